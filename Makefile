@@ -49,6 +49,10 @@ bench: $(READY)
 	$(BIN)/python scripts/bench.py $(if $(BASELINE),--baseline "$(BASELINE)") \
 		$(if $(EUROPARL),--europarl "$(EUROPARL)")
 
+## gpu-check     everything on CUDA beside the CPU, and its speed
+gpu-check: $(READY)
+	$(BIN)/python scripts/gpu_check.py
+
 ## table1        AWGN capacity by four estimators
 ## table2        the optical channel, under both constraints
 ## estimators    bias, spread, time and sensitivity of every estimator
@@ -92,8 +96,8 @@ mi-trace: $(READY)
 bandwidth: $(READY)
 	$(sweep) $(DATA)
 	$(sweep) $(DATA) case=huffman_rs symbols_per_word=5,8
-	$(sweep) $(DATA) case=lm_jscc symbols_per_word=3,8
-	$(sweep) $(DATA) case=lm_jscc-curve symbols_per_word=3.5,4
+	$(sweep) $(DATA) case=lm_jscc symbols_per_word=8
+	$(sweep) $(DATA) case=lm_jscc-curve symbols_per_word=3,3.25,4
 	$(table)
 	$(call figure,bandwidth)
 

@@ -14,6 +14,7 @@ defaults:
   - experiment: null
   - case: null  # one line of an experiment, where that takes more than one key
   - optional size/task@_global_: ${budget}/${task}
+  - optional size/channel@_global_: ${budget}/${channel}
   - optional size/model@_global_: ${budget}/${model}
   - optional size/estimator@_global_: ${budget}/${estimator}
   - override hydra/job_logging: none

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor, nn
 
+from semcomm.adam import Adam
 from semcomm.randomness import Rng
 
 
@@ -29,24 +30,44 @@ def batched_mlp(widths: Sequence[int], activation: type[nn.Module], rng: Rng) ->
     return nn.Sequential(*layers, BatchedLinear(widths[-2], widths[-1], rng, gain=0.0))
 
 
+class BatchedLstm(nn.Module):
+    """`copies` independent LSTM cells for each trial. Tensors are (trials × copies, streams, ·)."""
+
+    def __init__(self, inputs: int, width: int, rng: Rng, copies: int = 1) -> None:
+        super().__init__()
+        shape = (rng.trials, copies)
+        self.reading = nn.Parameter(rng.normal(*shape, inputs, 4 * width) / (2 * inputs**0.5))
+        self.recalling = nn.Parameter(rng.normal(*shape, width, 4 * width) / (2 * width**0.5))
+        self.bias = nn.Parameter(torch.zeros(*shape, 1, 4 * width, device=rng.device))
+
+    def read(self, inputs: Tensor) -> Tensor:
+        """The inputs' share of the gates, which can be found for many steps at once."""
+        return torch.baddbmm(self.bias.flatten(0, 1), inputs, self.reading.flatten(0, 1))
+
+    def forward(self, read: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+        gates = torch.baddbmm(read, hidden, self.recalling.flatten(0, 1)).sigmoid()
+        admit, keep, show, candidate = gates.chunk(4, 2)
+        cell = torch.addcmul(keep * cell, admit, candidate - 0.5, value=2)
+        return show * cell.tanh(), cell
+
+
 def take_rows(table: Tensor, index: Tensor) -> Tensor:
     """table[t, index[t, i]] for a table (trials, rows, d) and an index (trials, n)."""
     return table.gather(1, index[..., None].expand(-1, -1, table.shape[-1]))
 
 
-class BatchedAdam:
+class BatchedAdam(Adam):
     """Adam with the gradient's norm clipped per trial, so one trial can't disturb another."""
 
-    def __init__(self, parameters: Iterable[Tensor], rate: float, clip: float) -> None:
-        self.parameters, self.rate, self.clip = list(parameters), rate, clip
-        self.adam = torch.optim.Adam(self.parameters, rate, betas=(0.9, 0.99), fused=True)
+    def __init__(
+        self, parameters: Iterable[Tensor], rate: float, clip: float, beta1: float = 0.9
+    ) -> None:
+        super().__init__([(parameters, rate)], (beta1, 0.99))
+        self.clip = clip
 
-    def descend(self, loss: Tensor, rate_factor: float = 1.0) -> None:
-        """One step on a loss of shape (trials,). Other networks' gradients are not computed."""
-        gradients = torch.autograd.grad(loss.sum(), self.parameters, materialize_grads=True)
+    def descend(self, loss: Tensor) -> None:
+        """One step on a loss of shape (trials,)."""
+        gradients = self.gradients(loss.sum())
         norm = torch.cat([g.reshape(len(loss), -1) for g in gradients], 1).norm(dim=1)
         shrink = (self.clip / norm).clamp(max=1)
-        for parameter, gradient in zip(self.parameters, gradients, strict=True):
-            parameter.grad = gradient.contiguous() * shrink.view(-1, *[1] * (gradient.ndim - 1))
-        self.adam.param_groups[0]["lr"] = self.rate * rate_factor
-        self.adam.step()
+        self.step([g * shrink.view(-1, *[1] * (g.ndim - 1)) for g in gradients])

@@ -31,7 +31,7 @@ def decode(content: bytes, name: object) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A scratch path that takes the place of `path` once it is whole and on disk."""
-    scratch = path.with_name(f".{os.getpid()}.{path.name}")
+    scratch = path.with_name(f".{os.getpid()}.scratch.{path.name}")
     try:
         yield scratch
         with scratch.open("rb+") as written:
@@ -39,6 +39,12 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def remove_scratch(folder: Path) -> None:
+    """What killed writers left behind. Call it only with the folder locked."""
+    for path in folder.glob(".*.scratch.*"):
+        path.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:

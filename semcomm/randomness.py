@@ -1,5 +1,6 @@
 """Explicit random streams. Nothing in the package draws from torch's global generator."""
 
+import copy
 import zlib
 from collections.abc import Sequence
 
@@ -33,6 +34,13 @@ class Rng:
     def trials(self) -> int:
         return len(self.generators)
 
+    def each_trial(self) -> list["Rng"]:
+        """One `Rng` for each trial, which draws from that trial's own generator."""
+        parts = [copy.copy(self) for _ in self.generators]
+        for part, generator in zip(parts, self.generators, strict=True):
+            part.generators = [generator]
+        return parts
+
     def normal(self, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
         """Zero mean and E|z|² = 1, also for a complex dtype."""
         draw = torch.empty(shape, dtype=dtype, device=self.device)
@@ -47,9 +55,31 @@ class Rng:
             part.uniform_(generator=generator)
         return draw
 
+    def poisson(self, mean: Tensor) -> Tensor:
+        parts = zip(mean.chunk(self.trials), self.generators, strict=True)
+        return torch.cat([torch.poisson(part, generator) for part, generator in parts])
+
+    def indices(self, size: int, count: int) -> Tensor:
+        """Independent draws (trials, count) from 0 to size - 1."""
+        return torch.stack(
+            [
+                torch.randint(size, (count,), generator=g, device=self.device)
+                for g in self.generators
+            ]
+        )
+
+    def permutation(self, size: int) -> Tensor:
+        """(trials, size)."""
+        return torch.stack(
+            [torch.randperm(size, generator=g, device=self.device) for g in self.generators]
+        )
+
     def state_dict(self) -> list[Tensor]:
         return [generator.get_state() for generator in self.generators]
 
     def load_state_dict(self, states: list[Tensor]) -> None:
         for generator, state in zip(self.generators, states, strict=True):
-            generator.set_state(state.cpu())
+            if state.shape == generator.get_state().shape:
+                generator.set_state(state.cpu())
+            else:  # from another kind of device, whose stream can't be continued here
+                generator.manual_seed(zlib.crc32(state.cpu().numpy().tobytes()))

@@ -47,6 +47,42 @@ class Matrix(Component):
 
 
 @dataclass
+class Poisson(Component):
+    dark: float = within(0, 1e6)
+
+
+@dataclass
+class Mimo(Component):
+    matrix: Any = MISSING
+
+
+@dataclass
+class MovingAverage(Component):
+    alpha: float = within(-1, 1)
+    feedback: bool = MISSING
+
+
+@dataclass
+class Function(Component):
+    target: str | None = None
+    input_dim: int = within(1, 16)
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Samples(Component):
+    path: str | None = None
+    x: Any = None  # one name or a list
+    y: Any = None
+
+
+@dataclass
+class Measured(Samples):
+    model: str = MISSING
+    steps: int = within(1, 10**7)
+
+
+@dataclass
 class Critic(Component):
     critic: str = MISSING
     width: int = within(1, 4096)
@@ -87,6 +123,16 @@ class Classifier(Critic):
 
 
 @dataclass
+class DineLstm(Critic):
+    memory: int = within(1, 1024)
+
+
+@dataclass
+class Ksg(Component):
+    neighbours: int = within(1, 1000)
+
+
+@dataclass
 class Exact(Component):
     gap: float = within(1e-5, 1)
 
@@ -104,6 +150,18 @@ class Atoms(Component):
     count: int = within(2, 1024)
     merge_divergence: float = within(0, 100)
     prune_below: float = within(0, 0.5)
+    rate: float = positive()
+
+
+@dataclass
+class Grid(Component):
+    count: int = within(9, 2049)
+    steps: int = within(1, 50_000)
+
+
+@dataclass
+class NitLstm(Component):
+    width: int = within(1, 1024)
     rate: float = positive()
 
 
@@ -140,6 +198,7 @@ class LanguageModel(Component):
 @dataclass
 class LmJscc(LanguageModel):
     candidates: int = within(2, 256)
+    context: int = within(0, 1024)
 
 
 @dataclass
@@ -192,6 +251,15 @@ class CapacityTraining(Training):
 @dataclass
 class CapacityEvaluation:
     samples: int = within(256, 10**9)
+    upper_estimate: bool | None = None
+
+
+@dataclass
+class MiTraining(Training):
+    batch_size: int = within(2, 65536)
+    clip: float = positive()
+    warm_up_steps: int = within(0, 10**7)
+    patience: int = within(1, 10**8)
 
 
 @dataclass
@@ -227,6 +295,8 @@ class Config:
     device: str = "auto"
     threads: int | None = within(1, 1024, default=None)
     out: str | None = None
+    checkpoint_seconds: float = within(0, 10**6, default=20)
+    tensorboard: bool = False
     unit: str = "nats"
     run: str | None = None
     input: str | None = None

@@ -21,10 +21,12 @@ def _launched_job(config: DictConfig) -> None:
     from semcomm.cli.jobs import run_sweep_job
 
     state = HydraConfig.get()
-    run_sweep_job(settle(config, dict(state.runtime.choices), list(state.overrides.task)))
+    choices = dict(state.runtime.choices)
+    run_sweep_job(settle(config, choices, list(state.overrides.task)), choices["hydra/launcher"])
 
 
-def _run(arguments: list[str]) -> int:
+def run(arguments: list[str]) -> int:
+    """The command with these arguments. A fault in them raises `UserError`."""
     if {"-h", "--help"} & set(arguments):
         print(help_text())
         return 0
@@ -47,7 +49,7 @@ def _run(arguments: list[str]) -> int:
 
 def main() -> None:
     try:
-        sys.exit(_run(sys.argv[1:]))
+        sys.exit(run(sys.argv[1:]))
     except (UserError, OSError) as error:
         sys.exit(f"semcomm: {explain(error)}")
     except KeyboardInterrupt:

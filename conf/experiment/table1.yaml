@@ -5,5 +5,5 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      estimator: mine,smile,dine,classifier
+      estimator: mine,smile,dine,dine_lstm,classifier
       snr_db: 2,20,40

@@ -7,4 +7,5 @@ defaults:
 _target_: semcomm.text.models.LmJscc
 vocabulary: 16000  # subwords, at most
 order: 4
-candidates: 10  # for each position
+candidates: 20  # for each position
+context: 64  # the width of the network that refines the n-gram prior; 0 for none

@@ -19,3 +19,4 @@ train:
   tolerance: 0.002
 eval:
   samples: 262144
+  upper_estimate: null  # true or false; by default, only where the law is unknown

@@ -2,18 +2,21 @@
 
 import math
 
-from scipy import optimize, stats
+from scipy import optimize, special
 
 from semcomm.capacity.constraints import Constraint
 
 TWO_PI_E = 2 * math.pi * math.e
 
 
+def _density(z: float) -> float:
+    return math.exp(-z * z / 2) / math.sqrt(2 * math.pi)
+
+
 def closed_form(constraint: Constraint) -> float | None:
     """Shannon's ½ ln(1 + P), where power is the only limit."""
-    if constraint.power is None or constraint != Constraint(power=constraint.power):
-        return None
-    return math.log1p(constraint.power) / 2
+    power = constraint.power_alone
+    return None if power is None else math.log1p(power) / 2
 
 
 def mckellips_upper(amplitude: float) -> float:
@@ -25,10 +28,10 @@ def lmw_peak(peak: float) -> tuple[float, float]:
     """Lapidoth, Moser and Wigger's lower and upper bounds for 0 ≤ X ≤ A."""
 
     def dual(delta: float) -> float:
-        tail = stats.norm.sf(delta)
+        tail = special.ndtr(-delta)
         width = (peak + 2 * delta) / (math.sqrt(2 * math.pi) * (1 - 2 * tail))
-        inside = 1 - 2 * stats.norm.sf(delta + peak / 2)
-        return inside * math.log(width) - 0.5 + tail + delta * stats.norm.pdf(delta)
+        inside = 1 - 2 * special.ndtr(-delta - peak / 2)
+        return inside * math.log(width) - 0.5 + tail + delta * _density(delta)
 
     best = optimize.minimize_scalar(dual, bounds=(1e-3, 10), method="bounded").fun
     return math.log1p(peak**2 / TWO_PI_E) / 2, min(float(best), math.log1p(peak**2 / 4) / 2)
@@ -39,10 +42,10 @@ def lmw_mean(mean: float) -> tuple[float, float]:
 
     def dual(parameters: list[float]) -> float:
         beta, delta = math.exp(parameters[0]), parameters[1]
-        tail, density = stats.norm.sf(delta), stats.norm.pdf(delta)
+        tail, density = special.ndtr(-delta), _density(delta)
         return (
             math.log(math.sqrt(2 * math.pi) * (beta * density + tail))
-            + (tail + delta * density + delta**2 * stats.norm.cdf(delta + mean)) / 2
+            + (tail + delta * density + delta**2 * special.ndtr(delta + mean)) / 2
             + (delta + mean + density) / beta
             - math.log(TWO_PI_E) / 2
         )

@@ -13,6 +13,7 @@ from semcomm.randomness import Rng
 SAMPLES_PER_ATOM = 256
 REACH = {1: 10.0, 2: 4.0}  # of the first points, in units of the allowed mean or deviation
 STRAGGLER = 0.2  # a point this much less likely than both its neighbours is dying out
+DITHER = 0.3  # in eighths of the first points' range
 LOGIT_GAIN = 3.0  # probabilities must travel further than positions, at one learning rate
 
 
@@ -42,9 +43,9 @@ class Atoms(InputModel):
         self.count, self.rate = count, rate
         self.merge_divergence, self.prune_below = merge_divergence, prune_below
 
-    def build(self, constraint: Constraint, rng: Rng) -> None:
+    def build(self, channel: Channel, constraint: Constraint, rng: Rng) -> None:
         """Start evenly spaced, with the weights of the widest law that the moments allow."""
-        self.constraint = constraint
+        self.channel, self.constraint = channel, constraint
         reaches = [
             REACH[order] * limit ** (1 / order) for order, limit in constraint.moments.items()
         ]
@@ -66,9 +67,13 @@ class Atoms(InputModel):
         return self.constraint.enforce(self.unit * self.positions.to(probability), probability)
 
     def sample(self, count: int, rng: Rng) -> Tensor:
-        return self.law().sample(count, rng)
+        x = self.law().sample(count, rng)
+        if self.channel.differentiable:
+            return x
+        # The points then move by the critic's slope in x, which it learns only between them.
+        return (x + DITHER * self.unit * rng.normal(*x.shape)).clamp(*self.constraint.interval)
 
-    def objective(self, channel: Channel, estimator: Estimator, count: int, rng: Rng) -> Tensor:
+    def objective(self, estimator: Estimator, count: int, rng: Rng) -> Tensor:
         log_probability = self._log_probability()
         probability = log_probability.exp()
         self._return_to_interval(probability)
@@ -76,7 +81,7 @@ class Atoms(InputModel):
         x = self._points(probability).gather(1, index)[..., None]
         chosen = log_probability.gather(1, index)
         mass = (chosen - chosen.detach()).softmax(1) * count  # all ones, with the score as gradient
-        return estimator.input_objective(x, channel.sample(x, rng), rng, mass)
+        return self._objective_at(x, estimator, rng, mass)
 
     @torch.no_grad()
     def _return_to_interval(self, probability: Tensor) -> None:
@@ -88,16 +93,16 @@ class Atoms(InputModel):
     @torch.no_grad()
     def law(self) -> InputLaw:
         probability = self._log_probability(torch.float64).exp()
-        return InputLaw(self._points(probability), probability)
+        return InputLaw(self._points(probability)[..., None], probability)
 
     def _rising(self) -> Tensor:
         """(trials, count): the points from left to right, with the dropped ones last."""
         return self.positions.masked_fill(~self.alive, torch.inf).argsort(dim=1, stable=True)
 
     @torch.no_grad()
-    def tidy(self, channel: Channel, estimator: Estimator, progress: float, rng: Rng) -> None:
+    def tidy(self, estimator: Estimator, progress: float, rng: Rng) -> None:
         self._prune(progress)
-        self._merge(channel, estimator, progress, rng)
+        self._merge(estimator, progress, rng)
 
     def _prune(self, progress: float) -> None:
         order = self._rising()
@@ -106,12 +111,13 @@ class Atoms(InputModel):
         floor = (STRAGGLER * beside[:, :-2].minimum(beside[:, 2:])).clamp(min=self.prune_below)
         self.alive.scatter_(1, order, (mass > 0) & ~(mass < progress * floor))
 
-    def _merge(self, channel: Channel, estimator: Estimator, progress: float, rng: Rng) -> None:
+    def _merge(self, estimator: Estimator, progress: float, rng: Rng) -> None:
         """Join each close pair that is closer than the pairs beside it, at its centre of mass."""
-        order, (points, probability) = self._rising(), (part.float() for part in self.law())
+        order, law = self._rising(), self.law()
+        points, probability = law.points[..., 0].float(), law.probability.float()
         left, right = order[:, :-1], order[:, 1:]
         a, b = points.gather(1, left), points.gather(1, right)
-        gap = self._divergence(a, b, channel, estimator, rng)
+        gap = self._divergence(a, b, estimator, rng)
         gap = gap.masked_fill(~self.alive.gather(1, right), torch.inf)
         beside = nn.functional.pad(gap, (1, 1), value=torch.inf)
         merge = (gap < beside[:, :-2]) & (gap <= beside[:, 2:])
@@ -127,16 +133,13 @@ class Atoms(InputModel):
         self.logits.scatter_add_(1, left, -(-share).log1p() / LOGIT_GAIN)
         self.alive.scatter_(1, right, self.alive.gather(1, right) & ~merge)
 
-    @staticmethod
-    def _divergence(
-        a: Tensor, b: Tensor, channel: Channel, estimator: Estimator, rng: Rng
-    ) -> Tensor:
+    def _divergence(self, a: Tensor, b: Tensor, estimator: Estimator, rng: Rng) -> Tensor:
         """D(a‖b) + D(b‖a) between the outputs of points (trials, m), as the critic sees it."""
         a, b = (points.repeat_interleave(SAMPLES_PER_ATOM, 1)[..., None] for points in (a, b))
         state = rng.state_dict()
-        y_a = channel.sample(a, rng)
+        y_a = self.channel.sample(a, rng)
         rng.load_state_dict(state)  # common noise, which cancels in the difference
-        y_b = channel.sample(b, rng)
+        y_b = self.channel.sample(b, rng)
         score = estimator.log_ratio
         contrast = score(a, y_a) - score(b, y_a) + score(b, y_b) - score(a, y_b)
         return contrast.view(len(a), -1, SAMPLES_PER_ATOM).mean(2)

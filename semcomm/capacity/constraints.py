@@ -1,4 +1,4 @@
-"""Constraints on a scalar input, in units of the noise's deviation."""
+"""Constraints on the input, in units of the noise's deviation."""
 
 import math
 from dataclasses import dataclass
@@ -17,7 +17,10 @@ LARGEST_LIMITS = {"power": 1e12, "mean": 1e6, "peak": 1e6}  # beyond, float32 lo
 
 @dataclass(frozen=True)
 class Constraint:
-    """E[X²] ≤ power, E[X] ≤ mean, |X| ≤ peak and X ≥ 0: whichever are given, all at once."""
+    """E[X²] ≤ power, E[X] ≤ mean, |X| ≤ peak and X ≥ 0: whichever are given, all at once.
+
+    For a vector, |X| is its Euclidean length, and X ≥ 0 holds in each entry.
+    """
 
     power: float | None = None
     mean: float | None = None
@@ -67,6 +70,20 @@ class Constraint:
         roots = [limit ** (1 / order) for order, limit in self.moments.items()]
         return min([*roots, self.interval[1]])
 
+    @property
+    def power_alone(self) -> float | None:
+        """The power, if there is no other limit."""
+        return self.power if self.limits.keys() == {"power"} and not self.nonnegative else None
+
+    def costs(self, x: np.ndarray) -> np.ndarray:
+        """(limits, len(x)): each moment of scalars x as a share of its limit."""
+        shares = [x**order / limit for order, limit in self.moments.items()]
+        return np.array(shares).reshape(-1, len(x))
+
+    def oversized(self, shaped: Tensor) -> Tensor:
+        """Standard values made a little too large, so that the limits bind from the first step."""
+        return 1.5 * self.scale * (shaped + 0.5 if self.nonnegative else shaped)
+
     def shrinkage(self, raw: Tensor, probability: Tensor) -> Tensor:
         """The factor s ≤ 1, (trials, 1), at which clip(s raw) meets every moment limit.
 
@@ -89,15 +106,23 @@ class Constraint:
         return factor
 
     def enforce(self, raw: Tensor, probability: Tensor) -> Tensor:
-        """Points (trials, m) that are allowed with these probabilities; differentiable in both."""
+        """Points (trials, m) or (trials, m, d), allowed with these probabilities (trials, m).
+
+        They are differentiable in both.
+        """
+        if raw.ndim == 3:
+            raw = raw.clamp(min=0) if self.nonnegative else raw
+            length = (raw.square().sum(2) + 1e-30).sqrt()
+            return raw * (self.enforce(length, probability) / length)[..., None]
         return (raw * self.shrinkage(raw, probability)).clamp(*self.interval)
 
     def audit(self, points: np.ndarray, probability: np.ndarray) -> dict[str, float]:
         """A law's own power, mean and peak. Raises if it breaks a limit."""
+        signed = points if points.ndim == 1 else np.linalg.norm(points, axis=1)
         used = {
-            "power": float(probability @ points**2),
-            "mean": float(probability @ points),
-            "peak": float(np.abs(points).max()),
+            "power": float(probability @ signed**2),
+            "mean": float(probability @ signed),
+            "peak": float(np.abs(signed).max()),
         }
         broken = [n for n, limit in self.limits.items() if used[n] > limit * (1 + AUDIT_TOLERANCE)]
         if broken or points.min() < self.interval[0]:

@@ -46,12 +46,6 @@ def _outputs(law: ScalarLaw, x: np.ndarray) -> np.ndarray:
     return law.output_grid(low.min(), high.max())
 
 
-def _costs(constraint: Constraint | None, x: np.ndarray) -> np.ndarray:
-    """(limits, len(x)): each moment as a share of its limit."""
-    moments = constraint.moments if constraint else {}
-    return np.array([x**order / limit for order, limit in moments.items()]).reshape(-1, len(x))
-
-
 @dataclass(frozen=True)
 class ExactSolver:
     """`estimator=exact`: stop when upper - lower is at most `gap` nats."""
@@ -73,7 +67,8 @@ def bracket_matrix(transitions: np.ndarray, constraint: Constraint | None, gap: 
     require(
         len(points) >= 2, "constraint.peak leaves one input: rows count from 0, so use 1 or more"
     )
-    solution = maximise_information(transitions[: len(points)], _costs(constraint, points), gap)
+    costs = constraint.costs(points) if constraint else np.empty((0, len(points)))
+    solution = maximise_information(transitions[: len(points)], costs, gap)
     return Bracket(solution.lower, solution.upper, points, solution.probability)
 
 
@@ -99,7 +94,7 @@ def _search_dual(
     differences give h² f''; doubling them covers the change of f'' within a cell.
     """
     output = solution.probability @ transitions
-    objective = solution.prices.sum() - solution.prices @ _costs(constraint, fine)
+    objective = solution.prices.sum() - solution.prices @ constraint.costs(fine)
     for start in range(0, len(fine), CHUNK):
         rows = law.transitions(fine[start : start + CHUNK], outputs)
         objective[start : start + CHUNK] += divergences(rows, row_entropies(rows), output)
@@ -112,7 +107,7 @@ def _tail_bound(law: ScalarLaw, constraint: Constraint, reach: float, prices: np
 
     The divergence grows no faster than 2 ln|x|. Once the cost grows faster, it peaks at `reach`.
     """
-    cost = prices * _costs(constraint, np.array([reach]))[:, 0]
+    cost = prices * constraint.costs(np.array([reach]))[:, 0]
     if cost @ np.array(list(constraint.moments)) < 2:
         return math.inf
     divergence = max(law.tail_divergence(reach), law.tail_divergence(-reach))
@@ -138,7 +133,7 @@ def bracket(law: ScalarLaw, constraint: Constraint, gap: float = 1e-4) -> Bracke
     for _ in range(MOST_ROUNDS):
         outputs = _outputs(law, fine)
         transitions = law.transitions(points, outputs)
-        solution = maximise_information(transitions, _costs(constraint, points), gap / 5)
+        solution = maximise_information(transitions, constraint.costs(points), gap / 5)
         objective = _search_dual(law, constraint, fine, outputs, transitions, solution)
         upper, tail = float(objective.max()), -math.inf
         if reach < constraint.interval[1]:

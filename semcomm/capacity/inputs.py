@@ -1,12 +1,14 @@
 """What the search needs of an input family, and the frozen law that it ends with."""
 
+import math
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from semcomm.batched import take_rows
 from semcomm.capacity.constraints import Constraint
 from semcomm.channels import Channel
 from semcomm.estimators import Estimator
@@ -14,23 +16,44 @@ from semcomm.randomness import Rng
 
 
 class InputLaw(NamedTuple):
-    """One discrete law per trial. Both tensors are float64, of shape (trials, m)."""
+    """One discrete law per trial, in float64."""
 
-    points: Tensor
-    probability: Tensor
+    points: Tensor  # (trials, m, d)
+    probability: Tensor  # (trials, m)
 
     def sample(self, count: int, rng: Rng) -> Tensor:
-        """Independent draws, (trials, count, 1)."""
-        return self.points.gather(1, draw_indices(self.probability, count, rng)).float()[..., None]
+        """Independent draws, (trials, count, d)."""
+        return take_rows(self.points, draw_indices(self.probability, count, rng)).float()
 
     def of_trial(self, trial: int) -> tuple[np.ndarray, np.ndarray]:
-        """Distinct points in rising order, and their probabilities."""
-        points, probability = (
-            self.points[trial].cpu().numpy(),
-            self.probability[trial].cpu().numpy(),
-        )
-        distinct, position = np.unique(points[probability > 0], return_inverse=True)
-        return distinct, np.bincount(position, probability[probability > 0])
+        """Points and their probabilities. Scalars come as (m,), distinct and in rising order."""
+        points, probability = (part[trial].cpu().numpy() for part in self)
+        points, probability = points[probability > 0], probability[probability > 0]
+        if points.shape[1] > 1:
+            return points, probability
+        distinct, position = np.unique(points[:, 0], return_inverse=True)
+        return distinct, np.bincount(position, probability)
+
+
+class Source(Protocol):
+    def pairs(self, count: int, rng: Rng) -> tuple[Tensor, Tensor]:
+        """Fresh inputs and the channel's outputs, each (trials, count, ·)."""
+
+
+class _Frozen(NamedTuple):
+    law: InputLaw
+    channel: Channel
+
+    def pairs(self, count: int, rng: Rng) -> tuple[Tensor, Tensor]:
+        x = self.law.sample(count, rng)
+        return x, self.channel.sample(x, rng)
+
+
+def sobol_levels(count: int, dimensions: int, device: torch.device) -> Tensor:
+    """(count, dimensions): a fixed set that fills the open unit cube evenly."""
+    with torch.device("cpu"):
+        levels = torch.quasirandom.SobolEngine(dimensions, scramble=True, seed=0).draw(count)
+    return levels.clamp(1e-7, 1 - 1e-7).to(device)
 
 
 def draw_indices(probability: Tensor, count: int, rng: Rng) -> Tensor:
@@ -43,23 +66,56 @@ def draw_indices(probability: Tensor, count: int, rng: Rng) -> Tensor:
 class InputModel(nn.Module, ABC):
     """A family of input laws that meet a constraint by construction, one member per trial."""
 
-    rate: float  # Adam's learning rate
+    rate = 0.0  # Adam's learning rate, for a family with parameters
+    needs_score = True  # whether, without the channel's gradient, it takes one from the critic
+    channel: Channel
 
     @abstractmethod
-    def build(self, constraint: Constraint, rng: Rng) -> None:
-        """Create the parameters."""
+    def build(self, channel: Channel, constraint: Constraint, rng: Rng) -> None:
+        """Keep the channel, and create the parameters."""
 
     @abstractmethod
     def sample(self, count: int, rng: Rng) -> Tensor:
-        """Independent inputs, (trials, count, 1)."""
-
-    @abstractmethod
-    def objective(self, channel: Channel, estimator: Estimator, count: int, rng: Rng) -> Tensor:
-        """(trials,): its gradient estimates that of I(X;Y), from `count` fresh samples."""
+        """Inputs (trials, count, input_dim)."""
 
     @abstractmethod
     def law(self) -> InputLaw:
         """The law that is evaluated, audited and exported."""
 
-    def tidy(self, channel: Channel, estimator: Estimator, progress: float, rng: Rng) -> None:
+    def pairs(self, count: int, rng: Rng) -> tuple[Tensor, Tensor]:
+        x = self.sample(count, rng)
+        return x, self.channel.sample(x, rng)
+
+    def frozen(self) -> Source:
+        """What the critic is scored on, once the parameters have stopped moving."""
+        return _Frozen(self.law(), self.channel)
+
+    def objective(self, estimator: Estimator, count: int, rng: Rng) -> Tensor:
+        """(trials,): its gradient estimates that of I(X;Y), from `count` fresh samples."""
+        return self._objective_at(self.sample(count, rng), estimator, rng)
+
+    def _objective_at(
+        self, x: Tensor, estimator: Estimator, rng: Rng, mass: Tensor | None = None
+    ) -> Tensor:
+        y = self.channel.sample(x, rng)
+        if self.channel.differentiable:
+            return estimator.input_objective(x, y, rng, mass)
+        # For the log ratio f, ∇f in x is the channel's score, so moving x changes I(X;Y) by
+        # Cov(f, ∇f | x). Two outputs of each input estimate that covariance.
+        other = self.channel.sample(x, rng)
+        contrast = estimator.log_ratio(x, y) - estimator.log_ratio(x, other)
+        moved = (contrast.detach() * contrast).mean(1) / 2
+        return (
+            moved if mass is None else moved + estimator.input_objective(x.detach(), y, rng, mass)
+        )
+
+    def tidy(self, estimator: Estimator, progress: float, rng: Rng) -> None:
         """Simplify the law. Called now and then, with `progress` rising from 0 to 1."""
+
+    def expected_rate(self, trial: int) -> float:
+        """Nats that the family itself expects of its law, if it has a view."""
+        return -math.inf
+
+    def ceiling(self) -> float:
+        """Nats past which the family has too few points."""
+        return math.inf

@@ -8,10 +8,9 @@ from torch import Tensor, nn
 
 from semcomm.batched import batched_mlp
 from semcomm.capacity.constraints import Constraint
-from semcomm.capacity.inputs import InputLaw, InputModel
+from semcomm.capacity.inputs import InputLaw, InputModel, sobol_levels
 from semcomm.channels import Channel
 from semcomm.errors import require
-from semcomm.estimators import Estimator
 from semcomm.randomness import Rng
 
 # Quantile functions of laws with zero mean and unit variance.
@@ -21,15 +20,16 @@ SEED_QUANTILES: dict[str, Callable[[Tensor], Tensor]] = {
     "exponential": lambda u: -(-u).log1p() - 1,
 }
 KNOTS = 96
-LAW_POINTS = 16384
+LAW_POINTS, VECTOR_LAW_POINTS = 2**14, 2**18
+MIXING_GAIN = 10.0  # power must move between directions sooner than the network can learn to
 
 
 class Nit(InputModel):
     """X = constrain(N + network(N)) for a random seed N, through `layers` linear layers.
 
     The output is clipped, not squashed, so that it can put mass exactly at zero and at the peak.
-    The seed is a scalar, so the network runs on a few of its quantiles and is interpolated between
-    them: a step's cost then doesn't grow with the batch.
+    For a scalar, the network runs on a few of the seed's quantiles and is interpolated between
+    them: a step's cost then doesn't grow with the batch. A vector also gets a learned linear map.
     """
 
     def __init__(
@@ -44,40 +44,49 @@ class Nit(InputModel):
             seed_distribution in SEED_QUANTILES,
             f"model.seed_distribution is {seed_distribution!r}; choose {', '.join(SEED_QUANTILES)}",
         )
-        self.widths, self.rate = [1, *[width] * (layers - 1), 1], rate
+        self.hidden, self.rate = [width] * (layers - 1), rate
         self.quantile = SEED_QUANTILES[seed_distribution]
 
-    def build(self, constraint: Constraint, rng: Rng) -> None:
-        self.constraint, self.trials, self.device = constraint, rng.trials, rng.device
-        self.knots = self.quantile(self._even_levels(KNOTS))[..., None]
-        self.network = batched_mlp(self.widths, nn.ReLU, rng)
+    def build(self, channel: Channel, constraint: Constraint, rng: Rng) -> None:
+        self.channel, self.constraint = channel, constraint
+        self.trials, self.device, size = rng.trials, rng.device, channel.input_dim
+        self.network = batched_mlp([size, *self.hidden, size], nn.ReLU, rng)
+        if size == 1:
+            self.knots = self.quantile(self._even_levels(KNOTS))
+        else:
+            self.mixing = nn.Parameter(torch.zeros(rng.trials, size, size, device=rng.device))
 
     def _even_levels(self, count: int) -> Tensor:
-        return ((torch.arange(count, device=self.device) + 0.5) / count).expand(self.trials, -1)
+        if self.channel.input_dim > 1:
+            levels = sobol_levels(count, self.channel.input_dim, self.device)
+        else:
+            levels = (torch.arange(count, device=self.device)[:, None] + 0.5) / count
+        return levels.expand(self.trials, -1, -1)
 
     def _raw(self, levels: Tensor) -> Tensor:
-        """Unconstrained inputs for seeds at these quantile levels, both (trials, n)."""
-        correction = self.network(self.knots)[..., 0]
-        position = (levels * KNOTS - 0.5).clamp(0, KNOTS - 1)
-        left = position.long().clamp(max=KNOTS - 2)
-        between = correction.gather(1, left).lerp(correction.gather(1, left + 1), position - left)
-        shaped = self.quantile(levels.clamp(1e-7, 1 - 1e-7)) + between
-        if self.constraint.nonnegative:
-            shaped = shaped + 0.5
-        # Starting a little too large makes the constraint bind from the first step.
-        return 1.5 * self.constraint.scale * shaped
+        """Unconstrained inputs for seeds at these quantile levels, both (trials, n, d)."""
+        seed = self.quantile(levels.clamp(1e-7, 1 - 1e-7))
+        if self.channel.input_dim > 1:
+            correction = self.network(seed) + MIXING_GAIN * seed @ self.mixing
+        else:
+            table = self.network(self.knots)
+            position = (levels * KNOTS - 0.5).clamp(0, KNOTS - 1)
+            left = position.long().clamp(max=KNOTS - 2)
+            correction = table.gather(1, left).lerp(table.gather(1, left + 1), position - left)
+        return self.constraint.oversized(seed + correction)
+
+    def _allowed(self, raw: Tensor) -> InputLaw:
+        even = torch.full_like(raw[..., 0], 1 / raw.shape[1])
+        return InputLaw(self.constraint.enforce(raw.squeeze(2), even).view_as(raw), even)
 
     def sample(self, count: int, rng: Rng) -> Tensor:
-        raw = self._raw(rng.uniform(self.trials, count))
-        return self.constraint.enforce(raw, torch.full_like(raw, 1 / count))[..., None]
-
-    def objective(self, channel: Channel, estimator: Estimator, count: int, rng: Rng) -> Tensor:
-        x = self.sample(count, rng)
-        return estimator.input_objective(x, channel.sample(x, rng), rng)
+        levels = rng.uniform(self.trials, count, self.channel.input_dim)
+        return self._allowed(self._raw(levels)).points
 
     @torch.no_grad()
     def law(self) -> InputLaw:
-        """The network on equally likely seed quantiles, with the constraint enforced on them."""
-        raw = self._raw(self._even_levels(LAW_POINTS)).double()
-        probability = torch.full_like(raw, 1 / LAW_POINTS)
-        return InputLaw(self.constraint.enforce(raw, probability), probability)
+        """The network on equally likely seeds, with the constraint enforced on them."""
+        levels = self._even_levels(LAW_POINTS if self.channel.input_dim == 1 else VECTOR_LAW_POINTS)
+        return self._allowed(
+            torch.cat(list(map(self._raw, levels.split(LAW_POINTS, 1))), 1).double()
+        )

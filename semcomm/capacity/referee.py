@@ -9,6 +9,7 @@ from semcomm.capacity.analytic import closed_form, published_bounds
 from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.exact import Bracket, GridTooLarge, bracket, bracket_matrix
 from semcomm.channels import Awgn, MatrixChannel, ScalarLaw
+from semcomm.channels.base import PowerLimited
 
 GAUSSIAN_POINTS = 1024
 
@@ -27,6 +28,9 @@ def known_capacity(
     """
     if isinstance(channel, MatrixChannel):
         return bracket_matrix(channel.transitions, constraint, gap)
+    if isinstance(channel, PowerLimited) and constraint and (power := constraint.power_alone):
+        value = channel.capacity(power)
+        return Bracket(value, value, np.empty(0), np.empty(0))
     if not isinstance(channel, ScalarLaw) or constraint is None:
         return None
     if type(channel) is Awgn and (capacity := closed_form(constraint)) is not None:

@@ -1,6 +1,8 @@
 """Algorithm 1 of the capacity paper: a critic and an input trained in turn, for all trials."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -8,11 +10,19 @@ from tqdm import tqdm
 
 from semcomm.batched import BatchedAdam
 from semcomm.capacity.constraints import Constraint
-from semcomm.capacity.inputs import InputLaw, InputModel
+from semcomm.capacity.inputs import InputLaw, InputModel, Source
 from semcomm.channels import Channel
 from semcomm.estimators import Estimator
-from semcomm.estimators.fitting import EVALUATION_BATCH, Estimate, critic_step, evaluate
+from semcomm.estimators.features import View, faded, taming, unchanged
+from semcomm.estimators.fitting import (
+    ADAPT_EVERY,
+    EVALUATION_BATCH,
+    Estimate,
+    critic_step,
+    evaluate,
+)
 from semcomm.randomness import Rng
+from semcomm.replay import Replay, can_replay
 
 WINDOW = 50  # steps between trace points, convergence checks and tidying
 
@@ -51,6 +61,11 @@ def recent_gain(values: list[Tensor]) -> tuple[Tensor, Tensor]:
     return later.mean(0) - earlier.mean(0), variance.sqrt()
 
 
+def _view(channel: Channel, y: Tensor) -> View:
+    plain = unchanged if channel.differentiable else taming(y)
+    return View(faded if channel.reports_gain else plain, second_order=channel.input_dim > 1)
+
+
 class CapacitySearch:
     """Warm up the critic, alternate until the value levels off, cool down, then evaluate."""
 
@@ -63,88 +78,126 @@ class CapacitySearch:
         rng: Rng,
         settings: SearchSettings = SearchSettings(),
     ) -> None:
-        self.channel, self.model, self.estimator = channel, model, estimator
-        self.rng, self.settings = rng, settings
-        model.build(constraint, rng)
-        x, y = self._draw(model, EVALUATION_BATCH)
-        estimator.build(x, y, rng)
+        self.model, self.estimator, self.rng, self.settings = model, estimator, rng, settings
+        model.build(channel, constraint, rng)
+        self.source: Source = model
+        x, y = self._draw(EVALUATION_BATCH)
+        estimator.build(x, y, rng, _view(channel, y))
         self.critic_optimizer = BatchedAdam(estimator.parameters(), settings.rate, settings.clip)
         self.input_optimizer = BatchedAdam(model.parameters(), model.rate, settings.clip)
-        self.values: list[Tensor] = []
+        self.replay = Replay([rng], can_replay(channel, model, estimator))
+        self.cooling = round(settings.anneal * settings.steps)
+        self.values: list[Tensor] = []  # one for each step of the critic so far
+        self.searched: int | None = None  # alternating steps at full rate, once they are over
         self.failed_at = torch.full((rng.trials,), -1, device=rng.device)
 
     @torch.no_grad()
-    def _draw(self, source: InputModel | InputLaw, count: int) -> tuple[Tensor, Tensor]:
-        x = source.sample(count, self.rng)
-        return x, self.channel.sample(x, self.rng)
+    def _draw(self, count: int) -> tuple[Tensor, Tensor]:
+        return self.source.pairs(count, self.rng)
 
     def _note_failures(self, loss: Tensor) -> None:
         self.failed_at.masked_fill_(~loss.isfinite() & (self.failed_at < 0), len(self.values))
 
-    def _train_critic(
-        self, source: InputModel | InputLaw, rate_factor: float, warm_up: bool = False
-    ) -> None:
-        pair, step = self._draw(source, self.settings.batch_size), len(self.values)
-        loss, value = critic_step(
-            self.estimator, self.critic_optimizer, pair, self.rng, step, warm_up, rate_factor
-        )
+    def _critic_step(self, phase: str) -> tuple[Tensor, ...]:
+        x, y = self._draw(self.settings.batch_size)
+        warm_up = phase == "warming"
+        return x, y, *critic_step(self.estimator, self.critic_optimizer, x, y, self.rng, warm_up)
+
+    def _train_critic(self, phase: str, rate_factor: float) -> None:
+        self.critic_optimizer.scale_rates(rate_factor)
+        x, y, loss, value = self.replay(self._critic_step, phase)
+        if len(self.values) % ADAPT_EVERY == 0:
+            self.estimator.adapt(x, y)
         self.values.append(value.float())
         self._note_failures(loss)
 
-    def _train_input(self, rate_factor: float) -> None:
-        if len(self.values) % self.settings.critic_steps:
-            return
-        objective = self.model.objective(
-            self.channel, self.estimator, self.settings.batch_size, self.rng
-        )
-        self.input_optimizer.descend(-objective, rate_factor)
-        self._note_failures(objective)
+    def _input_step(self) -> tuple[Tensor]:
+        objective = self.model.objective(self.estimator, self.settings.batch_size, self.rng)
+        self.input_optimizer.descend(-objective)
+        return (objective.detach(),)
+
+    def _alternate(self, critic_factor: float, input_factor: float) -> None:
+        self._train_critic("alternating", critic_factor)
+        if self.input_optimizer.parameters and len(self.values) % self.settings.critic_steps == 0:
+            self.input_optimizer.scale_rates(input_factor)
+            self._note_failures(*self.replay(self._input_step))
 
     def _has_converged(self, steps: int) -> bool:
         """Whether the trials still running have, on average, stopped gaining."""
         gain, error = (part[self.failed_at < 0] for part in recent_gain(self.values[-steps:]))
         return not gain.mean() + error.norm() / len(error) > self.settings.tolerance
 
-    def run(self) -> SearchResult:
-        settings = self.settings
-        cooling = round(settings.anneal * settings.steps)
-        searching = max(1, settings.steps - cooling)
-        total = settings.warm_up_steps + settings.steps + settings.settle_steps
-        with tqdm(total=total, desc="capacity", leave=False, disable=None) as bar:
-            for _ in range(settings.warm_up_steps):
-                self._train_critic(self.model, 1.0, warm_up=True)
-                bar.update()
+    def _search(self, step: int) -> None:
+        limit = max(1, self.settings.steps - self.cooling)
+        self._alternate(0.5, min(1.0, step / WINDOW))
+        is_check = step % WINDOW == 0 and step >= limit / 2
+        if is_check:
+            self.model.tidy(self.estimator, 0.3 * step / limit, self.rng)
+        if step == limit or (is_check and self._has_converged(step)):
+            self.searched = step
 
-            for step in range(1, searching + 1):
-                self._train_critic(self.model, 0.5)
-                self._train_input(min(1.0, step / WINDOW))
-                bar.update()
-                if step % WINDOW == 0 and step >= searching / 2:
-                    self.model.tidy(self.channel, self.estimator, 0.3 * step / searching, self.rng)
-                    if self._has_converged(step):
-                        break
-            gain, error = recent_gain(self.values[settings.warm_up_steps :])
+    def _cool(self, step: int) -> None:
+        left = 1 - step / self.cooling
+        self._alternate(0.15 + 0.35 * left, left)
+        if step % WINDOW == 0:
+            self.model.tidy(self.estimator, min(1, 1.3 - left), self.rng)
 
-            for step in range(cooling):
-                left = 1 - step / cooling
-                self._train_critic(self.model, 0.15 + 0.35 * left)
-                self._train_input(left)
-                bar.update()
-                if step % WINDOW == 0:
-                    self.model.tidy(self.channel, self.estimator, min(1, 1.3 - left), self.rng)
+    def advance(self) -> bool:
+        """Take the next step, or return False if none is left."""
+        step, settling = len(self.values) - self.settings.warm_up_steps, self.settings.settle_steps
+        if step < 0:
+            self._train_critic("warming", 1.0)
+        elif self.searched is None:
+            self._search(step + 1)
+        elif (step := step - self.searched) < self.cooling:
+            self._cool(step)
+        else:
+            if self.source is self.model:
+                self.source = self.model.frozen()
+            if step - self.cooling == settling:
+                return False
+            self._train_critic("settling", 0.15 * (1 - (step - self.cooling) / settling))
+        return True
 
-            law = self.model.law()
-            for step in range(settings.settle_steps):
-                self._train_critic(law, 0.15 * (1 - step / settings.settle_steps))
-                bar.update()
-
-        estimate = evaluate(
-            self.estimator, lambda n: self._draw(law, n), settings.samples, self.rng
-        )
-        self._note_failures(estimate.value + law.points.sum(1))
-        trace = {
-            end: torch.stack(self.values[end - WINDOW : end]).mean(0)
+    def trace(self) -> dict[int, Tensor]:
+        """step -> (trials,): the mean training value over the window that ends there."""
+        return {
+            end: torch.stack(self.values[end - WINDOW : end]).mean(0).cpu()
             for end in range(WINDOW, len(self.values) + 1, WINDOW)
         }
+
+    def run(self, checkpoint: Callable[[], None] = lambda: None) -> SearchResult:
+        """`checkpoint` is called wherever `state_dict` can resume."""
+        settings = self.settings
+        total = settings.warm_up_steps + settings.steps + settings.settle_steps
+        with tqdm(
+            total=total, initial=len(self.values), desc="capacity", leave=False, disable=None
+        ) as bar:
+            while self.advance():
+                bar.update()
+                checkpoint()
+        estimate = evaluate(self.estimator, self._draw, settings.samples, self.rng)
+        law = self.model.law()
+        self._note_failures(estimate.value + law.points.sum((1, 2)))
+        gain, error = recent_gain(self.values[settings.warm_up_steps :][: self.searched])
         unconverged = gain > 5 * settings.tolerance + 3 * error
-        return SearchResult(estimate, law, trace, unconverged, self.failed_at, len(self.values))
+        return SearchResult(
+            estimate, law, self.trace(), unconverged, self.failed_at, len(self.values)
+        )
+
+    def _stateful(self) -> dict[str, Any]:
+        names = ("model", "estimator", "critic_optimizer", "input_optimizer", "rng")
+        return {name: getattr(self, name) for name in names}
+
+    def state_dict(self) -> dict[str, Any]:
+        progress = torch.stack(self.values), self.searched, self.failed_at
+        return {name: part.state_dict() for name, part in self._stateful().items()} | {
+            "progress": progress
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for name, part in self._stateful().items():
+            part.load_state_dict(state[name])
+        values, self.searched, failed_at = state["progress"]
+        self.values = list(values.to(self.rng.device))
+        self.failed_at.copy_(failed_at)

@@ -2,7 +2,23 @@
 
 from semcomm.channels.base import Channel, ScalarLaw
 from semcomm.channels.fading import Rician
+from semcomm.channels.function import FunctionChannel
 from semcomm.channels.gaussian import Awgn
 from semcomm.channels.matrix import MatrixChannel
+from semcomm.channels.mimo import Mimo
+from semcomm.channels.moving_average import MovingAverage
+from semcomm.channels.noncoherent import NoncoherentRayleigh
+from semcomm.channels.poisson import Poisson
 
-__all__ = ["Awgn", "Channel", "MatrixChannel", "Rician", "ScalarLaw"]
+__all__ = [
+    "Awgn",
+    "Channel",
+    "FunctionChannel",
+    "MatrixChannel",
+    "Mimo",
+    "MovingAverage",
+    "NoncoherentRayleigh",
+    "Poisson",
+    "Rician",
+    "ScalarLaw",
+]

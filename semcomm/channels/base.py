@@ -1,6 +1,7 @@
 """What a channel offers: samples always, and its law where that is known."""
 
 from abc import ABC, abstractmethod
+from pathlib import Path
 
 import numpy as np
 from scipy import sparse
@@ -8,17 +9,57 @@ from torch import Tensor
 
 from semcomm.randomness import Rng
 
+MOST_DIMENSIONS = 16
+
+
+def power_at(snr_db: float | None) -> dict[str, float]:
+    return {} if snr_db is None else {"power": 10 ** (snr_db / 10)}
+
 
 class Channel(ABC):
-    """A memoryless channel. Estimators and input searches see nothing but `sample`."""
+    """Estimators and input searches see nothing of a channel but its samples."""
+
+    input_dim = 1
+    differentiable = True  # whether the output has a gradient in the input
+    reports_gain = False  # whether the output's last column is a known factor on the input
+    memory = 0  # numbers that `step` carries from one symbol to the next
+    feedback = False
 
     @abstractmethod
     def sample(self, x: Tensor, rng: Rng) -> Tensor:
-        """Outputs (trials, n, dy) for inputs (trials, n, 1), differentiable in x."""
+        """Outputs (trials, n, dy) for inputs (trials, n, input_dim)."""
+
+    def step(self, x: Tensor, state: Tensor, rng: Rng) -> tuple[Tensor, Tensor]:
+        """One symbol of each stream, and the next state (trials, streams, memory)."""
+        return self.sample(x, rng), state
 
     def limits(self, snr_db: float | None) -> dict[str, float | bool]:
         """The fields of `Constraint` that the channel sets at this SNR."""
         return {}
+
+    @property
+    def files(self) -> list[Path]:
+        """The user's files that define it. With other content, a run is another run."""
+        return []
+
+
+class PowerLimited(Channel):
+    """A channel whose capacity is known when power is the only limit. `snr_db` sets that power."""
+
+    def limits(self, snr_db: float | None) -> dict[str, float | bool]:
+        return {**power_at(snr_db)}
+
+    @abstractmethod
+    def capacity(self, power: float) -> float:
+        """In nats per use. Only the referee calls this."""
+
+
+class LinearGaussian(PowerLimited):
+    """Y = HX + N, with H known at the receiver."""
+
+    @abstractmethod
+    def gains(self, count: int) -> np.ndarray:
+        """Equally likely values (count, dy, dx) of H, for unit noise in each real output."""
 
 
 class ScalarLaw(ABC):

@@ -3,21 +3,24 @@
 import math
 from typing import Any
 
+import numpy as np
 import torch
-from scipy import stats
 from torch import Tensor
 
+from semcomm.channels.base import LinearGaussian
+from semcomm.channels.gaussian import add_noise
 from semcomm.errors import require
 from semcomm.randomness import Rng
 
 
-class Rician:
+class Rician(LinearGaussian):
     """h = √(k / (k + 1)) + √(1 / (k + 1)) CN(0, 1), so E|h|² = 1. Rayleigh is k = 0.
 
-    `k` is linear. One fade lasts for a `sentence` or for a `symbol`.
+    `k` is linear. In text tasks one fade lasts for a `sentence` or for a `symbol`.
     """
 
-    carries_text = True
+    carries_text = reports_gain = True
+    input_dim = 2
 
     def __init__(self, k: float = 0.0, coherence: str = "sentence") -> None:
         require(0 <= k < math.inf, f"channel.k is {k}; the K-factor is linear, and at least 0")
@@ -27,12 +30,27 @@ class Rician:
         )
         self.k, self.per_symbol = k, coherence == "symbol"
 
+    def sample(self, x: Tensor, rng: Rng) -> Tensor:
+        """x is (re, im). The output is (re, im, |h|), with the fade's known phase taken out."""
+        scattered = rng.normal(*x.shape) / math.sqrt(2)
+        gain = (scattered + math.sqrt(self.k / 2)).norm(dim=2, keepdim=True) / math.sqrt(self.k + 1)
+        return torch.cat([add_noise(gain * x, rng, 0.5), gain], 2)
+
+    def gains(self, count: int) -> np.ndarray:
+        levels = (np.arange(count) + 0.5) / count
+        return np.sqrt(2 * self._gain().ppf(levels))[:, None, None] * np.eye(2)
+
+    def capacity(self, power: float) -> float:
+        return self.complex_capacity(power)
+
     def draw_fades(self, count: int, rng: Rng) -> Tensor:
         scattered = rng.normal(count, dtype=torch.complex64)
         return (math.sqrt(self.k) + scattered) / math.sqrt(self.k + 1)
 
     def _gain(self) -> Any:
         """The law of |h|²."""
+        from scipy import stats  # slow to import, and few runs need it
+
         return stats.ncx2(2, 2 * self.k, scale=0.5 / (self.k + 1))
 
     def gain_exceeds(self, level: float) -> float:

@@ -103,8 +103,8 @@ class MatrixChannel:
     """Row i of the file is P(y | x = i). Constraints apply to that index, counted from 0."""
 
     def __init__(self, path: str | None) -> None:
-        self.path = existing(path, "channel.path")
-        self.transitions = read_matrix(self.path)
+        self.files = [existing(path, "channel.path")]
+        self.transitions = read_matrix(self.files[0])
 
     def limits(self, snr_db: float | None) -> dict[str, float | bool]:
         return {"nonnegative": True}

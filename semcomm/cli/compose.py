@@ -32,6 +32,7 @@ class Plan(NamedTuple):
     jobs: list[JobConfig]
     keys: list[str] | None  # the swept keys; None for a single run
     hydra_arguments: list[str]
+    launcher: str = "basic"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -138,8 +139,10 @@ def plan_jobs(arguments: list[str]) -> Plan:
     with initialize_config_module("semcomm.conf", version_base="1.3"):
         first, state = _compose(_expand(overrides)[0])
         swept = [o.key_or_group for o in overrides if o.is_sweep_override()]
+        launcher = state.runtime.choices["hydra/launcher"]
         if not (given.multirun or state.mode == RunMode.MULTIRUN):
             require(not swept, f"{', '.join(swept)} has several values: add -m to sweep over them")
+            require(launcher == "basic", f"hydra/launcher={launcher} runs sweeps: add -m")
             return Plan([first], None, [])
         preset = {
             key: _parse(f"{key}={values}") for key, values in (state.sweeper.params or {}).items()
@@ -149,4 +152,4 @@ def plan_jobs(arguments: list[str]) -> Plan:
     keys = list(dict.fromkeys([o.key_or_group for o in preset.values()] + swept))
     require("out" not in keys, "out can't be swept: it is the sweep's one folder")
     unchanged = [text for text in texts if not text.startswith("out=")]
-    return Plan(jobs, keys, ["--multirun", *unchanged])
+    return Plan(jobs, keys, ["--multirun", *unchanged], launcher)

@@ -11,9 +11,9 @@ from typing import Any, cast
 from omegaconf import OmegaConf
 
 from semcomm.cli.compose import JobConfig, Plan, quote_path
+from semcomm.cli.launchers import launcher_overrides, worker_device
 from semcomm.errors import UserError, explain, require
 from semcomm.files import existing
-from semcomm.reports import write_report
 from semcomm.runs.folder import RESUME, RunFolder, require_unused
 from semcomm.runs.results import to_frame, write_results
 from semcomm.runs.sweep import job_name, listed_jobs, runs_in, start_sweep
@@ -45,6 +45,7 @@ def _execute(task: Task, folder: RunFolder, swept: dict[str, str]) -> None:
         # Another process may have taken the folder between the check and the lock.
         folder.require_same_run(settings, task.hashes)
         if folder.record.get("status") == "finished":
+            (folder / RESUME).unlink(missing_ok=True)
             print(f"{folder.path} is already finished", file=sys.stderr)
             return
         facts = {"task": task.config.task, "seed": task.config.seed, "device": str(task.device)}
@@ -66,6 +67,8 @@ def _execute(task: Task, folder: RunFolder, swept: dict[str, str]) -> None:
 
 
 def _report(source: Path, target: Path) -> str:
+    from semcomm.reports import write_report  # matplotlib would delay the start of every run
+
     return f"{write_report(source, target)}\nResults are in {target}"
 
 
@@ -84,12 +87,12 @@ def run_single(job: JobConfig) -> int:
     return 0
 
 
-def run_sweep_job(job: JobConfig) -> None:
+def run_sweep_job(job: JobConfig, launcher: str) -> None:
     """A failure stays in the job's folder, so that the other jobs go on."""
-    swept = _swept(job, list(job.config.sweep or []))
+    swept, out = _swept(job, list(job.config.sweep or [])), _out(job.config)
     try:
-        task = make_task(job.config, job.typed)
-        _execute(task, RunFolder(_out(job.config) / job_name(swept)), swept)
+        with worker_device(launcher, job.config.device, out) as job.config.device:
+            _execute(make_task(job.config, job.typed), RunFolder(out / job_name(swept)), swept)
     except (UserError, OSError) as error:
         print(f"semcomm: {job_name(swept)}: {explain(error)}", file=sys.stderr)
     except Exception:
@@ -107,8 +110,12 @@ def run_sweep(plan: Plan, launch: Callable[[list[str]], None]) -> int:
         task = make_task(job.config, job.typed)
         RunFolder(out / name).require_same_run(_settings(task.config), task.hashes)
 
+    overrides = [quote_path(f"out={out}"), f"sweep=[{','.join(keys)}]", *launcher_overrides(plan)]
     start_sweep(out, keys, names)
-    launch([quote_path(f"out={out}"), f"sweep=[{','.join(keys)}]"])
+    try:
+        launch(overrides)
+    except Exception as error:  # a worker died, or the scheduler refused; finished jobs still count
+        print(f"semcomm: the launcher stopped: {explain(error)}", file=sys.stderr)
     print(_report(out, out))
     failed = [run.path.name for run in runs_in(out) if run.record.get("status") != "finished"]
     failed = [name for name in failed if name in names]

@@ -3,12 +3,14 @@
 from semcomm.estimators.base import Estimator
 from semcomm.estimators.chi_square import ChiSquare
 from semcomm.estimators.dine import Dine
+from semcomm.estimators.dine_lstm import DineLstm
 from semcomm.estimators.direct import Classifier, InfoNce, JensenShannon, Mine, Nwj, Smile, Tuba
 
 __all__ = [
     "ChiSquare",
     "Classifier",
     "Dine",
+    "DineLstm",
     "Estimator",
     "InfoNce",
     "JensenShannon",

@@ -13,8 +13,9 @@ from semcomm.errors import require
 from semcomm.estimators import bounds
 from semcomm.estimators.bounds import Scores
 from semcomm.estimators.critics import ConvCritic
-from semcomm.estimators.features import Features, Lift, unchanged
-from semcomm.estimators.negatives import partners
+from semcomm.estimators.features import Features, View
+from semcomm.estimators.negatives import partners, vector_partners
+from semcomm.estimators.quadratic import QuadraticTerms
 from semcomm.randomness import Rng
 
 ACTIVATIONS = {"silu": nn.SiLU, "relu": nn.ReLU}
@@ -43,10 +44,12 @@ def score_against(
 class Estimator(nn.Module, ABC):
     """A critic, its loss and its reported value. Samples x and y have shape (trials, n, d).
 
-    A subclass gives `loss` and `value`. `build` makes the networks once shapes are known.
+    A subclass gives `value`, and `loss` if that isn't -value.
+    `build` makes the networks once shapes are known.
     """
 
     takes_fades = True  # whether y may carry the fade, as it does in text tasks
+    gives_log_ratio = True  # and not that plus any function of y
     headroom = 1.0  # nats below the ceiling at which a value counts as saturated
 
     def __init__(
@@ -66,8 +69,9 @@ class Estimator(nn.Module, ABC):
         self.architecture, self.hidden = critic, [width] * depth
         self.activation, self.negatives = ACTIVATIONS[activation], negatives
 
-    def build(self, x: Tensor, y: Tensor, rng: Rng, lift: Lift = unchanged) -> None:
-        self.features = Features(x, y, lift)
+    def build(self, x: Tensor, y: Tensor, rng: Rng, view: View = View()) -> None:
+        self.features = Features(x, y, view.lift)
+        self.quadratic = QuadraticTerms(self.features, x.shape[1]) if view.second_order else None
         self.critic = self.new_critic(self.features.size, rng)
 
     def new_critic(self, size: int, rng: Rng) -> nn.Module:
@@ -78,10 +82,14 @@ class Estimator(nn.Module, ABC):
     def adapt(self, x: Tensor, y: Tensor) -> None:
         """Follow a drifting input law. Never called on evaluation samples."""
         self.features.adapt(x, y)
+        if self.quadratic is not None:
+            self.quadratic.follow(self.features)
 
     def score(self, x: Tensor, y: Tensor) -> Tensor:
         """The critic on each pair: (trials, n)."""
-        return self.critic(self.features(x, y))[..., 0]
+        features = self.features(x, y)
+        score = self.critic(features)[..., 0]
+        return score if self.quadratic is None else score + self.quadratic(features)
 
     def log_ratio(self, x: Tensor, y: Tensor) -> Tensor:
         """The estimate of ln p(x, y) / (p(x) p(y)) for each pair: (trials, n)."""
@@ -93,8 +101,12 @@ class Estimator(nn.Module, ABC):
 
     def shuffled(self, x: Tensor, y: Tensor, rng: Rng) -> tuple[Negatives, Tensor]:
         """Each y with the x of other samples, and the indices (trials, n, k) of those samples."""
-        blur = self.blur() if x.shape[-1] == 1 else None
-        index, weight = partners(x, self.negatives, blur, rng)
+        if x.shape[-1] > 1 and self.quadratic is not None:
+            places = self.quadratic.places(x, self.features)
+            index, weight = vector_partners(places, self.negatives, rng)
+        else:
+            blur = self.blur() if x.shape[-1] == 1 else None
+            index, weight = partners(x, self.negatives, blur, rng)
         x_q, y_q = take_rows(x, index.flatten(1)), y.repeat_interleave(self.negatives, 1)
         return Negatives(x_q, y_q, weight), index
 

@@ -11,7 +11,7 @@ from semcomm.errors import require
 from semcomm.estimators import bounds
 from semcomm.estimators.base import Assessment, Estimator, Negatives, score_against
 from semcomm.estimators.bounds import Scores
-from semcomm.estimators.features import MOMENTUM, Lift, unchanged
+from semcomm.estimators.features import MOMENTUM, View
 from semcomm.randomness import Rng
 
 RANGE_IN_DEVIATIONS = 2.5
@@ -34,7 +34,7 @@ class ChiSquare(Estimator):
         require(bins >= 2, f"estimator.bins is {bins}; it must be at least 2")
         self.bins = bins
 
-    def build(self, x: Tensor, y: Tensor, rng: Rng, lift: Lift = unchanged) -> None:
+    def build(self, x: Tensor, y: Tensor, rng: Rng, view: View = View()) -> None:
         require(
             x.shape[-1] == y.shape[-1] == 1,
             "estimator=chi2 needs a scalar input and output; choose mine or classifier",
@@ -45,7 +45,7 @@ class ChiSquare(Estimator):
         super().build(x_bin, y_bin, rng)
 
     def adapt(self, x: Tensor, y: Tensor) -> None:
-        self.edges = self.edges.lerp(self._range(x, y), MOMENTUM)
+        self.edges.lerp_(self._range(x, y), MOMENTUM)
         super().adapt(*self._binned(x, y).chunk(2, 2))
 
     @staticmethod

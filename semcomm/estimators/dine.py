@@ -6,7 +6,7 @@ from torch import Tensor
 from semcomm.estimators import bounds
 from semcomm.estimators.base import Assessment, Estimator, Negatives, score_against
 from semcomm.estimators.bounds import Scores
-from semcomm.estimators.features import Lift, unchanged
+from semcomm.estimators.features import View
 from semcomm.estimators.negatives import circle_offsets
 from semcomm.randomness import Rng
 
@@ -20,17 +20,20 @@ class Dine(Estimator):
 
     takes_fades = False
 
-    def build(self, x: Tensor, y: Tensor, rng: Rng, lift: Lift = unchanged) -> None:
-        super().build(x, y, rng, lift)
+    def build(self, x: Tensor, y: Tensor, rng: Rng, view: View = View()) -> None:
+        super().build(x, y, rng, view)
         self.output_critic = self.new_critic(y.shape[-1], rng)
 
     def _location_and_scale(self, y: Tensor) -> tuple[Tensor, Tensor]:
         outputs = slice(self.features.x_dim, None)
         return self.features.mean[..., outputs].to(y), self.features.deviation[..., outputs].to(y)
 
-    def _output_score(self, y: Tensor) -> Tensor:
+    def output_score(self, y: Tensor, *context: Tensor) -> Tensor:
+        """The second critic, which sees y and any further columns but not x: (trials, n)."""
         location, scale = self._location_and_scale(y)
-        return self.output_critic(((y - location) / scale).float())[..., 0]
+        return self.output_critic(torch.cat([((y - location) / scale).float(), *context], 2))[
+            ..., 0
+        ]
 
     def scores(self, x: Tensor, y: Tensor, rng: Rng) -> Scores:
         """Each x with its own y, and with draws of Q that favour the quantiles around that y."""
@@ -48,19 +51,20 @@ class Dine(Estimator):
         x_q = x.repeat_interleave(self.negatives, 1)
         return score_against(self.score, x, y, Negatives(x_q, y_q, weight.prod(3)))
 
-    def _output_scores(self, y: Tensor, rng: Rng) -> Scores:
+    def output_scores(self, y: Tensor, rng: Rng, *context: Tensor) -> Scores:
         location, scale = self._location_and_scale(y)
         y_q = location + scale * rng.uniform(*y.shape).logit(1e-7)
-        joint, negative = self._output_score(torch.cat([y, y_q], 1)).chunk(2, 1)
+        twice = [columns.repeat(1, 2, 1) for columns in context]
+        joint, negative = self.output_score(torch.cat([y, y_q], 1), *twice).chunk(2, 1)
         return Scores(joint, negative[..., None], torch.ones_like(negative)[..., None])
 
     def assess(self, x: Tensor, y: Tensor, rng: Rng, warm_up: bool = False) -> Assessment:
         conditional = super().assess(x, y, rng, warm_up)
-        output = self.value(self._output_scores(y, rng))
+        output = self.value(self.output_scores(y, rng))
         return Assessment(conditional.loss - output, conditional.value - output.detach())
 
     def log_ratio(self, x: Tensor, y: Tensor) -> Tensor:
-        return self.score(x, y) - self._output_score(y)
+        return self.score(x, y) - self.output_score(y)
 
     def value(self, scores: Scores) -> Tensor:
         return bounds.donsker_varadhan(scores)

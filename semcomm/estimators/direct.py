@@ -11,7 +11,7 @@ from semcomm.errors import require
 from semcomm.estimators import bounds
 from semcomm.estimators.base import Estimator, Negatives, score_against
 from semcomm.estimators.bounds import Scores
-from semcomm.estimators.features import Lift, unchanged
+from semcomm.estimators.features import View
 from semcomm.randomness import Rng
 
 
@@ -25,8 +25,8 @@ class Mine(Estimator):
         require(0 < decay < 1, f"estimator.decay is {decay}; it must lie between 0 and 1")
         self.decay = decay
 
-    def build(self, x: Tensor, y: Tensor, rng: Rng, lift: Lift = unchanged) -> None:
-        super().build(x, y, rng, lift)
+    def build(self, x: Tensor, y: Tensor, rng: Rng, view: View = View()) -> None:
+        super().build(x, y, rng, view)
         self.register_buffer("log_average", torch.zeros(rng.trials, device=rng.device))
 
     def loss(self, scores: Scores) -> Tensor:
@@ -35,7 +35,7 @@ class Mine(Estimator):
             self.log_average + math.log(self.decay), current.detach() + math.log1p(-self.decay)
         )
         if self.training:
-            self.log_average = log_average
+            self.log_average.copy_(log_average)
         return (current - log_average).exp() - scores.joint.mean(1)
 
     def value(self, scores: Scores) -> Tensor:
@@ -66,8 +66,8 @@ class Nwj(Estimator):
 class Tuba(Estimator):
     """Equation 3 of the capacity paper, with its constant α learned beside the critic."""
 
-    def build(self, x: Tensor, y: Tensor, rng: Rng, lift: Lift = unchanged) -> None:
-        super().build(x, y, rng, lift)
+    def build(self, x: Tensor, y: Tensor, rng: Rng, view: View = View()) -> None:
+        super().build(x, y, rng, view)
         self.log_alpha = nn.Parameter(torch.zeros(rng.trials, device=rng.device))
 
     def value(self, scores: Scores) -> Tensor:
@@ -115,6 +115,7 @@ class InfoNce(Estimator):
     frozen critic is scored on `candidates`.
     """
 
+    gives_log_ratio = False
     headroom = 2.0
 
     def __init__(self, candidates: int = 256, negatives: int = 15, **critic: Any) -> None:

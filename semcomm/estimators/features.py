@@ -1,6 +1,7 @@
 """What a critic sees of a pair (x, y): standardised values and a regression residual."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -16,14 +17,42 @@ def unchanged(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     return x, y
 
 
+def faded(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """x times the gain that the receiver knows, which is y's last column."""
+    return x * y[..., -1:], y
+
+
+def taming(sample: Tensor) -> Lift:
+    """Compresses y far beyond the bulk of a sample (trials, n, d), and loses no information.
+
+    Moments of heavy-tailed outputs would follow the outliers.
+    """
+    levels = sample.new_tensor([0.1, 0.5, 0.9])
+    low, centre, high = sample.quantile(levels, dim=1, keepdim=True)
+    reach = torch.where(high > low, 1.5 * (high - low), sample.std(1, keepdim=True) * 10 + 1e-30)
+
+    def lift(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+        size = (y - centre) / reach
+        return x, centre + reach * (size.clamp(-1, 1) + size.sign() * size.abs().clamp(min=1).log())
+
+    return lift
+
+
 def coherent(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     """For x = (re, im) and y = (re, im, |h|) with the fade's phase removed.
 
     Gives |h| x, and y with two magnitudes added: its own, and its distance from |h| x.
     """
-    faded, signal = x * y[..., 2:], y[..., :2]
-    squares = torch.stack([signal.square().sum(-1), (signal - faded).square().sum(-1)], -1)
-    return faded, torch.cat([y, (squares + 1e-6).sqrt()], -1)
+    sent, signal = faded(x, y)[0], y[..., :2]
+    squares = torch.stack([signal.square().sum(-1), (signal - sent).square().sum(-1)], -1)
+    return sent, torch.cat([y, (squares + 1e-6).sqrt()], -1)
+
+
+class View(NamedTuple):
+    """How a task wants its pairs shown to the critic."""
+
+    lift: Lift = unchanged
+    second_order: bool = False  # add `QuadraticTerms`, and seek negatives near a vector x
 
 
 class Features(nn.Module):
@@ -44,14 +73,15 @@ class Features(nn.Module):
         self.lift = lift
         self.x_dim, self.y_dim = (part.shape[-1] for part in lift(x, y))
         self.size = self.x_dim + 2 * self.y_dim
-        self._set_moments(*self._moments(x, y))
+        for name, value in self._derived(*self._moments(x, y)).items():
+            self.register_buffer(name, value)
 
     def _moments(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
         pair = torch.cat(self.lift(x, y), -1).detach().double()
         mean = pair.mean(1, keepdim=True)
         return mean, (pair - mean).mT @ (pair - mean) / pair.shape[1]
 
-    def _set_moments(self, mean: Tensor, covariance: Tensor) -> None:
+    def _derived(self, mean: Tensor, covariance: Tensor) -> dict[str, Tensor]:
         variance = covariance.diagonal(dim1=1, dim2=2)[:, None]
         deviation = torch.where(variance > 0, variance.sqrt(), 1.0)
         correlation = covariance / (deviation * deviation.mT)
@@ -59,18 +89,24 @@ class Features(nn.Module):
         ridge = RIDGE * torch.eye(d, dtype=mean.dtype, device=mean.device)
         slope = torch.linalg.solve_ex(correlation[:, :d, :d] + ridge, correlation[:, :d, d:]).result
         explained = (slope * correlation[:, :d, d:]).sum(1, keepdim=True)
-        self.register_buffer("mean", mean)
-        self.register_buffer("covariance", covariance)
-        self.register_buffer("deviation", deviation)
-        self.register_buffer("slope", slope.contiguous())
-        self.register_buffer("unexplained", (1 - explained).clamp(min=RIDGE).sqrt().float())
+        return {
+            "mean": mean,
+            "covariance": covariance,
+            "deviation": deviation,
+            "slope": slope.contiguous(),
+            "unexplained": (1 - explained).clamp(min=RIDGE).sqrt().float(),
+        }
+
+    @property
+    def correlation(self) -> Tensor:
+        return self.covariance / (self.deviation * self.deviation.mT)
 
     def adapt(self, x: Tensor, y: Tensor) -> None:
         """Move the moments towards those of joint samples (trials, n, d)."""
         mean, covariance = self._moments(x, y)
-        self._set_moments(
-            self.mean.lerp(mean, MOMENTUM), self.covariance.lerp(covariance, MOMENTUM)
-        )
+        moved = self.mean.lerp(mean, MOMENTUM), self.covariance.lerp(covariance, MOMENTUM)
+        for name, value in self._derived(*moved).items():
+            self.get_buffer(name).copy_(value)
 
     def forward(self, x: Tensor, y: Tensor) -> Tensor:
         """(trials, n, dx) and (trials, n, dy) -> (trials, n, size)."""

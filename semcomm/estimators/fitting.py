@@ -12,7 +12,7 @@ from semcomm.randomness import Rng
 
 Sampler = Callable[[int], tuple[Tensor, Tensor]]  # n -> fresh x and y, each (trials, n, d)
 
-ADAPT_EVERY = 10
+ADAPT_EVERY = 10  # steps between calls of `Estimator.adapt`, where the input law moves
 EVALUATION_BATCH = 8192
 FEWEST_EVALUATION_BATCHES = 8
 
@@ -23,21 +23,12 @@ class Estimate(NamedTuple):
 
 
 def critic_step(
-    estimator: Estimator,
-    optimizer: BatchedAdam,
-    pair: tuple[Tensor, Tensor],
-    rng: Rng,
-    step: int,
-    warm_up: bool = False,
-    rate_factor: float = 1.0,
+    estimator: Estimator, optimizer: BatchedAdam, x: Tensor, y: Tensor, rng: Rng, warm_up: bool
 ) -> Assessment:
     """Update the critic on one batch. The value returned is from before the update."""
-    x, y = (part.detach() for part in pair)
     estimator.train()
-    loss, value = estimator.assess(x, y, rng, warm_up)
-    optimizer.descend(loss, rate_factor)
-    if step % ADAPT_EVERY == 0:
-        estimator.adapt(x, y)
+    loss, value = estimator.assess(x.detach(), y.detach(), rng, warm_up)
+    optimizer.descend(loss)
     return Assessment(loss.detach(), value)
 
 

@@ -4,11 +4,16 @@ At high SNR almost every shuffled pair has a ratio near zero, and the few that c
 have neighbouring inputs. Sampling those on purpose replaces scoring all n² pairs.
 """
 
+import math
+
 import torch
 from torch import Tensor
 
 from semcomm.errors import require
 from semcomm.randomness import Rng
+
+BLOCK = 512  # rows among which vector inputs seek their partners
+EVEN_SHARE = 0.25  # of those draws, which ignore distance and so bound the weights
 
 
 def circle_offsets(rows: int, count: int, reach: Tensor, rng: Rng) -> tuple[Tensor, Tensor]:
@@ -48,3 +53,28 @@ def partners(x: Tensor, count: int, blur: Tensor | None, rng: Rng) -> tuple[Tens
     shift = 1 + (offset * (rows - 1)).long().clamp(0, rows - 2)
     index = order.gather(1, ((rank[..., None] + shift) % rows).flatten(1))
     return index.view_as(shift), weight
+
+
+def vector_partners(places: Tensor, count: int, rng: Rng) -> tuple[Tensor, Tensor]:
+    """As `partners`, for inputs at `places` (trials, n, d) measured in deviations of the noise.
+
+    A partner at distance r has probability ∝ (1 + r² / 10)⁻⁴. Each row's draws are stratified.
+    """
+    indices, weights, start = [], [], 0
+    strata = torch.arange(count, device=rng.device)
+    for block in places.detach().tensor_split(math.ceil(places.shape[1] / BLOCK), 1):
+        trials, rows, _ = block.shape
+        squares = block.square().sum(2, keepdim=True)
+        distance = torch.baddbmm(squares + squares.mT, block, block.mT, alpha=-2).clamp_(0, 1e6)
+        chance = distance.div_(10).add_(1).reciprocal_().square_().square_().nan_to_num_(1.0)
+        chance.diagonal(dim1=1, dim2=2).zero_()
+        chance.mul_((1 - EVEN_SHARE) / chance.sum(2, keepdim=True)).add_(EVEN_SHARE / (rows - 1))
+        chance.diagonal(dim1=1, dim2=2).zero_()
+        cumulative = chance.cumsum(2)
+        level = ((strata + rng.uniform(trials, rows, count)) / count).clamp(1e-6, 1 - 1e-6)
+        index = torch.searchsorted(cumulative, level * cumulative[..., -1:]).clamp(max=rows - 1)
+        drawn = chance.gather(2, index)
+        indices.append(start + index)
+        weights.append(torch.where(drawn > 0, 1 / ((rows - 1) * drawn), 0))
+        start += rows
+    return torch.cat(indices, 1), torch.cat(weights, 1)

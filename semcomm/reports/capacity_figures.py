@@ -83,13 +83,34 @@ def _draw_input(axes: Axes, run: RunFolder) -> None:
         for name in ("input_law", "optimal_input")
         if (path := run / f"{name}.csv").is_file()
     }
-    visible = pd.concat(
-        [law[law["probability"] > 1e-3 * law["probability"].max()] for law in laws.values()]
-    )
-    edges = np.histogram_bin_edges(visible["x"], BINS)
     if "input_law" in laws:
-        learned = laws["input_law"]
-        learned = learned[learned["seed"] == learned["seed"].iloc[0]]
+        laws["input_law"] = laws["input_law"].query("seed == seed.iloc[0]", engine="python")
+    (_draw_scalar if all("x" in law for law in laws.values()) else _draw_vector)(axes, laws)
+    row = read_results(run / "results.csv").iloc[0]
+    setting = "snr_db" if pd.notna(row["snr_db"]) else "constraint"
+    extra = [f"\n{key}={value}" for key, value in run.record["swept"].items() if "." in key]
+    axes.set_title(
+        describe(row, ["channel", setting, "model", "estimator"]) + "".join(extra), wrap=True
+    )
+
+
+def _visible(law: pd.DataFrame) -> pd.DataFrame:
+    return law[law["probability"] > 1e-3 * law["probability"].max()]
+
+
+def _draw_vector(axes: Axes, laws: dict[str, pd.DataFrame]) -> None:
+    """The first two coordinates. A point's area is its probability."""
+    law = _visible(next(iter(laws.values())))
+    area = (2000 * law["probability"]).clip(upper=120)
+    axes.scatter(law["x1"], law["x2"], area, COLOURS[0], linewidths=0, label="input points")
+    axes.set(xlabel="input x1", ylabel="input x2")
+    axes.set_aspect("equal", "datalim")
+
+
+def _draw_scalar(axes: Axes, laws: dict[str, pd.DataFrame]) -> None:
+    edges = np.histogram_bin_edges(pd.concat(map(_visible, laws.values()))["x"], BINS)
+    if "input_law" in laws:
+        learned = _visible(laws["input_law"])
         x, mass = learned["x"], learned["probability"]
         if len(x) <= MOST_STEMS:
             axes.vlines(x, 0, mass, COLOURS[1], linewidth=2, label="learned mass points")
@@ -97,12 +118,8 @@ def _draw_input(axes: Axes, run: RunFolder) -> None:
             axes.hist(x, list(edges), weights=mass, color=COLOURS[5], label="learned, per bin")
     if "optimal_input" in laws:
         _draw_optimal(axes, laws["optimal_input"], edges)
-    row = read_results(run / "results.csv").iloc[0]
-    setting = "snr_db" if pd.notna(row["snr_db"]) else "constraint"
-    extra = [f"\n{key}={value}" for key, value in run.record["swept"].items() if "." in key]
     margin = 2 * (edges[1] - edges[0])
     axes.set(xlabel="input x", ylabel="probability", xlim=(edges[0] - margin, edges[-1] + margin))
-    axes.set_title(describe(row, ["channel", setting, "model", "estimator"]) + "".join(extra))
     axes.set_ylim(0, 1.08 * axes.dataLim.y1)
 
 

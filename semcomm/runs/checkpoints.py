@@ -2,8 +2,10 @@
 
 import io
 import pickle
+import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import safetensors
@@ -45,14 +47,34 @@ def load_arrays(path: Path) -> dict[str, np.ndarray]:
         raise UserError(f"{path} is damaged") from None
 
 
-def save_state(path: Path, state: dict[str, Any]) -> None:
-    buffer = io.BytesIO()
-    torch.save(state, buffer)
-    _write(path, buffer.getbuffer())
+class Resumable(Protocol):
+    def state_dict(self) -> dict[str, Any]: ...
+
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
 
 
-def load_state(path: Path) -> dict[str, Any]:
-    try:
-        return torch.load(path, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError):
-        raise UserError(f"{path} is damaged: delete it to train from the start") from None
+class Checkpoint:
+    """Restores `work` from the file if there is one. A call saves it, if `seconds` have passed."""
+
+    def __init__(
+        self, path: Path, work: Resumable, seconds: float, also: Callable[[], None] = lambda: None
+    ) -> None:
+        self.path, self.work, self.seconds, self.also = path, work, seconds, also
+        if path.exists():
+            try:
+                state = torch.load(path, map_location="cpu", weights_only=True)
+            except (pickle.UnpicklingError, RuntimeError, EOFError):
+                raise UserError(f"{path} is damaged: delete it to train from the start") from None
+            work.load_state_dict(state)
+        self.saved_at = time.monotonic()
+
+    def __call__(self) -> None:
+        if time.monotonic() - self.saved_at >= self.seconds:
+            self.save()
+
+    def save(self) -> None:
+        self.also()
+        buffer = io.BytesIO()
+        torch.save(self.work.state_dict(), buffer)
+        _write(self.path, buffer.getbuffer())
+        self.saved_at = time.monotonic()

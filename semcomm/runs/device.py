@@ -2,6 +2,8 @@
 
 import ctypes
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -22,6 +24,17 @@ def select_device(name: str) -> torch.device:
         f"device is {name}, but torch sees {torch.cuda.device_count()} GPUs; use device=cpu",
     )
     return torch.device(name)
+
+
+@contextmanager
+def fast_products() -> Iterator[None]:
+    """TF32 matrix products on a GPU. They suit training, but not likelihoods at high SNR."""
+    before = torch.backends.cuda.matmul.allow_tf32
+    torch.backends.cuda.matmul.allow_tf32 = True
+    try:
+        yield
+    finally:
+        torch.backends.cuda.matmul.allow_tf32 = before
 
 
 def tune_process(threads: int | None = None) -> None:

@@ -12,7 +12,7 @@ import yaml
 from filelock import FileLock, Timeout
 
 from semcomm.errors import UserError, require
-from semcomm.files import write_text
+from semcomm.files import remove_scratch, write_text
 
 FORMAT_VERSION = 1
 RESUME = "resume.pt"  # an unfinished run's training state
@@ -20,6 +20,7 @@ PACKAGES = ("semcomm", "torch", "numpy", "scipy", "hydra-core", "sacrebleu")
 # These say where and how fast a run happens, not what it computes. A path's content is hashed.
 INCIDENTAL = {"out", "device", "threads", "sweep", "run", "input", "data.path", "channel.path"}
 INCIDENTAL |= {"names.budget", "names.experiment", "names.case"}
+INCIDENTAL |= {"checkpoint_seconds", "tensorboard"}
 
 
 def flatten(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -99,6 +100,7 @@ class RunFolder:
             lock.release()
 
     def start(self, config: dict[str, Any], **facts: Any) -> None:
+        remove_scratch(self.path)
         versions = {name: metadata.version(name) for name in PACKAGES}
         versions["python"] = platform.python_version()
         write_record(self / "run.json", {"status": "running", **facts, "versions": versions})

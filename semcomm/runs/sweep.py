@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pandas as pd
+from filelock import FileLock
 
 from semcomm.errors import require
 from semcomm.runs.folder import RunFolder, read_record, require_unused, write_record
@@ -32,9 +33,10 @@ def listed_jobs(path: Path, keys: list[str]) -> list[str]:
 
 
 def start_sweep(path: Path, keys: list[str], names: list[str]) -> None:
-    jobs = list(dict.fromkeys(listed_jobs(path, keys) + names))
     path.mkdir(parents=True, exist_ok=True)
-    write_record(path / "sweep.json", {"keys": keys, "jobs": jobs})
+    with FileLock(path / ".lock"):
+        jobs = list(dict.fromkeys(listed_jobs(path, keys) + names))
+        write_record(path / "sweep.json", {"keys": keys, "jobs": jobs})
 
 
 def runs_in(path: Path) -> list[RunFolder]:

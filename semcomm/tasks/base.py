@@ -1,8 +1,9 @@
 """What the tasks share: building objects from config, refusing misfits, and labelling rows."""
 
 import math
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -10,13 +11,16 @@ from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 
 from semcomm.errors import UserError, explain, require
+from semcomm.runs import tensorboard
+from semcomm.runs.checkpoints import Checkpoint, Resumable
 from semcomm.runs.device import select_device, tune_process
-from semcomm.runs.folder import RunFolder
-from semcomm.runs.results import Row
+from semcomm.runs.folder import RESUME, RunFolder
+from semcomm.runs.results import Row, to_frame, write_results
 from semcomm.schema import Config
 
 PER_NAT = {"nats": 1.0, "bits": 1 / math.log(2)}
 EVERY_TASK = {"task", "seed", "device", "threads", "out", "unit", "names", "sweep"}
+EVERY_TASK |= {"checkpoint_seconds", "tensorboard"}
 
 
 def exceeds(value: float, stderr: float | None, bound: float) -> bool:
@@ -58,6 +62,10 @@ class Task(ABC):
                 is_default = key == "trials" and config.trials == 1
                 hint = f"; {self.advice[top]}" if top in self.advice else ""
                 require(is_default, f"{key} means nothing to task={config.task}{hint}")
+        if config.tensorboard:
+            tensorboard.require_extra()
+        if "" not in sys.path:  # the user's own modules, in the working folder
+            sys.path.append("")
         self.device = select_device(config.device)
         tune_process(config.threads)
 
@@ -90,6 +98,18 @@ class Task(ABC):
     def failure_row(self, step: int | None, **fields: Any) -> Row:
         unit = self.config.unit if self.main_metric == "estimate" else ""
         return self.row(self.main_metric, None, step=step, unit=unit, flag="failed", **fields)
+
+    def write_trace(self, folder: RunFolder, rows: list[Row]) -> None:
+        write_results(folder / "trace.csv", to_frame(rows))
+        if self.config.tensorboard:
+            tensorboard.write_events(folder / "tensorboard", to_frame(rows))
+
+    def checkpoint(
+        self, folder: RunFolder, work: Resumable, trace: Callable[[], list[Row]]
+    ) -> Checkpoint:
+        """Resume the work if the folder has its state. Each save also writes the trace so far."""
+        seconds = self.config.checkpoint_seconds
+        return Checkpoint(folder / RESUME, work, seconds, lambda: self.write_trace(folder, trace()))
 
     def present(self, folder: RunFolder, report: str) -> None:
         print(report)

@@ -1,16 +1,16 @@
 """task=text: train a link if it learns, then score it against SNR."""
 
 from collections.abc import Collection, Iterator
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import torch
 
 from semcomm.errors import require
 from semcomm.estimators import Estimator
 from semcomm.randomness import Rng, stream_seed
-from semcomm.runs.checkpoints import load_state, save_arrays, save_state, save_weights
-from semcomm.runs.folder import RESUME, RunFolder
-from semcomm.runs.results import Row, to_frame, write_results
+from semcomm.runs.checkpoints import load_arrays, save_arrays, save_weights
+from semcomm.runs.folder import RunFolder
+from semcomm.runs.results import Row
 from semcomm.schema import Config
 from semcomm.tasks.base import build, exceeds
 from semcomm.tasks.links import TABLES, WEIGHTS
@@ -52,8 +52,9 @@ class TextTask(ScoringTask):
 
     def run(self, folder: RunFolder) -> Iterator[Row]:
         self.announce_corpus(folder)
-        tables = self.link.tabulate(self.corpus)
-        save_arrays(folder / TABLES, tables)
+        if not (folder / TABLES).exists():
+            save_arrays(folder / TABLES, self.link.tabulate(self.corpus))
+        tables = load_arrays(folder / TABLES)
         # torch's layers draw their first weights from the global generator.
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(stream_seed(self.config.seed, "weights"))
@@ -74,20 +75,18 @@ class TextTask(ScoringTask):
         trainer = Trainer(
             self.link, self.corpus, self.channel, self.estimator, self.config.seed, self.settings
         )
-        if (folder / RESUME).exists():
-            trainer.load_state_dict(load_state(folder / RESUME))
         low, high = self.settings.snr_db
         capacity = self.channel.complex_capacity(10 ** (high / 10))
         ceiling = [self.information_row("upper", capacity, snr_db=low, kind="exact")] * (
             low == high
         )
 
-        def save(state: dict[str, Any]) -> None:
-            trace = [self._reading_row(r, r.step, capacity) for r in trainer.readings]
-            write_results(folder / "trace.csv", to_frame(trace + ceiling))
-            save_state(folder / RESUME, state)
+        def trace() -> list[Row]:
+            return [self._reading_row(r, r.step, capacity) for r in trainer.readings] + ceiling
 
-        trainer.run(save)
+        checkpoint = self.checkpoint(folder, trainer, trace)
+        trainer.run(checkpoint)
+        checkpoint.save()
         self.calibrate(folder)  # training has moved the signals' energy
         rng = Rng(self.config.seed, self.device, "confidence")
         self.link.finish(self.validation_text(), self.channel, rng)

@@ -26,6 +26,7 @@ class Frames(NamedTuple):
 
     symbols: Tensor  # (total,) complex, of unit mean energy
     lengths: Tensor  # (sentences,): symbols in each frame
+    longest: int | None = None  # where it is known without waiting for the device
 
 
 class Reception(NamedTuple):
@@ -61,7 +62,8 @@ def propagate(frames: Frames, channel: FlatChannel, snr_db: Tensor | float, rng:
     if channel.per_symbol:
         starts = frames.lengths.cumsum(0) - frames.lengths
         place = torch.arange(total, device=rng.device) - starts[sentence]
-        by_place = [channel.draw_fades(count, rng) for _ in range(int(frames.lengths.max()))]
+        longest = frames.longest or int(frames.lengths.max())
+        by_place = [channel.draw_fades(count, rng) for _ in range(longest)]
         fades = torch.stack(by_place)[place, sentence]
     else:
         fades = channel.draw_fades(count, rng)[sentence]

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from semcomm.batched import BatchedAdam
 from semcomm.estimators import Estimator
-from semcomm.estimators.features import coherent
+from semcomm.estimators.features import View, coherent
 from semcomm.estimators.fitting import Estimate, critic_step, evaluate
 from semcomm.randomness import Rng
 from semcomm.text.frames import FlatChannel, Frames, Reception, propagate
@@ -56,21 +56,22 @@ class InformationTerm:
         self.estimator, self.symbols, self.rate, self.rng = estimator, symbols, rate, rng
 
     def build(self, sent: Tensor, reception: Reception) -> None:
-        self.estimator.build(*critic_view(sent, reception), self.rng, coherent)
+        self.estimator.build(*critic_view(sent, reception), self.rng, View(coherent))
         self.optimizer = BatchedAdam(self.estimator.parameters(), self.rate, clip=1.0)
 
     def _pairs(self, sent: Tensor, reception: Reception) -> tuple[Tensor, Tensor]:
         chosen = self.rng.uniform(len(sent)).argsort()[: self.symbols]
         return critic_view(sent[chosen], reception.select(chosen))
 
-    def train_critic(
-        self, sent: Tensor, reception: Reception, step: int, rate_factor: float
-    ) -> None:
-        """The encoder is frozen here, so the symbols that phase 2 needs anyway will do."""
-        pairs, warm_up = self._pairs(sent, reception), step < WARM_UP_STEPS
-        # The symbols' law soon stops moving, and a rate that falls early lets the critic settle.
-        settling = rate_factor * min(1.0, WARM_UP_STEPS / (step + 1))
-        critic_step(self.estimator, self.optimizer, pairs, self.rng, step, warm_up, settling)
+    def scale_rate(self, step: int, factor: float) -> None:
+        """The symbols' law soon stops moving, and an early fall lets the critic settle."""
+        self.optimizer.scale_rates(factor * min(1.0, WARM_UP_STEPS / (step + 1)))
+
+    def train_critic(self, sent: Tensor, reception: Reception, warm_up: bool) -> tuple[Tensor, ...]:
+        """The encoder is frozen here, so the symbols of phase 2 will do. Returns the pairs used."""
+        x, y = (part.detach() for part in self._pairs(sent, reception))
+        critic_step(self.estimator, self.optimizer, x, y, self.rng, warm_up)
+        return x, y
 
     def loss(self, sent: Tensor, reception: Reception) -> Tensor:
         """The frozen critic's own loss, which the encoder lowers (equation 13)."""

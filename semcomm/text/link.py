@@ -74,11 +74,19 @@ class Link(ABC):
         return Frames(torch.cat(frames), lengths)
 
     def receive(self, reception: Reception, lengths: Tensor) -> list[Delivery]:
-        def decode(length: int, members: list[int]) -> list[Delivery]:
-            index = positions(lengths, torch.tensor(members, device=self.device), length)
-            return self.decode(reception.select(index))
+        return map_frames(self.decode, reception, lengths)
 
-        return map_equal_groups(decode, lengths.tolist())
+
+def map_frames(
+    function: Callable[[Reception], Iterable[Result]], reception: Reception, lengths: Tensor
+) -> list[Result]:
+    """Call the function on frames of one length at a time; return a result for each, in order."""
+
+    def on_group(length: int, members: list[int]) -> Iterable[Result]:
+        index = positions(lengths, torch.tensor(members, device=lengths.device), length)
+        return function(reception.select(index))
+
+    return map_equal_groups(on_group, lengths.tolist())
 
 
 def map_equal_groups(

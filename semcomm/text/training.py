@@ -3,7 +3,7 @@
 import copy
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,14 +11,20 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from semcomm.adam import Adam
 from semcomm.errors import TrainingFailed
 from semcomm.estimators import Estimator
+from semcomm.estimators.fitting import ADAPT_EVERY
 from semcomm.randomness import Rng
+from semcomm.replay import Replay, can_replay
+from semcomm.runs.device import fast_products
 from semcomm.text.batches import Batches
 from semcomm.text.corpus import Corpus
 from semcomm.text.frames import FlatChannel, Frames, Reception, propagate
-from semcomm.text.information import InformationTerm, measure
+from semcomm.text.information import WARM_UP_STEPS, InformationTerm, measure
 from semcomm.text.models import LearnedLink
+
+WINDOW = 10  # steps between looks at the loss, which make a GPU wait
 
 
 @dataclass(frozen=True)
@@ -64,10 +70,10 @@ class Trainer:
         self.rng = Rng(seed, link.device, "training")
         lexicon = [p for name, p in link.named_parameters() if name.startswith("lexicon.")]
         others = [p for name, p in link.named_parameters() if not name.startswith("lexicon.")]
-        self.optimizer = torch.optim.Adam(
-            [{"params": others}, {"params": lexicon}], betas=(0.9, 0.98), fused=True
+        self.optimizer = Adam(
+            [(others, settings.rate), (lexicon, settings.lexicon_rate)], (0.9, 0.98)
         )
-        self.information = None
+        self.information, streams = None, [self.rng]
         if estimator is not None:
             rng = Rng(seed, link.device, "information")
             self.information = InformationTerm(
@@ -75,6 +81,8 @@ class Trainer:
             )
             with torch.no_grad():
                 self.information.build(*self._send(next(self.batches.stream(seed)), rng))
+            streams.append(rng)
+        self.replay = Replay(streams, can_replay(link, channel, estimator))
         self.step, self.sentences, self.seconds = 0, 0, 0.0
         self.readings: list[Reading] = []
         self.best: dict[str, Any] = {"loss": math.inf}
@@ -83,42 +91,54 @@ class Trainer:
         """The symbols of a batch end to end, and what arrives of them."""
         symbols = self.link.symbols(words)
         count, length = symbols.shape
-        frames = Frames(symbols.flatten(), torch.full((count,), length, device=rng.device))
+        frames = Frames(symbols.flatten(), torch.full((count,), length, device=rng.device), length)
         low, high = self.settings.snr_db
         snr_db = low + (high - low) * rng.uniform(count)
         return frames.symbols, propagate(frames, self.channel, snr_db, rng)
 
-    def _cross_entropy(self, words: Tensor, reception: Reception, sampled: int | None) -> Tensor:
+    def _cross_entropy(
+        self, words: Tensor, reception: Reception, sampled: int | None, rng: Rng
+    ) -> Tensor:
         by_sentence = Reception(*(field.view(len(words), -1) for field in reception))
-        return self.link.loss(words, by_sentence, sampled, self.rng)
+        return self.link.loss(words, by_sentence, sampled, rng)
 
     def _rate_factor(self) -> float:
         steps = self.settings.steps
         rising, falling = (self.step + 1) / min(40, steps / 5), 1.5 * (1 - self.step / steps)
         return min(1.0, rising, falling) if self.settings.decay else 1.0
 
-    def train_step(self, words: Tensor) -> Tensor:
-        """Both phases on one batch (sentences, length). Returns the loss."""
-        settings, factor = self.settings, self._rate_factor()
+    def _descend(self, words: Tensor, warm_up: bool) -> tuple[Tensor, ...]:
+        """The loss, and any pairs that the critic saw."""
+        settings = self.settings
+        pairs: tuple[Tensor, ...] = ()
         sent, reception = self._send(words, self.rng)
         # A fixed divisor gives every word one weight, whatever the length of its batch.
         typical_words = settings.batch_size * self.batches.mean_length
-        loss = self._cross_entropy(words, reception, settings.sampled_words) / typical_words
+        loss = self._cross_entropy(words, reception, settings.sampled_words, self.rng)
+        loss = loss / typical_words
         if self.information is not None and len(sent) > 1:
-            self.information.train_critic(sent, reception, self.step, factor)
+            pairs = self.information.train_critic(sent, reception, warm_up)
             if settings.mi_weight:
                 share = words.numel() / typical_words
                 loss = loss + settings.mi_weight * share * self.information.loss(sent, reception)
+        gradients = self.optimizer.gradients(loss)
+        norm = torch.nn.utils.get_total_norm(gradients, foreach=True)
+        self.optimizer.step(gradients, divisor=(norm + 1e-6).clamp(min=1))
+        return loss.detach(), *pairs
 
-        self.optimizer.zero_grad()
-        loss.backward(inputs=list(self.link.parameters()))
-        torch.nn.utils.clip_grad_norm_(self.link.parameters(), 1.0, foreach=True)
-        rates = (settings.rate, settings.lexicon_rate)
-        for group, rate in zip(self.optimizer.param_groups, rates, strict=True):
-            group["lr"] = rate * factor
-        self.optimizer.step()
+    def train_step(self, words: Tensor) -> Tensor:
+        """Both phases on one batch (sentences, length). Returns the loss."""
+        factor, term = self._rate_factor(), self.information
+        self.optimizer.scale_rates(factor)
+        if term is not None:
+            term.scale_rate(self.step, factor)
+        with fast_products():
+            warm_up = term is not None and self.step < WARM_UP_STEPS
+            loss, *pairs = self.replay(self._descend, words, warm_up)
+        if term is not None and pairs and self.step % ADAPT_EVERY == 0:
+            term.estimator.adapt(*pairs)
         self.step, self.sentences = self.step + 1, self.sentences + len(words)
-        return loss.detach()
+        return loss
 
     @torch.no_grad()
     def validate(self) -> float:
@@ -128,7 +148,7 @@ class Trainer:
         for words in self.validation:
             sent, reception = self._send(words, rng)
             symbols.append(sent)
-            losses.append(self._cross_entropy(words, reception, None))
+            losses.append(self._cross_entropy(words, reception, None, rng))
         loss = float(torch.stack(losses).sum()) / sum(words.numel() for words in self.validation)
         measured = measure(
             self.estimator, torch.cat(symbols), self.channel, self.settings.snr_db, rng
@@ -143,25 +163,29 @@ class Trainer:
             self.best = {"loss": loss, "step": self.step, "weights": weights}
         return loss
 
-    def run(self, save: Callable[[dict[str, Any]], None] = lambda state: None) -> None:
-        """Train to the last step. After each validation, `save` gets the state to resume from."""
+    def _train_until(self, stop: int, batches: Iterator[Tensor]) -> None:
+        started = time.perf_counter()
+        losses = [self.train_step(next(batches)) for _ in range(self.step, stop)]
+        finite = torch.stack(losses).isfinite().tolist()
+        if not all(finite):
+            raise TrainingFailed(stop - len(finite) + finite.index(False) + 1)
+        self.seconds += time.perf_counter() - started
+
+    def run(self, checkpoint: Callable[[], None] = lambda: None) -> None:
+        """Train to the last step. `checkpoint` is called wherever `state_dict` can resume."""
         steps, validations = self.settings.steps, self.settings.validations
         batches = self.batches.stream(self.seed, self.step)
-        stops = sorted({math.ceil(steps * (i + 1) / validations) for i in range(validations)})
+        due = {math.ceil(steps * (i + 1) / validations) for i in range(validations)}
         with tqdm(
             total=steps, initial=self.step, desc="training", leave=False, disable=None
         ) as bar:
-            for stop in [stop for stop in stops if stop > self.step]:
-                started, losses = time.perf_counter(), []
-                while self.step < stop:
-                    losses.append(self.train_step(next(batches)))
-                    bar.update()
-                finite = torch.stack(losses).isfinite().tolist()
-                if not all(finite):
-                    raise TrainingFailed(stop - len(finite) + finite.index(False) + 1)
-                self.seconds += time.perf_counter() - started
-                bar.set_postfix(validation_loss=self.validate())
-                save(self.state_dict())
+            for stop in sorted({*due, *range(WINDOW, steps, WINDOW)}):
+                if stop > self.step:
+                    self._train_until(stop, batches)
+                    bar.update(stop - bar.n)
+                    if stop in due:
+                        bar.set_postfix(validation_loss=self.validate())
+                    checkpoint()
         if "weights" not in self.best:
             raise TrainingFailed(self.step)
         self.link.load_state_dict(self.best["weights"])
@@ -171,7 +195,7 @@ class Trainer:
         if (term := self.information) is not None:
             parts |= {
                 "critic": term.estimator,
-                "critic_adam": term.optimizer.adam,
+                "critic_adam": term.optimizer,
                 "mi_rng": term.rng,
             }
         return parts

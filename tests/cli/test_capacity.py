@@ -38,7 +38,7 @@ def test_a_run_folder_is_complete(semcomm):
 
 
 @pytest.mark.parametrize("model", ["nit", "atoms"])
-@pytest.mark.parametrize("estimator", sorted(set(options("estimator")) - {"none", "exact"}))
+@pytest.mark.parametrize("estimator", sorted(set(options("estimator")) - {"none", "exact", "ksg"}))
 def test_every_estimator_drives_every_input(semcomm, estimator, model):
     limits = "channel=optical_mean snr_db=5 constraint.peak=6 constraint.power=5"
     assert semcomm(f"{TINY} {limits} estimator={estimator} model={model} out=run")[0] == 0

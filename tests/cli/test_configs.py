@@ -32,7 +32,9 @@ def test_library_defaults_are_the_command_lines(choice):
 
 def test_training_defaults_are_the_command_lines():
     capacity, text = config("task=capacity"), config("task=text", "estimator=mine")
-    assert {**capacity.train, **capacity.eval} == dataclasses.asdict(SearchSettings())
+    assert {**capacity.train, "samples": capacity.eval.samples} == dataclasses.asdict(
+        SearchSettings()
+    )
     stated = {**text.train, "snr_db": tuple(text.train.snr_db)}
     assert stated == dataclasses.asdict(TrainingSettings())
 
@@ -50,5 +52,5 @@ def test_the_papers_budget():
 
 def test_a_typed_value_narrows_a_preset():
     plan = plan_jobs(["experiment=table1", "snr_db=7"])
-    assert [job.config.snr_db for job in plan.jobs] == [7] * 4
+    assert [job.config.snr_db for job in plan.jobs] == [7] * 5
     assert plan.keys == ["estimator", "snr_db"]

@@ -70,7 +70,7 @@ def test_lambda_zero_is_the_same_run_as_no_estimator(trainer, make, link):
 
 def test_resuming_ends_with_the_same_weights(trainer):
     states, unbroken, resumed = [], trainer(Mine()), trainer(Mine())
-    unbroken.run(lambda state: states.append(copy.deepcopy(state)))
+    unbroken.run(lambda: states.append(copy.deepcopy(unbroken.state_dict())))
     resumed.load_state_dict(states[0])
     assert torch.equal(weights(resumed), weights(unbroken))
     assert resumed.readings == unbroken.readings
@@ -79,7 +79,7 @@ def test_resuming_ends_with_the_same_weights(trainer):
 def test_the_best_checkpoint_is_kept(trainer):
     training = trainer()
 
-    def spoil(state):
+    def spoil():
         with torch.no_grad():
             training.link.lexicon.bias[3] = 50
 
@@ -91,7 +91,7 @@ def test_the_best_checkpoint_is_kept(trainer):
 def test_a_loss_that_turns_nan_names_its_step(trainer):
     training = trainer()
     with pytest.raises(TrainingFailed, match="step 7"):
-        training.run(lambda state: training.link.lexicon.vectors.data.fill_(math.nan))
+        training.run(lambda: training.link.lexicon.vectors.data.fill_(math.nan))
 
 
 def test_an_epoch_holds_every_sentence_once(ready, corpus):
@@ -117,7 +117,10 @@ def critic_reading(draw, steps):
         reception = propagate(Frames(sent, torch.full((64,), 16)), Rician(), 8, rng)
         if step == 0:
             term.build(sent, reception)
-        term.train_critic(sent, reception, step, 1 - step / steps)
+        term.scale_rate(step, 1 - step / steps)
+        pairs = term.train_critic(sent, reception, step < 60)
+        if step % 10 == 0:
+            estimator.adapt(*pairs)
     return {
         name: v.value.item() for name, v in measure(estimator, sent, Rician(), (8, 8), rng).items()
     }

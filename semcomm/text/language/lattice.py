@@ -5,6 +5,7 @@ candidates for each position. The second is over those, at the model's full orde
 """
 
 import warnings
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -14,6 +15,48 @@ from semcomm.text.language.subwords import BOUNDARY
 from semcomm.text.top_rows import top_rows
 
 TINY = 1e-30
+
+
+class Shortlist(NamedTuple):
+    """A few candidates for each position, all (sentences, tokens, k).
+
+    The last stands for all the others, as a token that training never saw. Without it, a doubtful
+    position would force one of a few guesses on its neighbours.
+    """
+
+    tokens: Tensor
+    likelihood: Tensor
+    posterior: Tensor
+
+    def likeliest(self) -> tuple[Tensor, Tensor]:
+        """Each position's best token and its posterior, both (sentences, tokens)."""
+        probability, best = self.posterior[..., :-1].max(2)
+        return self.tokens.gather(2, best[..., None])[..., 0], probability
+
+
+class _Transition(NamedTuple):
+    """P(token | oldest, recent) = backoff[oldest, recent] × lower[recent, token] + a rare share.
+
+    Kept apart, they cost k times less than the table of all longest n-grams would.
+    """
+
+    lower: Tensor  # (sentences, recent histories, k)
+    backoff: Tensor  # (sentences, oldest tokens, recent histories)
+    share: Tensor  # (seen,)
+    source: Tensor  # (seen,): each share's place in `backoff`, flattened
+    target: Tensor  # (seen,): and in `lower`
+
+    def forward(self, belief: Tensor) -> Tensor:
+        """Shaped as `backoff` -> shaped as `lower`."""
+        paths = (belief.view_as(self.backoff) * self.backoff).sum(1)[..., None] * self.lower
+        paths.view(-1).index_add_(0, self.target, belief.view(-1)[self.source] * self.share)
+        return paths
+
+    def backward(self, evidence: Tensor) -> Tensor:
+        """Shaped as `lower` -> shaped as `backoff`."""
+        paths = self.backoff * (evidence * self.lower).sum(2)[:, None]
+        paths.view(-1).index_add_(0, self.source, evidence.view(-1)[self.target] * self.share)
+        return paths
 
 
 def _normalised(mass: Tensor, dim: int) -> Tensor:
@@ -57,49 +100,50 @@ class Lattice:
             evidence = _normalised(ahead.mul_(here), 0)
         return torch.stack(best[::-1], 1)
 
-    def likeliest(self, likelihood: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        """Each position's best token and its posterior, both (sentences, tokens).
-
-        The last of the `count` candidates stands for all the others, as a token that training never
-        saw. Without it, a doubtful position would force one of a few guesses on its neighbours.
-        """
+    def shortlist(self, likelihood: Tensor, count: int) -> Shortlist:
+        """`count` candidates for each position, from likelihoods (tokens, size, sentences)."""
         tokens = self.candidates(likelihood, count - 1)
         kept = likelihood.permute(2, 0, 1).gather(2, tokens)
         others = (self.unigram @ likelihood).T - (self.unigram[tokens] * kept).sum(2)
         # Tokens are in falling order of frequency, and some bytes never occur in UTF-8.
         stranger = self.size - 1
-        posterior = self.posterior(
-            torch.nn.functional.pad(tokens, (0, 1), value=stranger),
-            torch.cat([kept, others.clamp(min=0)[..., None] / self.unigram[stranger]], 2),
-        )
-        probability, best = posterior[..., :-1].max(2)
-        return tokens.gather(2, best[..., None])[..., 0], probability
+        tokens = torch.nn.functional.pad(tokens, (0, 1), value=stranger)
+        kept = torch.cat([kept, others.clamp(min=0)[..., None] / self.unigram[stranger]], 2)
+        return Shortlist(tokens, kept, self.posterior(tokens, kept))
 
-    def _transition(self, contexts: list[Tensor], tokens: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """P(token | history) for every history in the lattice, and the contexts that follow.
+    def _transition(
+        self, contexts: list[Tensor], tokens: Tensor
+    ) -> tuple[_Transition, list[Tensor]]:
+        """The step to `tokens` (sentences, k), and the contexts that follow it.
 
-        contexts[n] is (sentences, histories of n + 1 tokens), with the newest token varying
-        fastest. tokens is (sentences, k), and the result (sentences, longest histories, k).
+        contexts[n] is (sentences, histories of n + 1 tokens), the newest token varying fastest.
         """
         probability, following = self.unigram[tokens][:, None], [tokens]
-        possible = torch.ones_like(probability, dtype=torch.bool)
+        possible, count = torch.ones_like(probability, dtype=torch.bool), tokens.shape[1]
         for context, (keys, share, backoff) in zip(contexts, self.levels, strict=False):
-            shape = (len(tokens), -1, probability.shape[1], 1)
-            known = (context != UNSEEN).view(shape)
-            weight = torch.where(known, backoff[context].view(shape), 1)
-            probability = (probability[:, None] * weight).flatten(1, 2)
+            recent, known = probability.shape[1], context != UNSEEN
+            weight = torch.where(known, backoff[context], 1).view(len(tokens), -1, recent)
             # An n-gram can be known only where both of its shorter parts are: few are looked up.
-            row, history, column = (possible[:, None] & known).flatten(1, 2).nonzero().T
+            row, history = known.nonzero().T
+            chosen, column = possible[row, history % recent].nonzero().T
+            row, history = row[chosen], history[chosen]
             key = context[row, history] * self.size + tokens[row, column]
             place = torch.searchsorted(keys, key).clamp(max=len(keys) - 1)
             found = keys[place] == key
+            if len(following) == len(self.levels):
+                source = row * context.shape[1] + history
+                target = (row * recent + history % recent) * count + column
+                step = _Transition(probability, weight, share[place] * found, source, target)
+                return step, following
+            probability = (probability[:, None] * weight[..., None]).flatten(1, 2)
             probability[row, history, column] += share[place] * found
-            if len(following) < len(self.levels):
-                numbers = torch.full_like(probability, UNSEEN, dtype=torch.long)
-                numbers[row, history, column] = torch.where(found, place, UNSEEN)
-                possible = numbers != UNSEEN
-                following.append(numbers.flatten(1))
-        return probability, following
+            numbers = torch.full_like(probability, UNSEEN, dtype=torch.long)
+            numbers[row, history, column] = torch.where(found, place, UNSEEN)
+            possible = numbers != UNSEEN
+            following.append(numbers.flatten(1))
+        # Near a sentence's start, no token leaves the history yet.
+        nothing, whole = tokens.new_empty(0), torch.ones_like(probability[:, None, :, 0])
+        return _Transition(probability, whole, nothing.float(), nothing, nothing), following
 
     def posterior(self, tokens: Tensor, likelihood: Tensor) -> Tensor:
         """Each candidate's probability among those at its position; all (sentences, tokens, k)."""
@@ -109,15 +153,12 @@ class Lattice:
         contexts, belief, history = [boundary], torch.ones_like(likelihood[:, 0, :1]), []
         for candidates, here in steps:
             transition, contexts = self._transition(contexts, candidates)
-            transition *= here[:, None]
-            history.append((belief, transition))
-            # The oldest token leaves the history once that is as long as the model can use.
-            paths = (belief[..., None] * transition).view(len(tokens), -1, contexts[-1].shape[1])
-            belief = _normalised(paths.sum(1), 1)
+            history.append((belief, transition, here[:, None]))
+            belief = _normalised((transition.forward(belief) * here[:, None]).flatten(1), 1)
 
         ahead, posteriors = torch.ones_like(belief), []
-        for belief, transition in reversed(history[1:]):
-            paths = transition.view(len(tokens), -1, ahead.shape[1]) * ahead[:, None]
-            ahead = _normalised(paths.view_as(transition).sum(2), 1)
+        for belief, transition, here in reversed(history[1:]):
+            evidence = ahead.view_as(transition.lower) * here
+            ahead = _normalised(transition.backward(evidence).flatten(1), 1)
             posteriors.append((belief * ahead).view(len(tokens), -1, tokens.shape[2]).sum(1))
         return _normalised(torch.stack(posteriors[::-1], 1), 2)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import torch
@@ -14,9 +14,10 @@ from semcomm.text.confidence import KNOTS, fit_accuracy
 from semcomm.text.corpus import Corpus
 from semcomm.text.frames import FlatChannel, Reception, propagate
 from semcomm.text.language import Language, tabulate_language
-from semcomm.text.language.lattice import Lattice
+from semcomm.text.language.lattice import Lattice, Shortlist
 from semcomm.text.language.subwords import BOUNDARY
-from semcomm.text.link import Delivery
+from semcomm.text.link import Delivery, map_frames
+from semcomm.text.models.cloze import TRUSTS, Cloze
 from semcomm.text.models.codebook import Codebook
 from semcomm.text.models.learned import LearnedLink
 from semcomm.text.models.softmax import cross_entropy
@@ -27,44 +28,58 @@ CLEANEST_NOISE = 1e-3  # assumed at least, since float32 can't resolve sharper l
 AMPLE_NATS = 9.0  # per token: a channel that carries this much should lose nothing
 MOST_PATHS = 2**17  # through one position of the lattice
 FEWEST_SYMBOLS_PER_TOKEN = 1.0  # below it, two sentence lengths could share a frame length
-CONFIDENCE_SENTENCES, CONFIDENCE_SNR_DB = 600, (-6.0, 12.0)
+CONFIDENCE_SENTENCES, CONFIDENCE_SNR_DB = 1200, (-6.0, 12.0)
+BAND_EDGES = (2.5, 4.0, 5.5, 7.5)  # nats a token; raw confidence errs differently in each band
+
+
+def _widen_accuracy(link: nn.Module, weights: dict[str, Tensor], *_: object) -> None:
+    """Release 0.1 stored one curve for all bands."""
+    if "accuracy" in weights:
+        weights["accuracy"] = weights["accuracy"].expand_as(link.get_buffer("accuracy"))
 
 
 class LmJscc(LearnedLink):
     """Each subword has a learned signal. The receiver knows the exact likelihood of every one.
 
     It combines that with an n-gram prior of the given `order`, over `candidates` tokens for each
-    position, and keeps each position's likeliest token. Extra subwords are charged: a sentence of
-    T tokens gets ⌊T s⌋ symbols, with s set to meet `symbols_per_word`, and its real dimensions are
-    dealt out evenly. Mean energy is 1 over a corpus, not in each sentence.
+    position, then with a network of width `context` (0 for none), and keeps each position's
+    likeliest token. Extra subwords are charged: a sentence of T tokens gets ⌊T s⌋ symbols, with s
+    set to meet `symbols_per_word`, and its real dimensions are dealt out evenly. Mean energy is 1
+    over a corpus, not in each sentence.
     """
 
-    accuracy: Tensor
+    accuracy: Tensor  # (bands, knots): the share of right words at each raw confidence
 
     def __init__(
         self,
         symbols_per_word: float = 8,
         vocabulary: int = 16000,
         order: int = 4,
-        candidates: int = 10,
+        candidates: int = 20,
+        context: int = 64,
     ) -> None:
         super().__init__()
         require(
-            candidates**order <= MOST_PATHS,
-            f"model.candidates ** model.order is {candidates**order:,}; at most {MOST_PATHS:,}",
+            candidates ** (order - 1) <= MOST_PATHS,
+            f"model.candidates ** (model.order - 1) must be at most {MOST_PATHS:,}",
         )
         self.symbols_per_word, self.dimensions = symbols_per_word, math.ceil(2 * symbols_per_word)
         self.vocabulary, self.order, self.candidates = vocabulary, order, candidates
+        self.context = context
 
     def tabulate(self, corpus: Corpus) -> Tables:
-        return tabulate_language(corpus, self.vocabulary, self.order)
+        language = tabulate_language(corpus, self.vocabulary, self.order)
+        return language | {"context": np.array([self.context])}
 
     def build(self, tables: Tables, device: torch.device) -> None:
         self.language, self.device = Language(tables), device
         self.keeps_form = self.language.keeps_form
         self.lattice = Lattice(self.language.ngrams, self.language.bigrams, device)
         self.lexicon = Codebook(torch.tensor(tables["token_counts"]).float(), self.dimensions)
-        self.register_buffer("accuracy", torch.tensor(KNOTS))
+        (width,) = tables.get("context", [0])  # release 0.1 had no such network
+        self.cloze = Cloze(len(self.language.subwords), int(width)) if width else None
+        self.register_buffer("accuracy", torch.tensor(KNOTS).repeat(len(BAND_EDGES) + 1, 1))
+        self.register_load_state_dict_pre_hook(_widen_accuracy)
         self.to(device)
 
     def numbers(self, sentences: list[str]) -> Iterable[list[int]]:
@@ -118,11 +133,19 @@ class LmJscc(LearnedLink):
         signals = self._signals()
         return grid.transpose(1, 2).flatten(2), torch.cat([signals, signals.square()], 1)
 
+    def _carried(self, reception: Reception) -> Tensor:
+        """(sentences,): the channel's capacity in nats a token."""
+        snr = reception.fades.abs().square() / reception.noise_variance.clamp(min=1e-6)
+        return self.symbols_per_token * snr.log1p().mean(1)
+
+    def _bands(self, reception: Reception) -> list[int]:
+        return np.digitize(self._carried(reception).tolist(), BAND_EDGES).tolist()
+
     def loss(self, tokens: Tensor, reception: Reception, sampled: int | None, rng: Rng) -> Tensor:
         """(1 - p^q) / q for the right token's probability p: cross-entropy as q falls to 0.
 
         q rises to 1, the error probability, as the channel worsens. Cross-entropy there would spend
-        the energy on rare words that are lost anyway.
+        the energy on rare words that are lost anyway. The context network adds its own loss.
         """
         book = self.lexicon
         evidence, signatures = self._evidence(reception, tokens.shape[1])
@@ -130,18 +153,30 @@ class LmJscc(LearnedLink):
         hidden = torch.cat([evidence, context], 2).flatten(0, 1)
         vectors = torch.cat([signatures, own], 1)
         nats = cross_entropy(hidden, vectors, book.frequency.log(), tokens.flatten(), sampled, rng)
-        snr = reception.fades.abs().square() / reception.noise_variance.clamp(min=1e-6)
-        carried = self.symbols_per_token * snr.log1p().mean(1, keepdim=True)
-        q = (1 - carried / AMPLE_NATS).clamp(min=0.02)
-        return (-(-q * nats.view_as(tokens)).expm1() / q).sum()
+        q = (1 - self._carried(reception)[:, None] / AMPLE_NATS).clamp(min=0.02)
+        loss = (-(-q * nats.view_as(tokens)).expm1() / q).sum()
+        if self.cloze is None:
+            return loss
+        return loss + self.cloze.loss(tokens, book.frequency.log(), sampled, rng)
 
-    def _likeliest(self, evidence: Tensor, signatures: Tensor) -> tuple[Tensor, Tensor]:
-        """Each position's best token and its posterior, both (sentences, tokens)."""
-        logits = signatures @ evidence.permute(1, 2, 0)
-        logits[:, BOUNDARY] = -torch.inf
-        likelihood = logits.sub_(logits.amax(1, keepdim=True)).clamp_(min=-40).exp_()
-        likelihood[:, BOUNDARY] = 0
-        return self.lattice.likeliest(likelihood, self.candidates)
+    def _shortlists(self, reception: Reception) -> Iterator[Shortlist]:
+        """For frames of one length, as many at a time as memory allows."""
+        tokens = math.ceil(reception.symbols.shape[1] / self.symbols_per_token - 1e-9)
+        evidence, signatures = self._evidence(reception, tokens)
+        widest = max(len(signatures), self.candidates ** (self.order - 1))
+        for part in evidence.split(max(1, MOST_LIKELIHOODS // (tokens * widest))):
+            logits = signatures @ part.permute(1, 2, 0)
+            logits[:, BOUNDARY] = -torch.inf
+            likelihood = logits.sub_(logits.amax(1, keepdim=True)).clamp_(min=-40).exp_()
+            likelihood[:, BOUNDARY] = 0
+            yield self.lattice.shortlist(likelihood, self.candidates)
+
+    def _likeliest(self, shortlist: Shortlist, trust: float | None = None) -> tuple[Tensor, Tensor]:
+        if self.cloze is not None:
+            weight = self.cloze.trust if trust is None else trust
+            refined = self.cloze.refine(shortlist, self.lexicon.frequency.log(), weight)
+            shortlist = shortlist._replace(posterior=refined)
+        return shortlist.likeliest()
 
     def _delivery(self, tokens: list[int], posteriors: list[float]) -> Delivery:
         """A word is as sure as its least sure token."""
@@ -157,26 +192,45 @@ class LmJscc(LearnedLink):
 
     @torch.no_grad()
     def decode(self, reception: Reception) -> list[Delivery]:
-        tokens = math.ceil(reception.symbols.shape[1] / self.symbols_per_token - 1e-9)
-        evidence, signatures = self._evidence(reception, tokens)
-        widest = max(len(signatures), self.candidates**self.order)
         deliveries: list[Delivery] = []
-        for part in evidence.split(max(1, MOST_LIKELIHOODS // (tokens * widest))):
-            best, posteriors = self._likeliest(part, signatures)
+        for best, posteriors in map(self._likeliest, self._shortlists(reception)):
             deliveries += map(self._delivery, best.tolist(), posteriors.tolist())
         accuracy = self.accuracy.cpu().numpy()
         return [
-            Delivery(text, np.interp(raw or [], KNOTS, accuracy).tolist())
-            for text, raw in deliveries
+            Delivery(text, np.interp(raw or [], KNOTS, accuracy[band]).tolist())
+            for (text, raw), band in zip(deliveries, self._bands(reception), strict=True)
         ]
 
+    def _best_trust(self, sentences: list[str], reception: Reception, lengths: Tensor) -> float:
+        """The weight of the context network at which most tokens arrive right."""
+
+        def guess(frames: Reception) -> Tensor:
+            return torch.cat(
+                [
+                    torch.stack([self._likeliest(shortlist, trust)[0] for trust in TRUSTS], 1)
+                    for shortlist in self._shortlists(frames)
+                ]
+            ).cpu()
+
+        pairs = zip(map_frames(guess, reception, lengths), self.numbers(sentences), strict=True)
+        right = np.sum([(guesses.numpy() == sent).sum(1) for guesses, sent in pairs], 0)
+        return TRUSTS[right.argmax()]
+
+    @torch.no_grad()
     def finish(self, validation: list[str], channel: FlatChannel, rng: Rng) -> None:
-        """Calibrate the confidence, over SNRs at which words go both right and wrong."""
+        """Fit trust and confidence, over SNRs at which words go both right and wrong."""
         sentences, (low, high) = validation[:CONFIDENCE_SENTENCES], CONFIDENCE_SNR_DB
         frames = self.transmit(sentences)
         reception = propagate(
             frames, channel, low + (high - low) * rng.uniform(len(sentences)), rng
         )
+        if self.cloze is not None:
+            some = frames.lengths[: len(sentences) // 3 + 1]
+            self.cloze.trust.fill_(self._best_trust(sentences[: len(some)], reception, some))
         self.accuracy.copy_(torch.tensor(KNOTS))
-        fitted = fit_accuracy(sentences, self.receive(reception, frames.lengths))
-        self.accuracy.copy_(torch.tensor(fitted))
+        deliveries = self.receive(reception, frames.lengths)
+        bands = np.array(map_frames(self._bands, reception, frames.lengths))
+        for band, curve in enumerate(self.accuracy):
+            chosen = np.flatnonzero(bands == band)
+            fitted = fit_accuracy([sentences[i] for i in chosen], [deliveries[i] for i in chosen])
+            curve.copy_(torch.tensor(fitted))

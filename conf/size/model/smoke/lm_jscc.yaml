@@ -2,3 +2,4 @@
 model:
   vocabulary: 2000
   order: 3
+  context: 16

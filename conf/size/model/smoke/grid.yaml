@@ -1,0 +1,4 @@
+# @package _global_
+model:
+  count: 65
+  steps: 100

@@ -1,0 +1,69 @@
+"""Adam with all of its state on the device, so that a step can be replayed as a CUDA graph."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+MOMENTS = ("exp_avg", "exp_avg_sq", "step")
+
+
+class Adam:
+    """torch's fused update, for groups of (parameters, rate).
+
+    `torch.optim.Adam` would import the compiler, which adds seconds to every start-up.
+    """
+
+    def __init__(
+        self, groups: Iterable[tuple[Iterable[Tensor], float]], betas: tuple[float, float]
+    ) -> None:
+        self.parameters: list[Tensor] = []
+        self.groups, self.betas = [], betas
+        for members, rate in groups:
+            if members := list(members):
+                span = slice(len(self.parameters), len(self.parameters) + len(members))
+                self.parameters += members
+                precision = torch.float32 if members[0].is_cuda else torch.float64
+                self.groups.append((span, rate, members[0].new_tensor(rate, dtype=precision)))
+        self.state = [
+            {name: p.new_zeros(() if name == "step" else p.shape) for name in MOMENTS}
+            for p in self.parameters
+        ]
+
+    def scale_rates(self, factor: float) -> None:
+        """Use this multiple of each group's rate from now on."""
+        for _, rate, current in self.groups:
+            current.fill_(rate * factor)
+
+    def gradients(self, loss: Tensor) -> list[Tensor]:
+        """Of these parameters alone: those of other networks are not computed."""
+        found = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
+        return [gradient.contiguous() for gradient in found]
+
+    @torch.no_grad()
+    def step(self, gradients: Sequence[Tensor], divisor: Tensor | None = None) -> None:
+        """Gradients are first divided by any `divisor`, within the same kernel."""
+        for span, _, rate in self.groups:
+            first, second, steps = ([s[name] for s in self.state[span]] for name in MOMENTS)
+            adam(
+                *(self.parameters[span], list(gradients[span]), first, second, [], steps),
+                fused=True,
+                grad_scale=divisor,
+                amsgrad=False,
+                beta1=self.betas[0],
+                beta2=self.betas[1],
+                lr=rate,
+                weight_decay=0.0,
+                eps=1e-8,
+                maximize=False,
+            )
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"state": dict(enumerate(self.state))}
+
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        for number, moments in saved["state"].items():
+            for name in MOMENTS:
+                self.state[number][name].copy_(moments[name])

@@ -1,0 +1,59 @@
+"""Häger and Agrell's estimate of the dual upper bound, from samples of the channel alone.
+
+For any output law q and prices λ ≥ 0, C ≤ max_x [D(p(· | x)‖q) - Σ λ (cost(x) - 1)]. As in their
+method, q is the true channel's output for a learned input, x runs over a grid, and each divergence
+is a Donsker-Varadhan value on true samples. Here the critic is a fitted mixture's log ratio.
+"""
+
+import torch
+from torch import Tensor
+
+from semcomm.capacity.grid import GridSolution
+from semcomm.channels import Channel
+from semcomm.estimators.fitting import Estimate
+from semcomm.randomness import Rng
+
+FINALISTS = 8
+MOST_SAMPLES = 2**24
+MOST_AT_ONCE = 2**15  # vector outputs, whose likelihoods are found one by one
+
+
+def _objective(grid: GridSolution, channel: Channel, counts: Tensor, rng: Rng) -> Estimate:
+    """The dual objective at each point (m,), from `counts` fresh outputs of each."""
+    points, costs, mixture, solution = grid
+    probability = torch.from_numpy(solution.probability).to(rng.device)
+    sender = torch.repeat_interleave(counts)
+    cells = mixture.cells.of(channel.sample(points[sender][None], rng)[0])
+    total, square, partition = probability.new_zeros(3, len(points))
+    size = len(cells) if cells.shape[1] == 1 else MOST_AT_ONCE
+    for own, part in zip(sender.split(size), cells.split(size), strict=True):
+        listed, place = mixture.cells.distinct(part)
+        ratio = mixture.likelihoods(points, listed) + 1e-250
+        ratio /= probability @ ratio
+        score = ratio[own, place].log()
+        total.index_add_(0, own, score)
+        square.index_add_(0, own, score.square())
+        # Weighted by their senders' probabilities, the same outputs are a sample of q.
+        partition += ratio @ place.bincount((probability / counts)[own], len(listed))
+    mean = total / counts
+    charge = torch.from_numpy(solution.prices @ (costs - 1)).to(mean)
+    variance = (square / counts - mean.square()).clamp(min=0) / counts
+    return Estimate(mean - partition.log() - charge, variance.sqrt())
+
+
+@torch.no_grad()
+def upper_estimate(grid: GridSolution, channel: Channel, samples: int, rng: Rng) -> Estimate:
+    """In nats, from about twice `samples` outputs. `rng` has one trial.
+
+    The largest of many noisy values is too large, so the leaders are scored again on more samples.
+    """
+    size, samples = len(grid.points), min(samples, MOST_SAMPLES)
+    if grid.mixture.outputs > 1:
+        samples //= 8
+    even = torch.full((size,), max(32, samples // size), device=rng.device)
+    leaders = _objective(grid, channel, even, rng).value.topk(min(FINALISTS, size)).indices
+    probability = torch.from_numpy(grid.solution.probability).to(rng.device)
+    counts = even // 4 + (probability * samples / 4).long()
+    counts[leaders] += samples // (2 * len(leaders))
+    value, stderr = (part[leaders] for part in _objective(grid, channel, counts, rng))
+    return Estimate(value.max(), stderr[value.argmax()])

@@ -1,0 +1,74 @@
+"""A recurrent input network, for channels with memory or feedback."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from semcomm.batched import BatchedLinear, BatchedLstm
+from semcomm.capacity.constraints import Constraint
+from semcomm.capacity.inputs import InputLaw, InputModel
+from semcomm.channels import Channel
+from semcomm.estimators import DineLstm, Estimator
+from semcomm.estimators.dine_lstm import STREAMS
+from semcomm.randomness import Rng
+
+HEARD = 3  # a fresh seed, the last input, and with feedback the last output less that input
+LAW_POINTS = 16384
+
+
+class NitLstm(InputModel):
+    """X_t = constrain(N_t + linear(LSTM state, N_t, X_(t-1), and with feedback Y_(t-1))).
+
+    The streams go on from call to call. The constraint holds over them at every time step, and so
+    for each of them in the mean.
+    """
+
+    state: Tensor  # (trials, STREAMS, ·): hidden, cell, what was last heard, the channel's memory
+
+    def __init__(self, width: int = 16, rate: float = 5e-3) -> None:
+        super().__init__()
+        self.width, self.rate = width, rate
+
+    def build(self, channel: Channel, constraint: Constraint, rng: Rng) -> None:
+        self.channel, self.constraint = channel, constraint
+        self.lstm = BatchedLstm(HEARD, self.width, rng)
+        self.output = BatchedLinear(self.width + HEARD, 1, rng, gain=0.0)
+        self.sizes = [self.width, self.width, HEARD - 1, channel.memory]
+        state = torch.zeros(rng.trials, STREAMS, sum(self.sizes), device=rng.device)
+        self.register_buffer("state", state)
+
+    def pairs(self, count: int, rng: Rng) -> tuple[Tensor, Tensor]:
+        hidden, cell, last, memory = self.state.clone().split(self.sizes, 2)
+        constraint, inputs, outputs = self.constraint, [], []
+        even = self.state.new_full((rng.trials, STREAMS), 1 / STREAMS)
+        for seed in rng.normal(rng.trials, math.ceil(count / STREAMS), STREAMS, 1).unbind(1):
+            heard = torch.cat([seed, last], 2)
+            hidden, cell = self.lstm(self.lstm.read(heard), hidden, cell)
+            shaped = seed + self.output(torch.cat([hidden, heard], 2))
+            x = constraint.enforce(constraint.oversized(shaped[..., 0]), even)[..., None]
+            y, memory = self.channel.step(x, memory, rng)
+            last = torch.cat([x / constraint.scale, (y - x) * self.channel.feedback], 2)
+            inputs.append(x)
+            outputs.append(y)
+        self.state.copy_(torch.cat([hidden, cell, last, memory], 2).detach())
+        return torch.cat(inputs, 1), torch.cat(outputs, 1)
+
+    def sample(self, count: int, rng: Rng) -> Tensor:
+        return self.pairs(count, rng)[0]
+
+    def objective(self, estimator: Estimator, count: int, rng: Rng) -> Tensor:
+        assert isinstance(estimator, DineLstm)
+        return estimator.directed_information(*self.pairs(count, rng), rng)
+
+    def frozen(self) -> "NitLstm":
+        return self
+
+    @torch.no_grad()
+    def law(self) -> InputLaw:
+        """The law of one symbol, as a sample. It doesn't move the streams."""
+        before = self.state.clone()
+        x = self.sample(LAW_POINTS, Rng([0] * len(before), before.device, "law"))[..., 0].double()
+        self.state.copy_(before)
+        even = torch.full_like(x, 1 / x.shape[1])
+        return InputLaw(self.constraint.enforce(x, even)[..., None], even)

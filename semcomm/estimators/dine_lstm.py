@@ -1,0 +1,88 @@
+"""DINE with memory (Tsur, Aharoni, Goldfeld and Permuter): the rate of directed information."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from semcomm.batched import BatchedLstm
+from semcomm.errors import require
+from semcomm.estimators import bounds
+from semcomm.estimators.base import Assessment
+from semcomm.estimators.dine import Dine
+from semcomm.estimators.features import View
+from semcomm.randomness import Rng
+
+STREAMS = 64  # sequences that run side by side; row t × STREAMS + s is time t of stream s
+CONTEXT = 4  # numbers that a critic is told about the past
+
+
+class DineLstm(Dine):
+    """I(X^t; Y_t | Y^(t-1)) = D(P(y_t | x^t, y^(t-1))‖Q) - D(P(y_t | y^(t-1))‖Q).
+
+    One LSTM reads past inputs and outputs, and the other past outputs alone. Both read only true
+    samples, never references. Each batch continues the streams of the one before, so there is no
+    start-up transient for an input to exploit.
+    """
+
+    state: Tensor  # (2, trials × 2, STREAMS, memory): hidden and cell
+    typical: Tensor  # (trials, 2, 1, CONTEXT): the mean context of the last batch
+    visible: Tensor  # (2, 1, size): the features that each LSTM reads
+
+    def __init__(self, memory: int = 16, **critic: Any) -> None:
+        super().__init__(**critic)
+        self.memory = memory
+
+    def new_critic(self, size: int, rng: Rng) -> nn.Module:
+        return super().new_critic(size + CONTEXT, rng)
+
+    def build(self, x: Tensor, y: Tensor, rng: Rng, view: View = View()) -> None:
+        super().build(x, y, rng, View(view.lift))
+        trials, features = rng.trials, self.features
+        self.lstm = BatchedLstm(features.size, self.memory, rng, copies=2)
+        self.summary = nn.Parameter(rng.normal(trials, 2, self.memory, CONTEXT) / 2)
+        visible = self.summary.new_ones(2, 1, features.size)
+        visible[1, :, : features.x_dim] = visible[1, :, features.x_dim + features.y_dim :] = 0
+        self.register_buffer("visible", visible)
+        self.register_buffer("state", visible.new_zeros(2, 2 * trials, STREAMS, self.memory))
+        self.register_buffer("typical", visible.new_zeros(trials, 2, 1, CONTEXT))
+
+    def _contexts(self, x: Tensor, y: Tensor) -> tuple[Tensor, ...]:
+        """What each LSTM knew just before each row, both (trials, n, CONTEXT)."""
+        read = self.lstm.read((self.features(x, y)[:, None] * self.visible).flatten(0, 1))
+        (hidden, cell), before = self.state.clone(), []
+        for now in read.split(STREAMS, 1):
+            before.append(hidden)
+            hidden, cell = self.lstm(now, hidden, cell)
+        contexts = torch.cat(before, 1).unflatten(0, (-1, 2)) @ self.summary
+        self.state.copy_(torch.stack([hidden, cell]).detach())
+        self.typical.copy_(contexts.detach().mean(2, keepdim=True))
+        return contexts.unbind(1)
+
+    def score(self, x: Tensor, y: Tensor) -> Tensor:
+        """Here x ends with its context."""
+        features = self.features(x[..., :-CONTEXT], y)
+        return self.critic(torch.cat([features, x[..., -CONTEXT:]], 2))[..., 0]
+
+    def _both(self, x: Tensor, y: Tensor, rng: Rng) -> tuple[bounds.Scores, bounds.Scores]:
+        rows = x.shape[1] // STREAMS * STREAMS
+        require(rows, f"estimator=dine_lstm needs batches of at least {STREAMS} samples")
+        x, y = x[:, :rows], y[:, :rows]
+        joint, output = self._contexts(x, y)
+        return self.scores(torch.cat([x, joint], 2), y, rng), self.output_scores(y, rng, output)
+
+    def assess(self, x: Tensor, y: Tensor, rng: Rng, warm_up: bool = False) -> Assessment:
+        joint, output = self._both(x, y, rng)
+        first, second = self.value(joint), self.value(output)
+        gain = bounds.jensen_shannon(joint) if warm_up else first
+        return Assessment(-gain - second, (first - second).detach())
+
+    def directed_information(self, x: Tensor, y: Tensor, rng: Rng) -> Tensor:
+        """(trials,): the value on the streams' next rows, differentiable in x and y."""
+        joint, output = self._both(x, y, rng)
+        return self.value(joint) - self.value(output)
+
+    def log_ratio(self, x: Tensor, y: Tensor) -> Tensor:
+        """For independent rows, whose past says nothing."""
+        joint, output = self.typical.expand(-1, -1, x.shape[1], -1).unbind(1)
+        return self.score(torch.cat([x, joint], 2), y) - self.output_score(y, output)

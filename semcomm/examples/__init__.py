@@ -1,0 +1,1 @@
+"""Channels written as a user would write them, to copy and change."""

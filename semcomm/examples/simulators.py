@@ -1,0 +1,18 @@
+"""Plain functions for `channel=function`. x has shape (n, channel.input_dim)."""
+
+import numpy as np
+
+
+def amplifier(x: np.ndarray, rng: np.random.Generator, saturation: float = 3.0) -> np.ndarray:
+    """Rapp's model of a solid-state amplifier, of smoothness 2, and then unit noise."""
+    return x / (1 + (x / saturation) ** 4) ** 0.25 + rng.normal(size=x.shape)
+
+
+def gaussian(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Unit noise: a black box whose answer is known."""
+    return x + rng.normal(size=x.shape)
+
+
+def photon_counter(x: np.ndarray, rng: np.random.Generator, dark: float = 0.0) -> np.ndarray:
+    """Poisson counts, for x ≥ 0."""
+    return rng.poisson(x + dark)

@@ -1,0 +1,1 @@
+"""Models of a channel, fitted to its samples."""

@@ -1,0 +1,68 @@
+"""What the conditional models share: scaling, a linear first guess, and drawing outputs."""
+
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor, nn
+
+from semcomm.fitted.cells import Cells
+from semcomm.randomness import Rng
+
+BATCH = 1024
+EDGE_SOFTENING = 1e-3
+
+
+class ConditionalModel(nn.Module, ABC):
+    """P(cell of y | x). Samples are x (n, dx) and y (n, dy), and an `Rng` has one trial.
+
+    A subclass models y's residual from a linear regression on x, scaled to unit variance.
+    """
+
+    low: Tensor
+    span: Tensor
+    slope: Tensor
+    spread: Tensor
+
+    def __init__(self, x: Tensor, y: Tensor) -> None:
+        super().__init__()
+        self.cells = Cells(y)
+        self.register_buffer("low", x.amin(0).float())
+        self.register_buffer("span", (x.amax(0) - x.amin(0)).float().clamp(min=1e-30))
+        design = self._design(x).double()
+        target = self.cells.standard(self.cells.value(self.cells.of(y)))
+        ridge = 1e-9 * len(x) * torch.eye(design.shape[1], device=x.device)
+        slope = torch.linalg.solve(design.T @ design + ridge, design.T @ target)
+        self.register_buffer("slope", slope.float())
+        self.register_buffer("spread", (target - design @ slope).std(0).clamp(min=1e-4).float())
+        self.feature_size = 3 * x.shape[1]
+
+    def _place(self, x: Tensor) -> Tensor:
+        return ((x.float() - self.low) / self.span).clamp(0, 1)
+
+    def _design(self, x: Tensor) -> Tensor:
+        return nn.functional.pad(self._place(x) - 0.5, (0, 1), value=1.0)
+
+    def features(self, x: Tensor) -> Tensor:
+        """(n, 3 dx). Best inputs sit at the ends of the range, so it has distances to them."""
+        place = self._place(x)
+        ends = (torch.cat([place, 1 - place], 1) + EDGE_SOFTENING).log()
+        return torch.cat([4 * place - 2, (ends + 1) / 3], 1)
+
+    def residual(self, x: Tensor, standard: Tensor) -> Tensor:
+        """Of standardised outputs (..., n, dy)."""
+        return (standard.float() - self._design(x) @ self.slope) / self.spread
+
+    def draw_cells(self, x: Tensor, rng: Rng) -> Tensor:
+        standard = self._design(x) @ self.slope + self.spread * self.draw_residual(x, rng)
+        return self.cells.containing(standard)
+
+    @torch.no_grad()
+    def draw(self, x: Tensor, rng: Rng) -> Tensor:
+        """Outputs (n, dy) in y's own units: one value for each cell."""
+        return self.cells.value(self.draw_cells(x, rng))
+
+    @abstractmethod
+    def draw_residual(self, x: Tensor, rng: Rng) -> Tensor: ...
+
+    @abstractmethod
+    def fit(self, x: Tensor, y: Tensor, steps: int, rng: Rng) -> None: ...

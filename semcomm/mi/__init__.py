@@ -1,0 +1,31 @@
+"""The mutual information of a data set."""
+
+import torch
+from numpy.typing import ArrayLike
+
+from semcomm.estimators import Estimator, Mine
+from semcomm.mi.cross_fit import CrossFit, FitSettings
+from semcomm.mi.information import Information
+from semcomm.mi.ksg import Ksg
+from semcomm.samples import checked_pairs
+
+__all__ = ["FitSettings", "Information", "Ksg", "mutual_information"]
+
+
+def mutual_information(
+    x: ArrayLike,
+    y: ArrayLike,
+    estimator: Estimator | Ksg | None = None,
+    seed: int = 0,
+    device: torch.device | str = "cpu",
+    settings: FitSettings = FitSettings(),
+) -> Information:
+    """I(X;Y) in nats from independent rows, each of shape (n,) or (n, d), real or complex.
+
+    It is the information at the input that the rows were drawn with, and not a capacity. The
+    default estimator is MINE.
+    """
+    pairs = checked_pairs({"x": x}, {"y": y}, "mutual_information")
+    if isinstance(estimator, Ksg):
+        return estimator.information(pairs, seed)
+    return CrossFit(pairs, estimator or Mine(), seed, torch.device(device), settings).run()

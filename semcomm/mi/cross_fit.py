@@ -1,0 +1,187 @@
+"""A neural estimator on a finite data set: every row is scored by a critic that never saw it."""
+
+import copy
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from semcomm.batched import BatchedAdam
+from semcomm.errors import TrainingFailed, require
+from semcomm.estimators import DineLstm, Estimator
+from semcomm.estimators.features import View
+from semcomm.estimators.fitting import critic_step
+from semcomm.mi.information import Information, from_blocks
+from semcomm.mi.scaling import scaled
+from semcomm.randomness import Rng
+from semcomm.replay import Replay, can_replay
+from semcomm.samples import Pairs
+
+FOLDS = 5
+CHECK_EVERY = 25
+QUADRATIC_STEPS, QUADRATIC_RATE = 50, 0.05
+AVERAGING = 0.03  # the newest weights' share in the running average
+MOST_MOMENT_ROWS, MOST_VALIDATION_ROWS, MOST_BLOCK_ROWS = 32_768, 4096, 2048
+VALIDATION_NEGATIVES, MOST_NEGATIVES, SCORED_PAIRS = 12, 128, 2**21
+ROWS_PER_COLUMN = 50  # with fewer, a critic can miss most of the information
+
+
+@dataclass(frozen=True)
+class FitSettings:
+    steps: int = 2000  # at most
+    batch_size: int = 256
+    rate: float = 8e-3
+    clip: float = 1.0
+    warm_up_steps: int = 100
+    patience: int = 250  # steps without a gain on any fold's validation rows
+
+
+class CrossFit:
+    """Five critics, trained as one batch. Each has 70 % of the rows to learn from, 10 % to choose
+    its weights by, and its own 20 % to be scored on.
+    """
+
+    def __init__(
+        self,
+        pairs: Pairs,
+        estimator: Estimator,
+        seed: int,
+        device: torch.device,
+        settings: FitSettings,
+    ) -> None:
+        require(
+            not isinstance(estimator, DineLstm),
+            "estimator=dine_lstm is for sequences, and these rows are independent; choose dine",
+        )
+        self.estimator, self.seed, self.settings = estimator, seed, settings
+        self.rng, self.tenth = self._streams(device, "critic"), len(pairs.x) // (2 * FOLDS)
+        order = Rng(seed, device, "folds").permutation(len(pairs.x))[0, : 2 * FOLDS * self.tenth]
+        self.x, self.y = (torch.from_numpy(side).to(device)[order] for side in scaled(pairs))
+        self.training_rows = len(order) - 3 * self.tenth
+        self.batch_size = min(settings.batch_size, self.training_rows)
+        moments = self._span(3 * self.tenth, min(self.training_rows, MOST_MOMENT_ROWS))
+        estimator.build(*moments, self.rng, View(second_order=True))
+        terms = [] if estimator.quadratic is None else [estimator.quadratic.weights]
+        self.first_optimizer = BatchedAdam(terms, QUADRATIC_RATE, settings.clip)
+        self.optimizer = BatchedAdam(estimator.parameters(), settings.rate, settings.clip)
+        self.averaged, self.best = (copy.deepcopy(estimator).eval() for _ in range(2))
+        self.averaged.negatives = max(estimator.negatives, VALIDATION_NEGATIVES)
+        self.replay = Replay([self.rng], can_replay(estimator))
+        self.step = 0
+        self.history: list[Tensor] = []  # each check's validation values, (FOLDS,)
+        self.epoch: tuple[int, Tensor] | None = None
+
+    def _streams(self, device: torch.device, purpose: str) -> Rng:
+        return Rng([FOLDS * self.seed + fold for fold in range(FOLDS)], device, purpose)
+
+    def _rows(self, places: Tensor) -> tuple[Tensor, Tensor]:
+        """Each fold counts from its own test rows; then come validation and training rows."""
+        starts = 2 * self.tenth * torch.arange(FOLDS, device=places.device)
+        index = (starts[:, None] + places) % len(self.x)
+        return self.x[index], self.y[index]
+
+    def _span(self, start: int, count: int) -> tuple[Tensor, Tensor]:
+        return self._rows(torch.arange(start, start + count, device=self.x.device))
+
+    def _batch(self) -> Tensor:
+        """Without replacement, since a repeated row would be its own negative."""
+        number, batch = divmod(self.step, self.training_rows // self.batch_size)
+        if self.epoch is None or self.epoch[0] != number:
+            shuffle = Rng(self.seed, self.x.device, f"epoch {number}")
+            self.epoch = number, 3 * self.tenth + shuffle.permutation(self.training_rows)[0]
+        return self.epoch[1][batch * self.batch_size : (batch + 1) * self.batch_size]
+
+    def _descend(self, places: Tensor, is_first: bool, warm_up: bool) -> tuple[Tensor, ...]:
+        optimizer = self.first_optimizer if is_first else self.optimizer
+        critic_step(self.estimator, optimizer, *self._rows(places), self.rng, warm_up)
+        with torch.no_grad():
+            for mean, now in zip(
+                self.averaged.parameters(), self.optimizer.parameters, strict=True
+            ):
+                mean.lerp_(now, 1.0 if is_first else AVERAGING)
+        return ()
+
+    @torch.no_grad()
+    def _check(self) -> None:
+        """Keep each fold's weights if their bound on its validation rows is the best so far."""
+        rows = self._span(2 * self.tenth, min(self.tenth, MOST_VALIDATION_ROWS))
+        value = self.averaged.input_objective(*rows, self._streams(self.x.device, "validation"))
+        if not self.history and not value.isfinite().all():
+            raise TrainingFailed(self.step)
+        self.history.append(value.float().nan_to_num(-math.inf, -math.inf, -math.inf))
+        better = torch.stack(self.history).argmax(0) == len(self.history) - 1
+        for kept, now in zip(self.best.parameters(), self.averaged.parameters(), strict=True):
+            kept.copy_(now.where(better.view(-1, *[1] * (now.ndim - 1)), kept))
+
+    def _gain_over(self, checks: int) -> Tensor:
+        """(FOLDS,): how far the best validation value has risen in the last checks."""
+        best = torch.stack(self.history).cummax(0).values
+        return best[-1] - best[-1 - checks] if len(best) > checks else best[-1] + math.inf
+
+    def _is_done(self) -> bool:
+        if self.step == self.settings.steps or self.step % CHECK_EVERY or not self.history:
+            return self.step == self.settings.steps
+        return bool(self._gain_over(math.ceil(self.settings.patience / CHECK_EVERY)).max() < 1e-3)
+
+    def advance(self) -> None:
+        """The quadratic terms learn first, alone: they need few rows, and the network overfits."""
+        settings, step = self.settings, self.step
+        first_steps = QUADRATIC_STEPS if self.first_optimizer.parameters else 0
+        self.first_optimizer.scale_rates(1 - step / QUADRATIC_STEPS)
+        self.optimizer.scale_rates(1 - 0.8 * step / settings.steps)
+        warm_up = step < first_steps + settings.warm_up_steps
+        self.replay(self._descend, self._batch(), step < first_steps, warm_up)
+        self.step += 1
+        if self.step % CHECK_EVERY == 0 or self.step == settings.steps:
+            self._check()
+
+    @torch.no_grad()
+    def _score(self) -> Information:
+        critic, rows = self.best, 2 * self.tenth
+        blocks = max(min(4, rows // 100), math.ceil(rows / MOST_BLOCK_ROWS))
+        critic.negatives = max(critic.negatives, min(MOST_NEGATIVES, SCORED_PAIRS // len(self.x)))
+        size, rng = rows // blocks, self._streams(self.x.device, "scoring")
+        values = torch.cat(
+            [critic.assess(*self._span(block * size, size), rng).value for block in range(blocks)]
+        )
+        if not values.isfinite().all():
+            raise TrainingFailed(self.step)
+        ceiling = critic.ceiling(min(self.batch_size, size)) - critic.headroom
+        if len(self.x) < ROWS_PER_COLUMN * (self.x.shape[1] + self.y.shape[1]):
+            ceiling = -math.inf
+        rising = self._gain_over(max(1, len(self.history) // 4)).mean() > 0.02
+        return from_blocks(values.double().cpu().numpy(), ceiling, bool(rising))
+
+    def run(self, checkpoint: Callable[[], None] = lambda: None) -> Information:
+        """`checkpoint` is called wherever `state_dict` can resume."""
+        with tqdm(
+            total=self.settings.steps, initial=self.step, desc="mi", leave=False, disable=None
+        ) as bar:
+            while not self._is_done():
+                self.advance()
+                bar.update()
+                checkpoint()
+        return self._score()
+
+    def trace(self) -> dict[int, float]:
+        """step -> the mean validation value, in nats."""
+        steps = (min(self.step, CHECK_EVERY * (i + 1)) for i in range(len(self.history)))
+        return {step: float(value.mean()) for step, value in zip(steps, self.history, strict=True)}
+
+    def _stateful(self) -> dict[str, Any]:
+        names = ("estimator", "averaged", "best", "first_optimizer", "optimizer", "rng")
+        return {name: getattr(self, name) for name in names}
+
+    def state_dict(self) -> dict[str, Any]:
+        parts = {name: part.state_dict() for name, part in self._stateful().items()}
+        return parts | {"progress": (self.step, self.history)}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for name, part in self._stateful().items():
+            part.load_state_dict(state[name])
+        self.step, history = state["progress"]
+        self.history = [value.to(self.x.device) for value in history]

@@ -1,0 +1,75 @@
+"""task=mi: the mutual information of the pairs in a file."""
+
+import math
+from collections.abc import Collection, Iterator
+from typing import ClassVar
+
+from semcomm.errors import require
+from semcomm.estimators import ChiSquare, DineLstm, Estimator
+from semcomm.files import fingerprint
+from semcomm.mi import FitSettings, Information, Ksg
+from semcomm.mi.cross_fit import CrossFit
+from semcomm.runs.folder import RunFolder
+from semcomm.runs.results import Row
+from semcomm.samples import SampleFile
+from semcomm.schema import Config
+from semcomm.tasks.base import Task, build
+
+ESTIMATORS = "mine, smile, infonce, nwj, tuba, js, dine, chi2, classifier or ksg"
+MEANING = "This is the mutual information at the input that the file holds, and not a capacity."
+
+
+class MiTask(Task):
+    uses: ClassVar = {"data", "estimator", "train"}
+    advice: ClassVar = {
+        "channel": "for the capacity behind pilots, use task=capacity channel=measured",
+        "trials": "sweep the seed, as in -m seed=0,1,2",
+    }
+
+    def __init__(self, config: Config, typed: Collection[str]) -> None:
+        super().__init__(config, typed)
+        self.require_fit("estimator", bool(config.estimator), ESTIMATORS)
+        self.estimator = estimator = build(config.estimator, "estimator")
+        fits = isinstance(estimator, Estimator | Ksg) and not isinstance(estimator, DineLstm)
+        self.require_fit("estimator", fits, ESTIMATORS)
+        source = build(config.data, "data")
+        self.require_fit("data", isinstance(source, SampleFile), "samples")
+        self.pairs = source.read()
+        self.hashes["data_hash"] = fingerprint([source.path])
+        if isinstance(estimator, Ksg):
+            estimator.check(self.pairs)
+            self.drop("train")
+        require(
+            not isinstance(estimator, ChiSquare) or all(s.shape[1] == 1 for s in self.pairs),
+            "estimator=chi2 needs one column of x and one of y; choose mine",
+        )
+        self.labels = Row(
+            "mi", data=source.path.name, estimator=self.name("estimator"), seed=config.seed
+        )
+
+    def _cross_fit(self, folder: RunFolder) -> Information:
+        config = self.config
+        fit = CrossFit(
+            self.pairs, self.estimator, config.seed, self.device, FitSettings(**config.train)
+        )
+
+        def trace() -> list[Row]:
+            values = [(step, value) for step, value in fit.trace().items() if math.isfinite(value)]
+            return [self.information_row("validation_value", v, step=step) for step, v in values]
+
+        found = fit.run(self.checkpoint(folder, fit, trace))
+        self.write_trace(folder, trace())
+        return found
+
+    def run(self, folder: RunFolder) -> Iterator[Row]:
+        if isinstance(self.estimator, Ksg):
+            found = self.estimator.information(self.pairs, self.config.seed)
+        else:
+            found = self._cross_fit(folder)
+        yield self.information_row("estimate", found.value, found.stderr, flag=found.flag)
+        yield self.information_row("interval_low", found.low)
+        yield self.information_row("interval_high", found.high)
+        yield self.row("rows", len(self.pairs.x), unit="count", kind="exact")
+
+    def present(self, folder: RunFolder, report: str) -> None:
+        print(f"{MEANING}\nThe 95 % interval covers sampling error, not bias.\n\n{report}")

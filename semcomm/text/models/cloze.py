@@ -1,0 +1,67 @@
+"""A small network that guesses each token from those around it: a second opinion beside n-grams."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding, gelu
+
+from semcomm.randomness import Rng
+from semcomm.text.language.lattice import TINY, Shortlist
+from semcomm.text.language.subwords import BOUNDARY
+from semcomm.text.models.softmax import cross_entropy
+
+REACH = 3  # neighbours read on each side
+MOST_HIDDEN = 0.35  # share of a sentence's tokens that training blanks, as noise would
+GAIN = 3.0  # most tokens are rare, so their vectors must learn faster than the layers
+ROUNDS = 2
+TRUSTS = (0.0, 0.15, 0.3, 0.5)
+
+
+class Cloze(nn.Module):
+    """P(token | the other tokens) ∝ frequency × exp(vector · hidden).
+
+    The receiver weighs its log by `trust`, and that of the n-gram prior by 1 - 0.9 `trust`.
+    """
+
+    trust: Tensor
+
+    def __init__(self, size: int, width: int) -> None:
+        super().__init__()
+        self.vectors = nn.Parameter(0.1 / GAIN * torch.randn(size, width))
+        seen = (2 * REACH + 1) * width
+        self.inner, self.outer = nn.Linear(seen, 4 * width), nn.Linear(4 * width, width)
+        self.skip, self.norm = nn.Linear(seen, width), nn.LayerNorm(width)
+        self.register_buffer("trust", torch.zeros(()))
+
+    def _hidden(self, vectors: Tensor) -> Tensor:
+        """(batch, tokens, width), from the near tokens in order and the rest as a bag."""
+        batch, tokens, _ = vectors.shape
+        edge = self.vectors[BOUNDARY].expand(batch, REACH, -1)
+        padded = torch.cat([edge, vectors, edge], 1)
+        near = [padded[:, k : k + tokens] for k in range(2 * REACH + 1) if k != REACH]
+        bag = (vectors.sum(1, keepdim=True) - vectors) / tokens**0.5
+        seen = 4 * GAIN * torch.cat([*near, bag], 2)
+        return GAIN * self.norm(self.outer(gelu(self.inner(seen))) + self.skip(seen))
+
+    def loss(self, tokens: Tensor, log_frequency: Tensor, sampled: int | None, rng: Rng) -> Tensor:
+        """Cross-entropy in nats, summed over tokens (batch, length)."""
+        shown = rng.uniform(*tokens.shape) > MOST_HIDDEN * rng.uniform(len(tokens), 1)
+        hidden = self._hidden(embedding(tokens, self.vectors) * shown[..., None]).flatten(0, 1)
+        return cross_entropy(
+            hidden, self.vectors, log_frequency, tokens.flatten(), sampled, rng
+        ).sum()
+
+    def refine(self, shortlist: Shortlist, log_frequency: Tensor, trust: Tensor | float) -> Tensor:
+        """A new posterior (sentences, tokens, k). Neighbours are read as their expected vectors."""
+        tokens, likelihood, posterior = (part[..., :-1] for part in shortlist)
+        # The network knows nothing of the stand-in for all other tokens, which keeps its share.
+        others = shortlist.posterior[..., -1:]
+        vectors, evidence = embedding(tokens, self.vectors), likelihood.clamp(min=TINY).log()
+        counted = evidence + (1 - 0.9 * trust) * (posterior.clamp(min=TINY).log() - evidence)
+        for _ in range(ROUNDS):
+            expected = (posterior[..., None, :] @ vectors)[..., 0, :]
+            guess = (vectors @ self._hidden(expected)[..., None])[..., 0] + log_frequency[tokens]
+            scores = (counted + trust * guess) / (
+                1 + trust
+            )  # neighbours echo a token's own evidence
+            posterior = scores.softmax(2) * (1 - others).clamp(min=TINY)
+        return torch.cat([posterior, others], 2)
