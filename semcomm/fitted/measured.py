@@ -87,7 +87,7 @@ class Measured(Channel):
 
         optimizer, steps = BatchedAdam(critic.parameters(), 1e-2, 1.0), JUDGING_STEPS * self.steps
         # More than a few passes would only teach the critic its own rows.
-        steps = min(steps, 20 + 5 * len(x) / BATCH)
+        steps = min(max(100, steps), 20 + 5 * len(x) / BATCH)
         for step in range(int(steps)):
             optimizer.scale_rates(1 - step / steps)
             rows = held + rng.indices(len(x) - held, BATCH)[0]

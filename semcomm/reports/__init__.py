@@ -4,7 +4,7 @@ from pathlib import Path
 
 from semcomm.files import write_text
 from semcomm.reports import capacity_figures, text_figures
-from semcomm.reports.summary import paired_gains, summarise
+from semcomm.reports.summary import paired_gains, summarise, without_redundant_case
 from semcomm.reports.tables import render
 from semcomm.runs.results import write_results
 from semcomm.runs.sweep import gather, runs_in
@@ -24,6 +24,7 @@ def write_report(source: Path, target: Path) -> str:
         if not trace.empty:
             write_results(target / "trace.csv", trace)
 
+    results, trace = map(without_redundant_case, (results, trace))
     summary = summarise(results)
     tables = [table for table in (summary, paired_gains(results)) if not table.empty]
     for name, style in (("table.md", "markdown"), ("table.tex", "latex")):

@@ -10,7 +10,16 @@ POOLED = ["metric", "unit", "kind", "value", "error", "trials", "flag"]
 
 def label_columns(frame: pd.DataFrame) -> list[str]:
     """The columns that say what a number is of."""
-    return [name for name in frame.columns if name not in MEASURES + POOLED + ["case"]]
+    return [name for name in frame.columns if name not in MEASURES + POOLED]
+
+
+def without_redundant_case(frame: pd.DataFrame) -> pd.DataFrame:
+    """An experiment's `case` is shown only where no other column tells its lines apart."""
+    if "case" not in frame or frame.empty:
+        return frame
+    others = [name for name in label_columns(frame) if name != "case"]
+    is_needed = frame.groupby(others, dropna=False)["case"].nunique().max() > 1
+    return frame if is_needed else frame.drop(columns="case")
 
 
 def varying(frame: pd.DataFrame, besides: tuple[str, ...] = ()) -> list[str]:

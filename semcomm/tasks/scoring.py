@@ -60,6 +60,7 @@ class ScoringTask(LinkTask):
         )
         if settings.similarity:
             require_extra()
+        self.require_fit("data", "x" not in config.data, "sotu, europarl, europarl_deepsc or files")
         if config.data.get("path"):  # so that task=evaluate finds it from any folder
             config.data.path = str(existing(config.data.path, "data.path").absolute())
         source = build(config.data, "data")

@@ -1,0 +1,8 @@
+# @package _global_
+defaults:
+  - override /channel: function
+
+channel:
+  target: semcomm.examples.simulators.gaussian
+constraint:
+  peak: 10

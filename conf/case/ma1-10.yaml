@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - override /channel: ma1
+
+snr_db: 10

@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - override /channel: ma1
+
+channel:
+  feedback: true
+snr_db: 0

@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - override /channel: mimo
+
+snr_db: 0

@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - override /channel: rayleigh
+
+snr_db: 10

@@ -1,0 +1,11 @@
+# @package _global_
+# The default estimator and KSG on each of data.path=a.npz,b.npz; scripts/mi_benchmark.py runs it.
+defaults:
+  - override /task: mi
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      estimator: mine,ksg
+      seed: 0,1,2
