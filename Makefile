@@ -2,6 +2,10 @@ PYTHON ?= python3
 OUT ?= outputs
 # Either Europarl archive or its folder. Without it, the text targets download the source release.
 EUROPARL ?=
+# A folder of .npz sets and their truth.csv. Without it, mi-benchmark draws its own.
+MI_SETS ?=
+# Where jobs run, such as LAUNCH=hydra/launcher=joblib or LAUNCH=hydra/launcher=submitit_slurm.
+LAUNCH ?=
 # More overrides, such as ARGS=budget=smoke. With any, results aren't copied to docs/results.
 ARGS ?=
 # A script that prints the plain reference speeds as JSON; see docs/results/speed.md.
@@ -10,15 +14,16 @@ BASELINE ?=
 BIN := .venv/bin
 READY := .venv/installed
 DATA := $(if $(EUROPARL),"data.path=$(EUROPARL)")
-CAPACITY := table1 table2 peak inputs inputs-peak estimators estimators-init
-TEXT := bleu-snr mi-weight mi-trace mi-ablation
+CAPACITY := table1 table2 peak inputs inputs-peak estimators estimators-init channels mi-benchmark
+TEXT := bleu-snr mi-weight mi-trace mi-ablation bandwidth domain
 
-sweep = $(BIN)/semcomm experiment=$@ "out=$(OUT)/$@" $(ARGS)
+sweep = $(BIN)/semcomm experiment=$@ "out=$(OUT)/$@" $(LAUNCH) $(ARGS)
 figure = $(if $(ARGS),,cp "$(OUT)/$@/$(1).png" docs/results/$@.png)
-table = $(if $(ARGS),,cp "$(OUT)/$@/results.csv" docs/results/$@.csv)
+table = $(if $(ARGS),,cp "$(OUT)/$@/$(or $(1),results).csv" docs/results/$@.csv)
 
-.PHONY: help demo test lint bench reproduce bandwidth domain $(CAPACITY) $(TEXT)
+.PHONY: help demo test lint bench gpu-check kill-check reproduce $(CAPACITY) $(TEXT)
 
+## Target         Minutes (sweeps on one core), and what it does
 help:
 	@sed -n 's/^## //p' Makefile
 
@@ -27,85 +32,102 @@ $(READY): pyproject.toml requirements.lock
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
 	touch $@
 
-## demo          AWGN capacity, then text links trained on the spot
+## demo           5    AWGN capacity, then text links trained on the spot
 demo: $(READY)
 	$(BIN)/semcomm experiment=demo-capacity "out=$(OUT)/demo-capacity" $(ARGS)
-	$(BIN)/semcomm experiment=demo-text "out=$(OUT)/demo-text" $(ARGS)
+	$(BIN)/semcomm experiment=demo-text "out=$(OUT)/demo-text" $(LAUNCH) $(ARGS)
 	@echo "BLEU against SNR is drawn in $(OUT)/demo-text/bleu.png"
 
-## test          the test suite
+## test           6    the test suite
 test: $(READY)
 	$(BIN)/pytest --quiet --numprocesses 2
 
-## lint          ruff, mypy and import-linter
+## lint           1    ruff, mypy and import-linter
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-## bench         speed and memory; as ratios with BASELINE=script
+## bench          15   speed and memory of everything; as ratios with BASELINE=script
 bench: $(READY)
-	$(BIN)/python scripts/bench.py $(if $(BASELINE),--baseline "$(BASELINE)") \
+	$(BIN)/python scripts/bench_ratios.py $(if $(BASELINE),--baseline "$(BASELINE)") \
 		$(if $(EUROPARL),--europarl "$(EUROPARL)")
+	$(BIN)/python scripts/bench_sizes.py
 
-## gpu-check     everything on CUDA beside the CPU, and its speed
+## gpu-check      3    everything on CUDA beside the CPU, and its speed (timed on an H100)
 gpu-check: $(READY)
 	$(BIN)/python scripts/gpu_check.py
 
-## table1        AWGN capacity by four estimators
-## table2        the optical channel, under both constraints
-## estimators    bias, spread, time and sensitivity of every estimator
+## kill-check     5    30 kills at random moments, and the resumed runs' numbers
+kill-check: $(READY)
+	$(BIN)/python scripts/kill_check.py
+
+## table1         18   AWGN capacity by five estimators
+## table2         38   the optical channel, under both constraints
+## estimators     20   bias, spread, time and sensitivity of every estimator
 table1 table2 estimators: $(READY)
 	$(sweep)
 	$(table)
 	$(call figure,capacity)
 estimators: estimators-init
 
-## peak          both input families under peak constraints
+## peak           11   both input families under peak constraints
 peak estimators-init: $(READY)
 	$(sweep)
 	$(table)
 
-## inputs        learned inputs over the optimal ones
+## inputs         3    learned inputs over the optimal ones
 inputs inputs-peak: $(READY)
 	$(sweep)
 	$(table)
 	$(call figure,inputs)
 inputs: inputs-peak
 
-## bleu-snr      every text link against SNR, on Rayleigh fading and AWGN
+## channels       30   black boxes, pilots, fading, MIMO, memory and feedback
+channels: export SEMCOMM_PILOTS = $(OUT)/pilots
+channels: $(READY)
+	$(BIN)/python scripts/draw_pilots.py "$(OUT)/pilots"
+	$(sweep)
+	$(table)
+
+## mi-benchmark   5    the information of ten data sets, beside the truth
+mi-benchmark: $(READY)
+	$(BIN)/python scripts/mi_benchmark.py "$(OUT)/$@" $(LAUNCH) $(ARGS) \
+		$(if $(MI_SETS),--sets "$(MI_SETS)")
+	$(call table,errors)
+
+## bleu-snr       110  every text link against SNR, on Rayleigh fading and AWGN
 bleu-snr: $(READY)
 	$(sweep) $(DATA)
 	$(table)
 	$(call figure,bleu)
 
-## mi-ablation   no estimator, MINE and the classifier, three seeds each
+## mi-ablation    27   no estimator, MINE and the classifier, three seeds each
 mi-weight mi-ablation: $(READY)
 	$(sweep) $(DATA)
 	$(table)
 mi-ablation: mi-weight
 
-## mi-trace      estimates of mutual information during training
+## mi-trace       6    estimates of mutual information during training
 mi-trace: $(READY)
 	$(sweep) $(DATA)
-	$(if $(ARGS),,cp "$(OUT)/$@/trace.csv" docs/results/$@.csv)
+	$(call table,trace)
 	$(call figure,information)
 
-## bandwidth     every text link against symbols per word
+## bandwidth      110  every text link against symbols per word
 bandwidth: $(READY)
 	$(sweep) $(DATA)
 	$(sweep) $(DATA) case=huffman_rs symbols_per_word=5,8
-	$(sweep) $(DATA) case=lm_jscc symbols_per_word=8
-	$(sweep) $(DATA) case=lm_jscc-curve symbols_per_word=3,3.25,4
+	$(sweep) $(DATA) case=lm_jscc-curve symbols_per_word=2.5,3,3.25,3.5,4,8
 	$(table)
 	$(call figure,bandwidth)
 
-## domain        links trained on Europarl, scored on other text
+## domain         2    after bleu-snr, its links scored on other text
 domain: export SEMCOMM_LINKS = $(OUT)/bleu-snr
 domain: bleu-snr
 	$(sweep)
 	$(table)
 
-## reproduce     every result above
-reproduce: $(CAPACITY) $(TEXT) bandwidth domain
+## reproduce      380  every result from table1 on; half that with LAUNCH=hydra/launcher=joblib
+reproduce: $(CAPACITY) $(TEXT)

@@ -14,7 +14,7 @@ import numpy as np
 from semcomm.runs.results import read_results
 
 COMMANDS = {
-    "capacity": "-m channel=awgn_peak model=atoms snr_db=0,8 train.steps=300 train.settle_steps=100",
+    "capacity": "-m channel=awgn_peak model=atoms snr_db=0,8 train.steps=300",
     "mi": "task=mi data.path=pairs.npz train.steps=600 train.patience=600",
     "text": "task=text budget=smoke train.steps=200",
 }

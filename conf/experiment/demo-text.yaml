@@ -10,4 +10,4 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      case: deepsc-demo,lm_jscc,huffman_rs
+      case: deepsc-demo,lm_jscc-demo,huffman_rs

@@ -12,6 +12,7 @@ from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig, ListConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
+from tqdm import tqdm
 
 from semcomm.cli.help import GROUPS
 from semcomm.cli.messages import reword, unknown_key
@@ -148,7 +149,8 @@ def plan_jobs(arguments: list[str]) -> Plan:
             key: _parse(f"{key}={values}") for key, values in (state.sweeper.params or {}).items()
         }
         merged = preset | {o.get_key_element(): o for o in overrides}
-        jobs = [_compose(job)[0] for job in _expand(list(merged.values()))]
+        expanded = tqdm(_expand(list(merged.values())), "checking jobs", leave=False, disable=None)
+        jobs = [_compose(job)[0] for job in expanded]
     keys = list(dict.fromkeys([o.key_or_group for o in preset.values()] + swept))
     require("out" not in keys, "out can't be swept: it is the sweep's one folder")
     unchanged = [text for text in texts if not text.startswith("out=")]

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import joblib
 import torch
 from filelock import FileLock, Timeout
 
@@ -31,12 +30,15 @@ SLURM = {
 
 def launcher_overrides(plan: Plan) -> list[str]:
     """Slurm's preset; or for joblib, a worker for each GPU or each `threads` cores."""
-    (config, typed), cores = plan.jobs[0], joblib.cpu_count()
+    config, typed = plan.jobs[0]
     if plan.launcher == "submitit_slurm":
         require(shutil.which("sbatch"), "hydra/launcher=submitit_slurm: sbatch isn't on the PATH")
         return [f"{key}={value}" for key, value in SLURM.items() if key.lstrip("+") not in typed]
     if plan.launcher != "joblib":
         return []
+    from joblib import cpu_count  # it heeds affinity and containers, but is slow to import
+
+    cores = cpu_count()
     gpus = torch.cuda.device_count() if config.device == "auto" else int(config.device != "cpu")
     asked = int(typed.get(WORKERS, -1))
     workers = min(len(plan.jobs), asked if asked > 0 else gpus or cores // (config.threads or 1))

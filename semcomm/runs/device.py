@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
+from threadpoolctl import threadpool_limits
 
 from semcomm.errors import UserError, require
 
@@ -43,6 +44,7 @@ def tune_process(threads: int | None = None) -> None:
     torch.set_flush_denormal(True)
     if threads is not None:
         torch.set_num_threads(threads)
+        threadpool_limits(threads, "blas")  # NumPy's and SciPy's own
     if platform.libc_ver()[0] == "glibc":
         # glibc hands large tensors back to the kernel, and every step would fault them in again.
         libc = ctypes.CDLL(None)

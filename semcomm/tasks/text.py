@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import ClassVar
 
 import torch
+from tqdm import tqdm
 
 from semcomm.errors import require
 from semcomm.estimators import Estimator
@@ -52,14 +53,16 @@ class TextTask(ScoringTask):
 
     def run(self, folder: RunFolder) -> Iterator[Row]:
         self.announce_corpus(folder)
-        if not (folder / TABLES).exists():
-            save_arrays(folder / TABLES, self.link.tabulate(self.corpus))
-        tables = load_arrays(folder / TABLES)
-        # torch's layers draw their first weights from the global generator.
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(stream_seed(self.config.seed, "weights"))
-            self.link.build(tables, self.device)
-        self.calibrate(folder)
+        with tqdm(total=3, desc="preparing the link", leave=False, disable=None) as bar:
+            if not (folder / TABLES).exists():
+                save_arrays(folder / TABLES, self.link.tabulate(self.corpus))
+            bar.update()
+            # torch's layers draw their first weights from the global generator.
+            with torch.random.fork_rng(devices=[]):
+                torch.manual_seed(stream_seed(self.config.seed, "weights"))
+                self.link.build(load_arrays(folder / TABLES), self.device)
+            bar.update()
+            self.calibrate(folder)
         trained = self._train(folder) if isinstance(self.link, LearnedLink) else []
         yield from self.score(folder)
         yield from trained

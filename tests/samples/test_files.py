@@ -105,7 +105,7 @@ def test_complex_samples_are_two_real_dimensions(tmp_path):
         ({"x": VALUES, "y": VALUES[:110]}, "array y has 110"),
         ({"x": VALUES.T, "y": VALUES.T}, "3 rows"),
         (
-            {"x": VALUES, "y": np.where(VALUES == VALUES[4, 1], np.nan, VALUES)},
+            {"x": VALUES, "y": np.where(VALUES[4, 1] == VALUES, np.nan, VALUES)},
             "column 2 is NaN in row 5",
         ),
         ({"x": VALUES, "y": VALUES.astype(str)}, "not an array of numbers"),

@@ -3,8 +3,6 @@
 import math
 
 import torch
-from sionna.phy.fec.ldpc import LDPC5GDecoder, LDPC5GEncoder
-from sionna.phy.fec.turbo import TurboDecoder, TurboEncoder
 from torch import Tensor
 
 TURBO_TAIL = 12
@@ -14,6 +12,10 @@ class ChannelCode:
     """(frames, k) bits <-> (frames, n). Below the mother code's rate, coded bits are repeated."""
 
     def __init__(self, code: str, k: int, n: int, bits_per_symbol: int, device: str) -> None:
+        # Sionna takes seconds to import, so not at start-up.
+        from sionna.phy.fec.ldpc import LDPC5GDecoder, LDPC5GEncoder
+        from sionna.phy.fec.turbo import TurboDecoder, TurboEncoder
+
         self.k, self.n = k, n
         if code == "ldpc":
             self.mother_size = min(n, 5 * k // bits_per_symbol * bits_per_symbol)

@@ -5,7 +5,6 @@ import math
 import numpy as np
 import torch
 from bitarray import bitarray
-from sionna.phy.mapping import Demapper, Mapper
 from torch import Tensor
 
 from semcomm.randomness import stream_seed
@@ -31,6 +30,8 @@ class Modem:
     """Bits are scrambled by a fixed sequence, so that the constellation is used evenly."""
 
     def __init__(self, qam: int, device: torch.device) -> None:
+        from sionna.phy.mapping import Demapper, Mapper  # takes seconds, so not at start-up
+
         self.bits_per_symbol, self.device = BITS_PER_SYMBOL[qam], device
         self.place = "cpu" if device.type == "cpu" else f"cuda:{device.index or 0}"
         self.mapper = Mapper("qam", self.bits_per_symbol, device=self.place)
