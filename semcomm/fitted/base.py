@@ -9,7 +9,20 @@ from semcomm.fitted.cells import Cells
 from semcomm.randomness import Rng
 
 BATCH = 1024
-EDGE_SOFTENING = 1e-3
+END_SHARE, CERTAIN = 2e-3, 0.95  # of the samples nearest an end, and of those in one cell
+FINE, COARSE = 1e-4, 1e-2  # the distance from an end, as a share of the range, that is resolved
+
+
+def _resolution(x: Tensor, cells: Tensor) -> Tensor:
+    """(2 dx,): for the lower ends of x's columns, and then the upper ones.
+
+    Where the output becomes certain, as with no light, the rare other outputs decide the capacity,
+    and they thin out right up to the end. Anywhere else, a fine scale would only fit chance.
+    """
+    nearest = torch.cat([x, -x], 1).topk(max(20, int(END_SHARE * len(x))), 0, largest=False).indices
+    found = cells[nearest]
+    agreeing = (found == found.mode(0, keepdim=True).values).all(2).float().mean(0)
+    return torch.where(agreeing >= CERTAIN, FINE, COARSE)
 
 
 class ConditionalModel(nn.Module, ABC):
@@ -22,6 +35,7 @@ class ConditionalModel(nn.Module, ABC):
     span: Tensor
     slope: Tensor
     spread: Tensor
+    resolution: Tensor
 
     def __init__(self, x: Tensor, y: Tensor) -> None:
         super().__init__()
@@ -29,7 +43,9 @@ class ConditionalModel(nn.Module, ABC):
         self.register_buffer("low", x.amin(0).float())
         self.register_buffer("span", (x.amax(0) - x.amin(0)).float().clamp(min=1e-30))
         design = self._design(x).double()
-        target = self.cells.standard(self.cells.value(self.cells.of(y)))
+        cells = self.cells.of(y)
+        self.register_buffer("resolution", _resolution(x, cells))
+        target = self.cells.standard(self.cells.value(cells))
         ridge = 1e-9 * len(x) * torch.eye(design.shape[1], device=x.device)
         slope = torch.linalg.solve(design.T @ design + ridge, design.T @ target)
         self.register_buffer("slope", slope.float())
@@ -45,7 +61,7 @@ class ConditionalModel(nn.Module, ABC):
     def features(self, x: Tensor) -> Tensor:
         """(n, 3 dx). Best inputs sit at the ends of the range, so it has distances to them."""
         place = self._place(x)
-        ends = (torch.cat([place, 1 - place], 1) + EDGE_SOFTENING).log()
+        ends = (torch.cat([place, 1 - place], 1) + self.resolution).log()
         return torch.cat([4 * place - 2, (ends + 1) / 3], 1)
 
     def residual(self, x: Tensor, standard: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from semcomm.replay import Replay
 COMPONENTS = 8
 WIDTHS = (48, 48, 48)
 RATE = 6e-3
-DECAY = 0.3  # of the weights: a solver would seek out every wrinkle that chance puts in the fit
+DECAY = 0.15  # of the weights: a solver would seek out every wrinkle that chance puts in the fit
 CHECK_EVERY = 50
 OVERFIT = 0.003  # nats lost on validation rows, past which earlier weights are kept
 MOST_VALIDATION_ROWS = 10_000
