@@ -15,7 +15,11 @@ HEADER_WITHIN = 200  # lines
 CELLS_AT_ONCE = 500_000
 DELIMITERS = ";\t, "
 COMMENT = re.compile(r"#(?![A-Z/0]{3})")  # but not a spreadsheet's #DIV/0!, which is a bad cell
-GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # 1,234 may be a thousand or about one
+# Marks that can only group thousands: a space, or one of two different marks in a number.
+GROUPING = re.compile(
+    r"(?<=\d)([ \xa0\u202f](?=\d{3})|,(?=(\d{3},)*\d{3}\.)|\.(?=(\d{3}\.)*\d{3},))"
+)
+DOUBTFUL = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # 1,234 may be a thousand or about one
 
 
 class Header(NamedTuple):
@@ -58,7 +62,7 @@ class _Column:
     def __init__(self, name: str, source: object) -> None:
         self.name, self.source = name, source
         self.parts: list[np.ndarray] = []
-        self.doubtful: tuple[int, str] | None = None
+        self.first_comma: tuple[int, str] | None = None
         self.has_point = self.has_decimal_comma = False
 
     def _refuse(self, line: int, cell: str, fault: str) -> UserError:
@@ -66,11 +70,14 @@ class _Column:
 
     def add(self, cells: Sequence[str], lines: Sequence[int]) -> None:
         joined = "\0".join(cells)
+        if any(mark in joined for mark in ", \xa0\u202f"):
+            joined = GROUPING.sub("", joined)
         self.has_point |= "." in joined
         if "," in joined and not self.has_decimal_comma:
-            with_comma = [(n, c) for n, c in zip(lines, cells, strict=True) if "," in c]
-            self.doubtful = self.doubtful or with_comma[0]
-            self.has_decimal_comma = not all(GROUPED.fullmatch(c.strip()) for _, c in with_comma)
+            pairs = zip(lines, joined.split("\0"), strict=True)
+            with_comma = [(line, cell) for line, cell in pairs if "," in cell]
+            self.first_comma = self.first_comma or with_comma[0]
+            self.has_decimal_comma = not all(DOUBTFUL.fullmatch(c.strip()) for _, c in with_comma)
         plain = joined.replace(",", ".").replace("−", "-").replace("_", "?").split("\0")
         try:
             numbers = np.array(plain, float)
@@ -78,15 +85,14 @@ class _Column:
             numbers = np.array([float(c) if _reads(c) else np.nan for c in plain])
         for bad in np.flatnonzero(~np.isfinite(numbers))[:1].tolist():
             fault = "is no finite number" if cells[bad].strip() else "is empty"
-            raise self._refuse(lines[bad], cells[bad], fault)
+            raise self._refuse(lines[bad], cells[bad], f"{fault}; mend or remove the row")
         self.parts.append(numbers)
 
     def numbers(self, delimiter: str) -> np.ndarray:
-        is_decimal = self.has_decimal_comma or (delimiter == ";" and not self.has_point)
-        if self.doubtful and not is_decimal:
-            raise self._refuse(
-                *self.doubtful, "may have a decimal comma or group thousands: write a decimal point"
-            )
+        is_decimal = not self.has_point and (self.has_decimal_comma or delimiter == ";")
+        if self.first_comma and not is_decimal:
+            fault = "may have a decimal comma or group thousands: write decimal points throughout"
+            raise self._refuse(*self.first_comma, fault)
         return np.concatenate([np.empty(0), *self.parts])
 
 

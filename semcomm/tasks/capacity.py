@@ -74,11 +74,11 @@ class CapacityTask(CapacitySetup):
 
     def _fit_pilots(self, folder: RunFolder) -> Iterator[Row]:
         if covered := self.pilot_range():
-            print(
-                f"The range of the {covered} is tighter than the constraint, "
-                "and the input stays inside it.",
-                file=sys.stderr,
+            is_limited = any(
+                getattr(self.config.constraint, key) for key in ("power", "mean", "peak")
             )
+            reason = "tighter than the constraint" if is_limited else "its only limit"
+            print(f"The input stays within the {covered}, which is {reason}.", file=sys.stderr)
         rng = Rng(self.config.seed, self.device, "pilots")
         for metric, score in self.channel.fit(rng).items():
             value, stderr = map(float, score)

@@ -54,3 +54,8 @@ def test_a_typed_value_narrows_a_preset():
     plan = plan_jobs(["experiment=table1", "snr_db=7"])
     assert [job.config.snr_db for job in plan.jobs] == [7] * 5
     assert plan.keys == ["estimator", "snr_db"]
+
+
+@pytest.mark.parametrize("name", options("experiment"))
+def test_every_experiment_composes(name):
+    assert plan_jobs([f"experiment={name}", "budget=smoke", "seed=0"]).jobs

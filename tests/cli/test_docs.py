@@ -15,11 +15,28 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["capacity.md", "text.md", "running.md", "your-own.md"])
+PAGES = [
+    "capacity",
+    "text",
+    "mi",
+    "running",
+    "clusters",
+    "your-own",
+    "your-own-channel",
+    "../README",
+]
+
+
+@pytest.mark.parametrize("page", PAGES)
 def test_shell_examples_run(page, tmp_path, text_file):
     shutil.copy(text_file, tmp_path / "my-text.txt")
-    wrapper = f'semcomm() {{ "{sys.executable}" -P -m semcomm.train budget=smoke threads=1 "$@"; }}'
-    script = "\n".join(["set -eo pipefail", wrapper, *blocks(page, "sh")])
+    (tmp_path / "letter.txt").write_text("The council signs the report.\n")
+    wrappers = [
+        f'python() {{ "{sys.executable}" "$@"; }}',
+        'semcomm() { python -P -m semcomm.train budget=smoke threads=1 "$@"; }',
+        "make() { :; }; source() { :; }",  # these set up a checkout, as CI has already done
+    ]
+    script = "\n".join(["set -eo pipefail", *wrappers, *blocks(f"{page}.md", "sh")])
     done = subprocess.run(["bash", "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert list(tmp_path.glob("outputs/*/results.csv"))
@@ -30,3 +47,20 @@ def test_the_python_example_runs():
     scope = {}
     exec(example, scope)
     assert scope["result"].estimate.value.item() == pytest.approx(scope["truth"].lower, abs=0.01)
+
+
+def test_the_python_example_for_data_sets_runs():
+    (example,) = blocks("mi.md", "python")
+    scope = {}
+    exec(example, scope)
+    assert scope["found"].value == pytest.approx(0.3466, abs=0.02)
+
+
+def test_links_lead_somewhere():
+    for page in [*DOCS.rglob("*.md"), DOCS.parent / "README.md"]:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text()) if anchor else []
+            slugs = [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+            assert not anchor or anchor in slugs, (page, anchor)

@@ -47,6 +47,13 @@ def test_a_table_as_people_save_it(tmp_path, form):
     assert np.array_equal(np.hstack(read(tmp_path, SAVED[form])), VALUES)
 
 
+@pytest.mark.parametrize("cells", ["1,234.5;0.5", "1.234,5;0,5", "1 234,5;0,5"])
+def test_grouped_thousands_that_leave_no_doubt(tmp_path, cells):
+    first, second = cells.split(";")
+    x, _ = read(tmp_path, "tx;rx\n" + f"{first};1\n{second};2\n" * 60, y="rx")
+    assert x[:2, 0].tolist() == [1234.5, 0.5]
+
+
 @pytest.mark.parametrize("header", ["x,y1,y2", "X,Y_re,Y_im", "x[0],yI,yQ"])
 def test_columns_named_after_x_and_y_need_no_keys(tmp_path, header):
     x, y = read(tmp_path, with_line(1, header), None, None)
