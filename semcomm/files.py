@@ -41,9 +41,9 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def remove_scratch(folder: Path) -> None:
-    """What killed writers left behind. Call it only with the folder locked."""
-    for path in folder.glob(".*.scratch.*"):
+def remove_scratch(folder: Path, name: str = "*") -> None:
+    """What killed writers of these files left behind. Call it only while holding their lock."""
+    for path in folder.glob(f".*.scratch.{name}"):
         path.unlink(missing_ok=True)
 
 

@@ -21,6 +21,7 @@ REACH = {1: 64.0, 2: 12.0}  # in units of the allowed mean or deviation; flashes
 SAMPLED_OUTPUTS = 8192  # stand in for all cells where the output is a vector
 MOST_CANDIDATES = 2**16
 GAP = 1e-4
+ROUNDING = 1e-3
 
 
 class GridSolution(NamedTuple):
@@ -47,24 +48,29 @@ def _spread_out(candidates: Tensor, count: int) -> Tensor:
     return picked[picked[:, 0].argsort()]
 
 
+def _allowed_pilots(inputs: Tensor, constraint: Constraint, reach: float) -> Tensor:
+    """A constellation that meets a limit but for rounding is shrunk to just inside it."""
+    lengths = inputs.double().norm(dim=1)
+    kept = (lengths <= reach * (1 + ROUNDING)) & (inputs.amin(1) >= constraint.interval[0])
+    inputs, lengths = inputs[kept], lengths[kept]
+    shortest = float(lengths.min()) if len(inputs) else math.inf
+    typical = min((limit ** (1 / k) for k, limit in constraint.moments.items()), default=math.inf)
+    require(
+        inputs.diff(dim=0).any() and shortest <= typical * (1 + ROUNDING),
+        f"the pilots leave no choice of input within {constraint}: raise the limit",
+    )
+    shrink = min(1.0, (1 - ROUNDING) * typical / max(shortest, 1e-300))
+    return inputs * ((1 - 2e-7) * reach / lengths).clamp(max=shrink).float()[:, None]
+
+
 def grid_points(
     channel: Channel, constraint: Constraint, count: int, device: torch.device
 ) -> Tensor:
     """(m, d): inputs that meet the peak limit and reach far past the moments' typical size."""
-    low, high = constraint.interval
+    high = constraint.interval[1]
     reach = min([high, *(REACH[k] * limit ** (1 / k) for k, limit in constraint.moments.items())])
     if isinstance(channel, Measured):
-        inputs = channel.inputs.to(device)
-        allowed = inputs[(inputs.double().norm(dim=1) <= high) & (inputs.amin(1) >= low)]
-        near = allowed[allowed.norm(dim=1) <= reach]
-        lengths = near.double().norm(dim=1).cpu().numpy()
-        require(
-            len(near)
-            and near.diff(dim=0).any()
-            and (constraint.costs(lengths).min(1) < 0.999).all(),
-            f"the pilots leave no choice of input within {constraint}: raise the limit",
-        )
-        return _spread_out(near, count)
+        return _spread_out(_allowed_pilots(channel.inputs.to(device), constraint, reach), count)
     if channel.input_dim > 1:
         seeds = torch.special.ndtri(sobol_levels(count, channel.input_dim, device))
         seeds[0] = 0  # so that some law meets any limit

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from semcomm.batched import take_rows
 from semcomm.capacity.constraints import Constraint
 from semcomm.channels import Channel
+from semcomm.compute.batched import take_rows
 from semcomm.estimators import Estimator
 from semcomm.randomness import Rng
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from semcomm.batched import batched_mlp
 from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.inputs import InputLaw, InputModel, sobol_levels
 from semcomm.channels import Channel
+from semcomm.compute.batched import batched_mlp
 from semcomm.errors import require
 from semcomm.randomness import Rng
 

@@ -5,10 +5,10 @@ import math
 import torch
 from torch import Tensor
 
-from semcomm.batched import BatchedLinear, BatchedLstm
 from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.inputs import InputLaw, InputModel
 from semcomm.channels import Channel
+from semcomm.compute.batched import BatchedLinear, BatchedLstm
 from semcomm.estimators import DineLstm, Estimator
 from semcomm.estimators.dine_lstm import STREAMS
 from semcomm.randomness import Rng

@@ -8,10 +8,12 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from semcomm.batched import BatchedAdam
 from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.inputs import InputLaw, InputModel, Source
 from semcomm.channels import Channel
+from semcomm.compute.batched import BatchedAdam
+from semcomm.compute.replay import Replay, can_replay
+from semcomm.compute.resumable import Resumable
 from semcomm.estimators import Estimator
 from semcomm.estimators.features import View, faded, taming, unchanged
 from semcomm.estimators.fitting import (
@@ -22,7 +24,6 @@ from semcomm.estimators.fitting import (
     evaluate,
 )
 from semcomm.randomness import Rng
-from semcomm.replay import Replay, can_replay
 
 WINDOW = 50  # steps between trace points, convergence checks and tidying
 
@@ -66,7 +67,7 @@ def _view(channel: Channel, y: Tensor) -> View:
     return View(faded if channel.reports_gain else plain, second_order=channel.input_dim > 1)
 
 
-class CapacitySearch:
+class CapacitySearch(Resumable):
     """Warm up the critic, alternate until the value levels off, cool down, then evaluate."""
 
     def __init__(
@@ -185,19 +186,16 @@ class CapacitySearch:
             estimate, law, self.trace(), unconverged, self.failed_at, len(self.values)
         )
 
-    def _stateful(self) -> dict[str, Any]:
+    def parts(self) -> dict[str, Any]:
         names = ("model", "estimator", "critic_optimizer", "input_optimizer", "rng")
         return {name: getattr(self, name) for name in names}
 
     def state_dict(self) -> dict[str, Any]:
         progress = torch.stack(self.values), self.searched, self.failed_at
-        return {name: part.state_dict() for name, part in self._stateful().items()} | {
-            "progress": progress
-        }
+        return super().state_dict() | {"progress": progress}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for name, part in self._stateful().items():
-            part.load_state_dict(state[name])
+        super().load_state_dict(state)
         values, self.searched, failed_at = state["progress"]
         self.values = list(values.to(self.rng.device))
         self.failed_at.copy_(failed_at)

@@ -3,6 +3,7 @@
 import inspect
 import pkgutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,9 @@ class FunctionChannel(Channel):
         self.function = _resolve(target) if isinstance(target, str) else target
         self.name = target if isinstance(target, str) else getattr(target, "__name__", repr(target))
         self.input_dim, self.arguments = input_dim, arguments or {}
-        self.takes_rng = "rng" in inspect.signature(self.function).parameters
+        self.takes_rng = False
+        with suppress(ValueError):  # compiled functions may have no signature
+            self.takes_rng = "rng" in inspect.signature(self.function).parameters
         self.output_dim: int | None = None
 
     @property

@@ -14,7 +14,7 @@ from semcomm.cli.compose import JobConfig, Plan, quote_path
 from semcomm.cli.launchers import launcher_overrides, worker_device
 from semcomm.errors import UserError, explain, require
 from semcomm.files import existing
-from semcomm.runs.folder import RESUME, RunFolder, require_unused
+from semcomm.runs.folder import RunFolder, require_unused
 from semcomm.runs.results import to_frame, write_results
 from semcomm.runs.sweep import job_name, listed_jobs, runs_in, start_sweep
 from semcomm.schema import Config
@@ -45,7 +45,7 @@ def _execute(task: Task, folder: RunFolder, swept: dict[str, str]) -> None:
         # Another process may have taken the folder between the check and the lock.
         folder.require_same_run(settings, task.hashes)
         if folder.record.get("status") == "finished":
-            (folder / RESUME).unlink(missing_ok=True)
+            folder.drop_training_state()
             print(f"{folder.path} is already finished", file=sys.stderr)
             return
         facts = {"task": task.config.task, "seed": task.config.seed, "device": str(task.device)}
@@ -63,7 +63,7 @@ def _execute(task: Task, folder: RunFolder, swept: dict[str, str]) -> None:
             raise
         write_results(folder / "results.csv", to_frame(rows))
         folder.note(status="finished")
-        (folder / RESUME).unlink(missing_ok=True)
+        folder.drop_training_state()
 
 
 def _report(source: Path, target: Path) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from semcomm.batched import batched_mlp, take_rows
+from semcomm.compute.batched import batched_mlp, take_rows
 from semcomm.errors import require
 from semcomm.estimators import bounds
 from semcomm.estimators.bounds import Scores

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from semcomm.batched import batched_mlp
+from semcomm.compute.batched import batched_mlp
 from semcomm.errors import require
 from semcomm.estimators import bounds
 from semcomm.estimators.base import Assessment, Estimator, Negatives, score_against

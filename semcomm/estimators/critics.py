@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from semcomm.batched import BatchedLinear
+from semcomm.compute.batched import BatchedLinear
 from semcomm.randomness import Rng
 
 KERNEL = 3

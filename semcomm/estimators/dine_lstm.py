@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from semcomm.batched import BatchedLstm
+from semcomm.compute.batched import BatchedLstm
 from semcomm.errors import require
 from semcomm.estimators import bounds
 from semcomm.estimators.base import Assessment

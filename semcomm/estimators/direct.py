@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from semcomm.batched import take_rows
+from semcomm.compute.batched import take_rows
 from semcomm.errors import require
 from semcomm.estimators import bounds
 from semcomm.estimators.base import Estimator, Negatives, score_against

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from semcomm.batched import BatchedAdam
+from semcomm.compute.batched import BatchedAdam
 from semcomm.estimators.base import Assessment, Estimator
 from semcomm.randomness import Rng
 

@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from semcomm.batched import BatchedAdam, batched_mlp
+from semcomm.compute.batched import BatchedAdam, batched_mlp
+from semcomm.compute.replay import Replay
 from semcomm.fitted.base import BATCH, ConditionalModel
 from semcomm.fitted.cells import FAR
 from semcomm.randomness import Rng
-from semcomm.replay import Replay
 
 WIDTHS = (48, 48, 48)
 GENERATOR_RATE, DISCRIMINATOR_RATE = 1e-3, 5e-3

@@ -5,9 +5,9 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from semcomm.batched import BatchedAdam, batched_mlp
 from semcomm.channels import Channel
 from semcomm.channels.base import MOST_DIMENSIONS
+from semcomm.compute.batched import BatchedAdam, batched_mlp
 from semcomm.errors import require
 from semcomm.estimators import bounds
 from semcomm.estimators.fitting import Estimate

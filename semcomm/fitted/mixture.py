@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from semcomm.batched import BatchedAdam, batched_mlp
+from semcomm.compute.batched import BatchedAdam, batched_mlp
+from semcomm.compute.replay import Replay
 from semcomm.fitted.base import BATCH, ConditionalModel
 from semcomm.randomness import Rng
-from semcomm.replay import Replay
 
 COMPONENTS = 8
 WIDTHS = (48, 48, 48)

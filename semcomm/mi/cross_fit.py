@@ -10,7 +10,9 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from semcomm.batched import BatchedAdam
+from semcomm.compute.batched import BatchedAdam
+from semcomm.compute.replay import Replay, can_replay
+from semcomm.compute.resumable import Resumable
 from semcomm.errors import TrainingFailed, require
 from semcomm.estimators import DineLstm, Estimator
 from semcomm.estimators.features import View
@@ -18,7 +20,6 @@ from semcomm.estimators.fitting import critic_step
 from semcomm.mi.information import Information, from_blocks
 from semcomm.mi.scaling import scaled
 from semcomm.randomness import Rng
-from semcomm.replay import Replay, can_replay
 from semcomm.samples import Pairs
 
 FOLDS = 5
@@ -27,6 +28,7 @@ QUADRATIC_STEPS, QUADRATIC_RATE = 50, 0.05
 AVERAGING = 0.03  # the newest weights' share in the running average
 MOST_MOMENT_ROWS, MOST_VALIDATION_ROWS, MOST_BLOCK_ROWS = 32_768, 4096, 2048
 VALIDATION_NEGATIVES, MOST_NEGATIVES, SCORED_PAIRS = 12, 128, 2**21
+MOST_FEATURES = 2**25  # held at once while scoring
 ROWS_PER_COLUMN = 50  # with fewer, a critic can miss most of the information
 
 
@@ -40,7 +42,7 @@ class FitSettings:
     patience: int = 250  # steps without a gain on any fold's validation rows
 
 
-class CrossFit:
+class CrossFit(Resumable):
     """Five critics, trained as one batch. Each has 70 % of the rows to learn from, 10 % to choose
     its weights by, and its own 20 % to be scored on.
     """
@@ -143,8 +145,10 @@ class CrossFit:
     def _score(self) -> Information:
         critic, rows = self.best, 2 * self.tenth
         blocks = max(min(4, rows // 100), math.ceil(rows / MOST_BLOCK_ROWS))
-        critic.negatives = max(critic.negatives, min(MOST_NEGATIVES, SCORED_PAIRS // len(self.x)))
         size, rng = rows // blocks, self._streams(self.x.device, "scoring")
+        in_memory = MOST_FEATURES // (FOLDS * size * critic.features.size)
+        affordable = min(MOST_NEGATIVES, SCORED_PAIRS // len(self.x), in_memory)
+        critic.negatives = max(critic.negatives, affordable)
         values = torch.cat(
             [critic.assess(*self._span(block * size, size), rng).value for block in range(blocks)]
         )
@@ -172,16 +176,14 @@ class CrossFit:
         steps = (min(self.step, CHECK_EVERY * (i + 1)) for i in range(len(self.history)))
         return {step: float(value.mean()) for step, value in zip(steps, self.history, strict=True)}
 
-    def _stateful(self) -> dict[str, Any]:
+    def parts(self) -> dict[str, Any]:
         names = ("estimator", "averaged", "best", "first_optimizer", "optimizer", "rng")
         return {name: getattr(self, name) for name in names}
 
     def state_dict(self) -> dict[str, Any]:
-        parts = {name: part.state_dict() for name, part in self._stateful().items()}
-        return parts | {"progress": (self.step, self.history)}
+        return super().state_dict() | {"progress": (self.step, self.history)}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for name, part in self._stateful().items():
-            part.load_state_dict(state[name])
+        super().load_state_dict(state)
         self.step, history = state["progress"]
         self.history = [value.to(self.x.device) for value in history]

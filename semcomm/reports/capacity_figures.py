@@ -22,14 +22,16 @@ CLUSTER_GAP, CLUSTER_SPAN = 0.45, 0.8  # in noise deviations
 def draw_rates(summary: pd.DataFrame, stem: Path) -> None:
     """For each channel, the rates against SNR and, beneath, each estimate's error."""
     rows = summary[(summary["task"] == "capacity") & summary["snr_db"].notna()]
-    if rows["snr_db"].nunique() < 2:
+    if rows["snr_db"].nunique() < 2 or "case" in rows:
         return
-    keys = varying(rows, besides=("snr_db", "constraint", "channel")) or ["estimator"]
+    # Settings that change the capacity get panels of their own.
+    laws = ["channel", *(name for name in rows if name.startswith(("channel.", "constraint.")))]
+    keys = varying(rows, besides=("snr_db", "constraint", *laws)) or ["estimator"]
     rows = rows.assign(series=[describe(row, keys) for _, row in rows.iterrows()])
     names = list(rows["series"].unique())
-    channels = rows.groupby("channel", sort=False)
+    channels = rows.groupby(laws, sort=False)
     with panels(stem, 2, channels.ngroups, (4.6, 2.8)) as grid:
-        for (top, bottom), (channel, found) in zip(grid.T, channels, strict=True):
+        for (top, bottom), (_, found) in zip(grid.T, channels, strict=True):
             unit = found["unit"].iloc[0]
             bounds = found.pivot_table("value", "snr_db", "metric", dropna=False)
             for metric in bounds.columns[bounds.columns.str.contains("_lower|_upper")]:
@@ -45,7 +47,7 @@ def draw_rates(summary: pd.DataFrame, stem: Path) -> None:
                 error = line["value"] - line["snr_db"].map(truth)
                 top.plot(x, line["value"], label=name, **style)
                 bottom.errorbar(x, error, line["error"].astype(float), **style)
-            top.set(title=str(channel), xlabel="SNR (dB)", ylabel=f"rate ({unit})")
+            top.set(title=describe(found.iloc[0], laws), xlabel="SNR (dB)", ylabel=f"rate ({unit})")
             bottom.set(xlabel="SNR (dB)", ylabel=f"estimate - capacity ({unit})")
             if max(map(abs, bottom.get_ylim())) > 0.1:
                 bottom.set_yscale("symlog", linthresh=0.01)

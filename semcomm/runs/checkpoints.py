@@ -5,7 +5,6 @@ import pickle
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol
 
 import numpy as np
 import safetensors
@@ -14,6 +13,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
+from semcomm.compute.resumable import Resumable
 from semcomm.errors import UserError
 from semcomm.files import replacing
 
@@ -45,12 +45,6 @@ def load_arrays(path: Path) -> dict[str, np.ndarray]:
         return safetensors.numpy.load(path.read_bytes())
     except safetensors.SafetensorError:
         raise UserError(f"{path} is damaged") from None
-
-
-class Resumable(Protocol):
-    def state_dict(self) -> dict[str, Any]: ...
-
-    def load_state_dict(self, state: dict[str, Any]) -> None: ...
 
 
 class Checkpoint:

@@ -15,7 +15,6 @@ from semcomm.errors import UserError, require
 from semcomm.files import remove_scratch, write_text
 
 FORMAT_VERSION = 1
-RESUME = "resume.pt"  # an unfinished run's training state
 PACKAGES = ("semcomm", "torch", "numpy", "scipy", "hydra-core", "sacrebleu")
 # These say where and how fast a run happens, not what it computes. A path's content is hashed.
 INCIDENTAL = {"out", "device", "threads", "sweep", "run", "input", "data.path", "channel.path"}
@@ -107,6 +106,11 @@ class RunFolder:
         write_text(
             self / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
         )
+
+    def drop_training_state(self) -> None:
+        """Once the run has finished."""
+        for path in self.path.glob("resume*.pt"):
+            path.unlink()
 
     def note(self, **facts: Any) -> None:
         write_record(self / "run.json", self.record | facts)

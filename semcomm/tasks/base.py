@@ -10,11 +10,12 @@ from typing import Any, ClassVar
 from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 
+from semcomm.compute.resumable import Resumable
 from semcomm.errors import UserError, explain, require
 from semcomm.runs import tensorboard
-from semcomm.runs.checkpoints import Checkpoint, Resumable
+from semcomm.runs.checkpoints import Checkpoint
 from semcomm.runs.device import select_device, tune_process
-from semcomm.runs.folder import RESUME, RunFolder
+from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row, to_frame, write_results
 from semcomm.schema import Config
 
@@ -105,11 +106,13 @@ class Task(ABC):
             tensorboard.write_events(folder / "tensorboard", to_frame(rows))
 
     def checkpoint(
-        self, folder: RunFolder, work: Resumable, trace: Callable[[], list[Row]]
+        self, folder: RunFolder, work: Resumable, trace: Callable[[], list[Row]], part: str = ""
     ) -> Checkpoint:
         """Resume the work if the folder has its state. Each save also writes the trace so far."""
         seconds = self.config.checkpoint_seconds
-        return Checkpoint(folder / RESUME, work, seconds, lambda: self.write_trace(folder, trace()))
+        return Checkpoint(
+            folder / f"resume{part}.pt", work, seconds, lambda: self.write_trace(folder, trace())
+        )
 
     def present(self, folder: RunFolder, report: str) -> None:
         print(report)

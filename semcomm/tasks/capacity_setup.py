@@ -1,5 +1,6 @@
 """The parts of task=capacity, and which of them go together."""
 
+import inspect
 from collections.abc import Collection
 from dataclasses import fields
 from typing import ClassVar
@@ -9,6 +10,7 @@ from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.exact import ExactSolver
 from semcomm.capacity.grid import Grid, grid_points
 from semcomm.capacity.inputs import InputModel
+from semcomm.capacity.nit import Nit
 from semcomm.capacity.nit_lstm import NitLstm
 from semcomm.channels import Channel, MatrixChannel, ScalarLaw
 from semcomm.channels.base import PowerLimited
@@ -71,7 +73,8 @@ class CapacitySetup(Task):
         is_vector = getattr(self.channel, "input_dim", 1) > 1
         if isinstance(model, Grid) and is_vector and not (is_chosen or self.is_measured):
             # A few hundred points can't fill several dimensions.
-            self.config.model = {"_target_": "semcomm.capacity.nit.Nit"}
+            defaults = {name: p.default for name, p in inspect.signature(Nit).parameters.items()}
+            self.config.model = {"_target_": f"{Nit.__module__}.Nit", **defaults}
             self.config.names["model"] = "nit"
             return build(self.config.model, "model")
         return model

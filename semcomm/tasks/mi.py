@@ -20,10 +20,9 @@ MEANING = "This is the mutual information at the input that the file holds, and 
 
 
 class MiTask(Task):
-    uses: ClassVar = {"data", "estimator", "train"}
+    uses: ClassVar = {"data", "estimator", "train", "trials"}
     advice: ClassVar = {
         "channel": "for the capacity behind pilots, use task=capacity channel=measured",
-        "trials": "sweep the seed, as in -m seed=0,1,2",
     }
 
     def __init__(self, config: Config, typed: Collection[str]) -> None:
@@ -47,28 +46,35 @@ class MiTask(Task):
             "mi", data=source.path.name, estimator=self.name("estimator"), seed=config.seed
         )
 
-    def _cross_fit(self, folder: RunFolder) -> Information:
-        config = self.config
-        fit = CrossFit(
-            self.pairs, self.estimator, config.seed, self.device, FitSettings(**config.train)
-        )
+    def _cross_fit(self, folder: RunFolder, seed: int, earlier: list[Row]) -> Information:
+        """One trial. Its trace joins the `earlier` ones."""
+        settings = FitSettings(**self.config.train)
+        fit = CrossFit(self.pairs, self.estimator, seed, self.device, settings)
 
         def trace() -> list[Row]:
-            values = [(step, value) for step, value in fit.trace().items() if math.isfinite(value)]
-            return [self.information_row("validation_value", v, step=step) for step, v in values]
+            return earlier + [
+                self.information_row("validation_value", value, seed=seed, step=step)
+                for step, value in fit.trace().items()
+                if math.isfinite(value)
+            ]
 
-        found = fit.run(self.checkpoint(folder, fit, trace))
-        self.write_trace(folder, trace())
+        checkpoint = self.checkpoint(folder, fit, trace, f"-{seed}")
+        found = fit.run(checkpoint)
+        checkpoint.save()
+        earlier[:] = trace()
         return found
 
     def run(self, folder: RunFolder) -> Iterator[Row]:
-        if isinstance(self.estimator, Ksg):
-            found = self.estimator.information(self.pairs, self.config.seed)
-        else:
-            found = self._cross_fit(folder)
-        yield self.information_row("estimate", found.value, found.stderr, flag=found.flag)
-        yield self.information_row("interval_low", found.low)
-        yield self.information_row("interval_high", found.high)
+        trace: list[Row] = []
+        for seed in range(self.config.seed, self.config.seed + self.config.trials):
+            if isinstance(self.estimator, Ksg):
+                found = self.estimator.information(self.pairs, seed)
+            else:
+                found = self._cross_fit(folder, seed, trace)
+            value, stderr, low, high, flag = found
+            yield self.information_row("estimate", value, stderr, seed=seed, flag=flag)
+            yield self.information_row("interval_low", low, seed=seed)
+            yield self.information_row("interval_high", high, seed=seed)
         yield self.row("rows", len(self.pairs.x), unit="count", kind="exact")
 
     def present(self, folder: RunFolder, report: str) -> None:

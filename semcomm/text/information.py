@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from semcomm.batched import BatchedAdam
+from semcomm.compute.batched import BatchedAdam
 from semcomm.estimators import Estimator
 from semcomm.estimators.features import View, coherent
 from semcomm.estimators.fitting import Estimate, critic_step, evaluate

@@ -11,12 +11,13 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from semcomm.adam import Adam
+from semcomm.compute.adam import Adam
+from semcomm.compute.replay import Replay, can_replay
+from semcomm.compute.resumable import Resumable
 from semcomm.errors import TrainingFailed
 from semcomm.estimators import Estimator
 from semcomm.estimators.fitting import ADAPT_EVERY
 from semcomm.randomness import Rng
-from semcomm.replay import Replay, can_replay
 from semcomm.runs.device import fast_products
 from semcomm.text.batches import Batches
 from semcomm.text.corpus import Corpus
@@ -50,7 +51,7 @@ class Reading(NamedTuple):
     stderr: float | None = None
 
 
-class Trainer:
+class Trainer(Resumable):
     """Trains a built and configured link, and leaves it with the weights that validated best."""
 
     def __init__(
@@ -190,7 +191,7 @@ class Trainer:
             raise TrainingFailed(self.step)
         self.link.load_state_dict(self.best["weights"])
 
-    def _stateful(self) -> dict[str, Any]:
+    def parts(self) -> dict[str, Any]:
         parts = {"link": self.link, "optimizer": self.optimizer, "rng": self.rng}
         if (term := self.information) is not None:
             parts |= {
@@ -201,15 +202,14 @@ class Trainer:
         return parts
 
     def state_dict(self) -> dict[str, Any]:
-        return {name: part.state_dict() for name, part in self._stateful().items()} | {
+        return super().state_dict() | {
             "counters": (self.step, self.sentences, self.seconds),
             "readings": [tuple(reading) for reading in self.readings],
             "best": self.best,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for name, part in self._stateful().items():
-            part.load_state_dict(state[name])
+        super().load_state_dict(state)
         self.step, self.sentences, self.seconds = state["counters"]
         self.readings = [Reading(*reading) for reading in state["readings"]]
         self.best = state["best"]

@@ -145,3 +145,11 @@ def test_any_raw_vector_is_made_to_meet_its_limits(seed):
     points = constraint.enforce(10 * rng.normal(1, 30, 3).double(), probability)
     used = constraint.audit(points[0].numpy(), probability[0].numpy())
     assert max(used[name] / limit for name, limit in constraint.limits.items()) > 0.9
+
+
+@pytest.mark.parametrize("constraint", [Constraint(peak=1), Constraint(power=1)])
+def test_a_constellation_at_the_limit_but_for_rounding_is_kept(tmp_path, constraint):
+    x = 0.7072 * np.tile([1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j], 50)
+    points = grid_points(pilots(tmp_path, x, x), constraint, 257, torch.device("cpu")).double()
+    assert len(points) == 4
+    assert min(constraint.audit(points.numpy(), np.full(4, 0.25))["power"], 1) > 0.99

@@ -6,8 +6,8 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from semcomm.cli import launchers
+from semcomm.compute.replay import Replay, can_replay
 from semcomm.randomness import Rng
-from semcomm.replay import Replay, can_replay
 
 SEARCH = "budget=smoke train.steps=4 train.warm_up_steps=2 train.settle_steps=2 eval.samples=512"
 TEXT = "task=text budget=smoke data=files train.steps=3 eval.sentences=8 eval.snr_db=9"
@@ -45,7 +45,7 @@ def watched_steps(monkeypatch):
 
     def watch(self, step, *arguments):
         state = getattr(step, "__self__", None)
-        parts = state._stateful() if state else {}
+        parts = state.parts() if state else {}
         before = addresses({name: part.state_dict() for name, part in parts.items()})
         with torch.device("meta"), Waits() as waits:
             results = step(*arguments)

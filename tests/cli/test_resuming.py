@@ -31,7 +31,7 @@ def content(folder):
         (f"{SEARCH} model=atoms trials=2", 3),
         (f"{SEARCH} channel=ma1 channel.feedback=true train.batch_size=128", 6),
         (f"{SEARCH} {FUNCTION} constraint.power=4", 11),
-        ("task=mi data.path=pairs.npz train.steps=110", 40),
+        ("task=mi data.path=pairs.npz train.steps=110 trials=2", 40),
         (TEXT, 2),
         (f"{TEXT} model=lm_jscc", 2),
     ],
@@ -56,7 +56,7 @@ def test_interrupted_runs_end_as_unbroken_ones(semcomm, monkeypatch, text_file, 
     assert codes[1] == 130
     assert codes[-1] == 0
     assert content("broken") == content("whole")
-    assert not Path("broken/resume.pt").exists()
+    assert not list(Path("broken").glob("resume*"))
 
 
 @pytest.mark.parametrize("writes", [0, 1, 2, 8, 44, 47, 49])

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from semcomm import estimators
-from semcomm.batched import BatchedAdam
+from semcomm.compute.batched import BatchedAdam
 from semcomm.estimators.fitting import critic_step, evaluate
 from semcomm.randomness import Rng
 

@@ -2,6 +2,9 @@ import functools
 import hashlib
 import http.server
 import io
+import os
+import subprocess
+import sys
 import tarfile
 import threading
 import unicodedata
@@ -164,3 +167,11 @@ def test_download_is_checksummed_and_cached(tmp_path, sentences, corpus, monkeyp
         assert load_corpus(Europarl(url=url, sha256=digest)).test == corpus.test
         server.shutdown()
     assert load_corpus(Europarl(url=url, sha256=digest)).test == corpus.test
+
+
+def test_two_processes_prepare_one_corpus(tmp_path, text_file, corpus):
+    load = "import sys, semcomm.text.corpus as c; print(c.load_corpus(c.Files(path=sys.argv[1])))"
+    command, cache = [sys.executable, "-c", load, text_file], {"SEMCOMM_CACHE": str(tmp_path)}
+    both = [subprocess.Popen(command, env=os.environ | cache, stdout=subprocess.PIPE) for _ in "ab"]
+    assert [process.communicate()[0].decode().strip() for process in both] == [str(corpus)] * 2
+    assert len(list(tmp_path.glob("*.txt"))) == 1

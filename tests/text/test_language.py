@@ -23,7 +23,7 @@ AWKWARD = [
 
 @pytest.fixture(scope="module")
 def language(corpus):
-    return Language(tabulate_language(corpus, 500, 4))
+    return Language(tabulate_language(corpus, 500, ngrams=4))
 
 
 def toy_model(order, size=6):
@@ -65,7 +65,8 @@ def test_every_context_gives_a_distribution(order):
 
 def test_longer_contexts_predict_held_out_text_better(corpus, language):
     held_out = list(language.subwords.encode(corpus.as_written(corpus.validation)))
-    unigram = -sum(np.log(language.bigrams.unigram[[*tokens, 0]]).sum() for tokens in held_out)
+    bigrams = Language(tabulate_language(corpus, 500, ngrams=2)).ngrams
+    unigram = -sum(np.log(bigrams.unigram[[*tokens, 0]]).sum() for tokens in held_out)
     assert sum(map(language.ngrams.nats, held_out)) < unigram / 2
 
 

@@ -40,7 +40,7 @@ class LmLdpc(CodedLink):
         self.vocabulary, self.order = vocabulary, order
 
     def tabulate(self, corpus: Corpus) -> Tables:
-        return tabulate_language(corpus, self.vocabulary, self.order)
+        return tabulate_language(corpus, self.vocabulary, ngrams=self.order)
 
     def build(self, tables: Tables, device: torch.device) -> None:
         self.language, self.device = Language(tables), device

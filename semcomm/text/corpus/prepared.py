@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from semcomm.errors import require
-from semcomm.files import fingerprint, replacing
+from semcomm.files import fingerprint, remove_scratch, replacing
 from semcomm.text.corpus.sources import Source, cache_folder
 
 PREPARATION_VERSION = 1  # raise it whenever the same text would give another corpus
@@ -104,5 +104,6 @@ def load_corpus(source: Source) -> Corpus:
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
+            remove_scratch(path.parent, path.name)
             _save(_prepare(source), path)
     return _open(path)

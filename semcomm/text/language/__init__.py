@@ -10,14 +10,13 @@ from semcomm.text.tables import Tables
 __all__ = ["Language", "tabulate_language"]
 
 
-def tabulate_language(corpus: Corpus, vocabulary: int, order: int) -> Tables:
-    """Subwords and n-gram probabilities, from the training split alone."""
+def tabulate_language(corpus: Corpus, vocabulary: int, **orders: int) -> Tables:
+    """Subwords and an n-gram model under each name in `orders`, from the training split alone."""
     sentences = corpus.as_written(corpus.train)
     tables = learn_subwords(sentences, vocabulary)
     subwords = Subwords(tables)
     tokens = token_stream(subwords.encode(sentences))
-    # Kneser-Ney's lower orders are shaped for backing off, so bigrams alone need their own model.
-    for name, length in (("ngrams", order), ("bigrams", 2)):
+    for name, length in orders.items():
         counted = count_ngrams(tokens, len(subwords), length)
         tables |= {f"{name}.{key}": array for key, array in counted.items()}
     tables["token_counts"] = np.bincount(tokens[1:], minlength=len(subwords))
@@ -27,7 +26,7 @@ def tabulate_language(corpus: Corpus, vocabulary: int, order: int) -> Tables:
 class Language:
     def __init__(self, tables: Tables) -> None:
         self.subwords = Subwords(tables)
-        self.ngrams, self.bigrams = NgramModel(tables, "ngrams"), NgramModel(tables, "bigrams")
+        self.ngrams = NgramModel(tables, "ngrams")
         self.keeps_form = bool(tables["keeps_form"][0])
 
     def nats(self, sentences: list[str]) -> float:

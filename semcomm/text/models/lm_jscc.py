@@ -15,6 +15,7 @@ from semcomm.text.corpus import Corpus
 from semcomm.text.frames import FlatChannel, Reception, propagate
 from semcomm.text.language import Language, tabulate_language
 from semcomm.text.language.lattice import Lattice, Shortlist
+from semcomm.text.language.ngram import NgramModel
 from semcomm.text.language.subwords import BOUNDARY
 from semcomm.text.link import Delivery, map_frames
 from semcomm.text.models.cloze import TRUSTS, Cloze
@@ -68,13 +69,14 @@ class LmJscc(LearnedLink):
         self.context = context
 
     def tabulate(self, corpus: Corpus) -> Tables:
-        language = tabulate_language(corpus, self.vocabulary, self.order)
+        # Kneser-Ney's lower orders are shaped for backing off, so bigrams need their own model.
+        language = tabulate_language(corpus, self.vocabulary, ngrams=self.order, bigrams=2)
         return language | {"context": np.array([self.context])}
 
     def build(self, tables: Tables, device: torch.device) -> None:
         self.language, self.device = Language(tables), device
         self.keeps_form = self.language.keeps_form
-        self.lattice = Lattice(self.language.ngrams, self.language.bigrams, device)
+        self.lattice = Lattice(self.language.ngrams, NgramModel(tables, "bigrams"), device)
         self.lexicon = Codebook(torch.tensor(tables["token_counts"]).float(), self.dimensions)
         (width,) = tables.get("context", [0])  # release 0.1 had no such network
         self.cloze = Cloze(len(self.language.subwords), int(width)) if width else None

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor, nn
 
-from semcomm.adam import Adam
+from semcomm.compute.adam import Adam
 from semcomm.randomness import Rng
 
 

@@ -1,0 +1,1 @@
+"""What every training loop stands on, the same on a CPU and a GPU."""
