@@ -115,11 +115,12 @@ mi-trace: $(READY)
 	$(call table,trace)
 	$(call figure,information)
 
-## bandwidth      110  every text link against symbols per word
+## bandwidth      135  every text link against symbols per word
 bandwidth: $(READY)
 	$(sweep) $(DATA)
 	$(sweep) $(DATA) case=huffman_rs symbols_per_word=5,8
-	$(sweep) $(DATA) case=lm_jscc-curve symbols_per_word=2.5,3,3.25,3.5,4,8
+	$(sweep) $(DATA) case=huffman_ldpc,lm_ldpc symbols_per_word=3,5,6
+	$(sweep) $(DATA) case=lm_jscc-curve symbols_per_word=2.5,3,3.25,3.5,4,6,8
 	$(table)
 	$(call figure,bandwidth)
 
@@ -129,5 +130,5 @@ domain: bleu-snr
 	$(sweep)
 	$(table)
 
-## reproduce      380  every result from table1 on; half that with LAUNCH=hydra/launcher=joblib
+## reproduce      405  every result from table1 on; half that with LAUNCH=hydra/launcher=joblib
 reproduce: $(CAPACITY) $(TEXT)

@@ -54,7 +54,7 @@ def first_cases(pairs: Path) -> Iterator[Case]:
     for name in ("deepsc", "bilstm_jscc", "lm_jscc"):
         yield Case(f"model={name}", LEARNED, "sentence_bleu1", 0.06)
     for name in ("huffman_rs", "huffman_ldpc", "huffman_ldpc model.code=turbo", "lm_ldpc"):
-        yield Case(f"model={name}", TEXT, "sentence_bleu1", 0.06)
+        yield Case(f"model={name}", TEXT, "sentence_bleu1", 0.005)
     for name in ("mine", "infonce", "none channel.coherence=symbol"):
         yield Case(f"model=deepsc estimator={name}", LEARNED, "sentence_bleu1", 0.06)
     for name in (*CRITICS, "dine", "dine_lstm", "chi2"):
@@ -81,7 +81,7 @@ def moved_cases(root: Path, letter: Path) -> Iterator[Case]:
     """Links trained on one device, and opened on both."""
     for name, device in itertools.product(("deepsc", "bilstm_jscc", "lm_jscc"), DEVICES):
         source = f"run={folder(root, Case(f'model={name}'), device)}"
-        scoring = f"task=evaluate eval.snr_db=[inf] eval.sentences=300 {source}"
+        scoring = f"task=evaluate eval.snr_db=[6] eval.sentences=300 {source}"
         yield Case(f"evaluate {name} from {device}", scoring, "sentence_bleu1", 0.005)
     sending = f"task=send input={letter} snr_db=inf {source}"
     yield Case("send lm_jscc from cpu", sending, "sentence_bleu1", 0.005)

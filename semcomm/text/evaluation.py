@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from semcomm.randomness import Rng
 from semcomm.text.confidence import calibration_error
-from semcomm.text.frames import FlatChannel, measured_snr_db, propagate
+from semcomm.text.frames import FlatChannel, Frames, Reception, measured_snr_db, propagate
 from semcomm.text.link import Link
 from semcomm.text.metrics import Score, text_scores
 
@@ -32,13 +32,15 @@ def evaluate_link(
     They are normalised, or as written for a link that keeps their form; scores are always on the
     normalised text.
     """
-    frames = link.transmit(sentences)
+    symbols, lengths, _ = link.transmit(sentences)
+    # The channel runs on the CPU, so that links on different devices meet the same fades too.
+    frames = Frames(symbols.cpu(), lengths.cpu())
     references, words = list(map(link.scored_form, sentences)), link.words_in(sentences)
     points = []
     for snr_db in tqdm(list(snrs_db), "evaluating", leave=False, disable=None):
-        reception = propagate(frames, channel, snr_db, Rng(seed, link.device, "evaluation"))
+        reception = propagate(frames, channel, snr_db, Rng(seed, "cpu", "evaluation"))
         started = time.perf_counter()
-        deliveries = link.receive(reception, frames.lengths)
+        deliveries = link.receive(Reception(*(part.to(link.device) for part in reception)), lengths)
         seconds = time.perf_counter() - started
         received = [link.scored_form(delivery.sentence) for delivery in deliveries]
         scores = text_scores(references, received) | {
