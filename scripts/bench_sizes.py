@@ -113,7 +113,8 @@ def cases() -> Iterator[Case]:
 
 def write_inputs() -> None:
     """The large text is ten times `sotu`: halves of its sentences, joined at random."""
-    random, sentences = np.random.default_rng(0), load_corpus(Sotu()).train
+    random, sotu = np.random.default_rng(0), load_corpus(Sotu())
+    sentences = sotu.validation[:100] + sotu.test[:100] + sotu.train  # a split goes by its hash
     for rows in (1000, 10**5, 10**6):
         x, noise = random.normal(size=(2, rows))
         table = np.c_[x, 2 * np.tanh(x) + noise]

@@ -7,12 +7,9 @@ import hydra
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
-from semcomm import schema
 from semcomm.cli.compose import INFORMATION_FLAGS, plan_jobs, settle
 from semcomm.cli.help import help_text
 from semcomm.errors import UserError, explain
-
-schema.register()
 
 
 @hydra.main(config_path="pkg://semcomm.conf", config_name="config", version_base="1.3")

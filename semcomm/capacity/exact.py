@@ -21,10 +21,11 @@ from semcomm.channels import ScalarLaw
 from semcomm.errors import UserError, require
 
 MOST_GRID_POINTS = 50_000
+MOST_ENTRIES = 3_200_000  # of the banded transition matrix
 MOST_ROUNDS = 12
 REFINEMENT = 16  # the dual search's grid is this much finer than the first input grid
 TAIL_WEIGHT = 1e-6  # the share of q given to a heavy-tailed law when the input is unbounded
-CHUNK = 20_000
+ENTRIES_AT_ONCE = 1_200_000
 
 
 class GridTooLarge(UserError):
@@ -88,16 +89,17 @@ def _search_dual(
     transitions: Matrix,
     solution: Solution,
 ) -> np.ndarray:
-    """A bound on the dual objective around each point of an even grid.
+    """A bound on the dual objective around each point of a grid that is even in `warp(x)`.
 
     Between points h apart, a function exceeds its larger end by at most h² max(-f'') / 8. Second
     differences give h² f''; doubling them covers the change of f'' within a cell.
     """
     output = solution.probability @ transitions
     objective = solution.prices.sum() - solution.prices @ constraint.costs(fine)
-    for start in range(0, len(fine), CHUNK):
-        rows = law.transitions(fine[start : start + CHUNK], outputs)
-        objective[start : start + CHUNK] += divergences(rows, row_entropies(rows), output)
+    chunk = max(1, ENTRIES_AT_ONCE // _band(law, fine[-1]))
+    for start in range(0, len(fine), chunk):
+        rows = law.transitions(fine[start : start + chunk], outputs)
+        objective[start : start + chunk] += divergences(rows, row_entropies(rows), output)
     bend = np.pad(-np.diff(objective, 2), 1, mode="edge").clip(min=0)
     return objective + bend / 4
 
@@ -114,15 +116,23 @@ def _tail_bound(law: ScalarLaw, constraint: Constraint, reach: float, prices: np
     return float(divergence - math.log(TAIL_WEIGHT) - cost.sum() + prices.sum())
 
 
+def _band(law: ScalarLaw, x: float) -> int:
+    """The number of outputs that this input can give."""
+    return len(_outputs(law, np.array([x])))
+
+
 def _grid(law: ScalarLaw, constraint: Constraint, reach: float) -> np.ndarray:
     low = max(constraint.interval[0], -reach)
-    cells = 2 * max(8, math.ceil((reach - low) / law.input_step / 2))
-    if cells > MOST_GRID_POINTS:
+    first, last = law.warp(np.array([low, reach]))
+    cells = 2 * max(8, math.ceil((last - first) / law.input_step / 2))
+    most = min(MOST_GRID_POINTS, MOST_ENTRIES // _band(law, reach))
+    if cells > most:
         raise GridTooLarge(
-            f"the exact solver takes at most {MOST_GRID_POINTS:,} grid points, and {constraint} "
+            f"the exact solver takes at most {most:,} grid points here, and {constraint} "
             f"needs {cells:,}: lower snr_db or the constraint"
         )
-    return np.linspace(low, reach, cells * REFINEMENT + 1)
+    inner = law.unwarp(np.linspace(first, last, cells * REFINEMENT + 1))[1:-1]
+    return np.r_[low, inner, reach]
 
 
 def bracket(law: ScalarLaw, constraint: Constraint, gap: float = 1e-4) -> Bracket:

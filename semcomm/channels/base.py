@@ -65,7 +65,14 @@ class LinearGaussian(PowerLimited):
 class ScalarLaw(ABC):
     """A known law with one real input and output: all that the exact solver needs."""
 
-    input_step: float  # an input spacing over which the output law changes little
+    input_step: float  # a spacing of `warp(x)` over which the output law changes little
+
+    def warp(self, x: np.ndarray) -> np.ndarray:
+        """A rising map of the input, on which the output law changes at an even pace."""
+        return x
+
+    def unwarp(self, warped: np.ndarray) -> np.ndarray:
+        return warped
 
     @abstractmethod
     def log_likelihood(self, y: np.ndarray, x: np.ndarray) -> np.ndarray:

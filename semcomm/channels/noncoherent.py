@@ -19,7 +19,7 @@ class NoncoherentRayleigh(Channel, ScalarLaw):
     is a unit exponential.
     """
 
-    input_step = 0.125
+    input_step = 0.0625
 
     def sample(self, x: Tensor, rng: Rng) -> Tensor:
         exponential = rng.normal(*x.shape[:2], 2).square().mean(2, keepdim=True)
@@ -27,6 +27,12 @@ class NoncoherentRayleigh(Channel, ScalarLaw):
 
     def limits(self, snr_db: float | None) -> dict[str, float | bool]:
         return {"nonnegative": True, **power_at(snr_db)}
+
+    def warp(self, x: np.ndarray) -> np.ndarray:
+        return np.arcsinh(x)
+
+    def unwarp(self, warped: np.ndarray) -> np.ndarray:
+        return np.sinh(warped)
 
     def log_likelihood(self, y: np.ndarray, x: np.ndarray) -> np.ndarray:
         noise = y - np.log1p(x**2)

@@ -26,6 +26,12 @@ class Poisson(Channel, ScalarLaw):
     def limits(self, snr_db: float | None) -> dict[str, float | bool]:
         return {"nonnegative": True}
 
+    def warp(self, x: np.ndarray) -> np.ndarray:
+        return 2 * np.sqrt(x + self.dark + 0.25)  # the offset keeps the slope finite in the dark
+
+    def unwarp(self, warped: np.ndarray) -> np.ndarray:
+        return warped**2 / 4 - self.dark - 0.25
+
     def log_likelihood(self, y: np.ndarray, x: np.ndarray) -> np.ndarray:
         return special.xlogy(y, x + self.dark) - (x + self.dark) - special.gammaln(y + 1)
 

@@ -17,11 +17,13 @@ from tqdm import tqdm
 from semcomm.cli.help import GROUPS
 from semcomm.cli.messages import reword, unknown_key
 from semcomm.errors import UserError, require
-from semcomm.schema import Config
+from semcomm.schema import Config, register
 
 INFORMATION_FLAGS = {"--cfg", "-c", "--info", "-i", "--hydra-help", "--shell-completion", "-sc"}
 DEFAULT_SNR_DB = 10.0
 MOST_JOBS = 2000
+
+register()
 
 
 class JobConfig(NamedTuple):

@@ -55,14 +55,21 @@ class ConditionalModel(nn.Module, ABC):
     def _place(self, x: Tensor) -> Tensor:
         return ((x.float() - self.low) / self.span).clamp(0, 1)
 
+    def _to_ends(self, x: Tensor) -> Tensor:
+        place = self._place(x)
+        return torch.cat([place, 1 - place], 1)
+
     def _design(self, x: Tensor) -> Tensor:
         return nn.functional.pad(self._place(x) - 0.5, (0, 1), value=1.0)
 
     def features(self, x: Tensor) -> Tensor:
         """(n, 3 dx). Best inputs sit at the ends of the range, so it has distances to them."""
-        place = self._place(x)
-        ends = (torch.cat([place, 1 - place], 1) + self.resolution).log()
-        return torch.cat([4 * place - 2, (ends + 1) / 3], 1)
+        ends = (self._to_ends(x) + self.resolution).log()
+        return torch.cat([4 * self._place(x) - 2, (ends + 1) / 3], 1)
+
+    def emphasis(self, x: Tensor) -> Tensor:
+        """(n,): weights for a loss, which the few samples at a certain end would hardly move."""
+        return 1 + (COARSE / (self._to_ends(x) + 5 * FINE) * (self.resolution < COARSE)).sum(1)
 
     def residual(self, x: Tensor, standard: Tensor) -> Tensor:
         """Of standardised outputs (..., n, dy)."""

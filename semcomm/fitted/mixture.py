@@ -85,7 +85,8 @@ class Mixture(ConditionalModel):
 
         def descend() -> tuple[Tensor, ...]:
             rows = aside + rng.indices(len(x) - aside, BATCH)[0]
-            optimizer.descend(-self.log_likelihood(x[rows], cells[rows]).mean()[None])
+            terms = self.emphasis(x[rows]) * self.log_likelihood(x[rows], cells[rows])
+            optimizer.descend(-terms.mean()[None])
             for matrix in matrices:
                 matrix.data.mul_(kept)
             return ()
