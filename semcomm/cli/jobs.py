@@ -1,5 +1,6 @@
 """Running one job in its folder, and a sweep of them."""
 
+import copy
 import sys
 import time
 import traceback
@@ -100,20 +101,24 @@ def run_sweep_job(job: JobConfig, launcher: str) -> None:
 
 
 def run_sweep(plan: Plan, launch: Callable[[list[str]], None]) -> int:
-    """Check every job, let Hydra launch them, and build the table from their files."""
+    """Check every job, launch them, and build the table from their files."""
     keys, out = plan.keys or [], _out(plan.jobs[0].config)
     listed_jobs(out, keys)
     names = [job_name(_swept(job, keys)) for job in plan.jobs]
     for job, name in zip(plan.jobs, names, strict=True):
         require(job.config.task != "report", "task=report reads one folder: leave out -m")
-        job.config.sweep = keys
-        task = make_task(job.config, job.typed)
+        job.config.sweep, job.config.out = keys, str(out).replace("${", "\\${")
+        task = make_task(copy.deepcopy(job.config), job.typed)  # a task settles its config
         RunFolder(out / name).require_same_run(_settings(task.config), task.hashes)
 
     overrides = [quote_path(f"out={out}"), f"sweep=[{','.join(keys)}]", *launcher_overrides(plan)]
     start_sweep(out, keys, names)
     try:
-        launch(overrides)
+        if plan.launcher == "basic":  # Hydra would only compose every job twice more
+            for job in plan.jobs:
+                run_sweep_job(job, plan.launcher)
+        else:
+            launch(overrides)
     except Exception as error:  # a worker died, or the scheduler refused; finished jobs still count
         print(f"semcomm: the launcher stopped: {explain(error)}", file=sys.stderr)
     print(_report(out, out))

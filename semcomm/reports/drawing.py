@@ -63,3 +63,4 @@ def panels(stem: Path, rows: int, columns: int, size: tuple[float, float]) -> It
         for suffix in (".png", ".pdf"):
             with replacing(stem.with_suffix(suffix)) as scratch:
                 figure.savefig(scratch, dpi=130)
+            figure.set_layout_engine("none")  # the PDF keeps the layout, which is slow to find

@@ -2,11 +2,13 @@
 
 import csv
 import itertools
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TextIO
 
 import numpy as np
+from tqdm import tqdm
 
 from semcomm.errors import UserError, require
 from semcomm.samples.arrays import require_size
@@ -126,10 +128,15 @@ def read_columns(
     """The columns at these places. Rows are numbered as the file's lines."""
     columns = {place: _Column(header.names[place].strip(), source) for place in places}
     rows, count = _rows(file, header, source), 0
-    while chunk := list(itertools.islice(rows, max(1, CELLS_AT_ONCE // len(header.names)))):
-        count += len(chunk)
-        require_size(count, len(columns), source)
-        lines = [line for line, _ in chunk]
-        for place, column in columns.items():
-            column.add([cells[place] for _, cells in chunk], lines)
+    size = os.fstat(file.fileno()).st_size
+    with tqdm(
+        total=size, desc="reading", unit="B", unit_scale=True, leave=False, disable=None
+    ) as bar:
+        while chunk := list(itertools.islice(rows, max(1, CELLS_AT_ONCE // len(header.names)))):
+            count += len(chunk)
+            require_size(count, len(columns), source)
+            lines = [line for line, _ in chunk]
+            for place, column in columns.items():
+                column.add([cells[place] for _, cells in chunk], lines)
+            bar.update(file.buffer.tell() - bar.n)
     return {place: column.numbers(header.delimiter) for place, column in columns.items()}

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
+from tqdm import tqdm
 
 from semcomm.text.corpus import Corpus
 from semcomm.text.corpus.normalise import normalise
@@ -99,7 +100,7 @@ def map_equal_groups(
     for index, size in enumerate(sizes):
         by_size[size].append(index)
     results: dict[int, Result] = {}
-    for size, indices in by_size.items():
+    for size, indices in tqdm(by_size.items(), "frames", leave=False, disable=None):
         step = max(1, most_at_once // size)
         for start in range(0, len(indices), step):
             members = indices[start : start + step]

@@ -53,7 +53,9 @@ def count_ngrams(tokens: np.ndarray, size: int, order: int) -> Tables:
         # Below the top order an n-gram counts once for each distinct token before it.
         longer = ending[k + 1] if k + 1 < order else np.full(len(tokens), UNSEEN)
         counted = longer == UNSEEN
-        counted[np.unique(longer, return_index=True)[1]] = True
+        somewhere = np.zeros(longer.max() + 1, np.int64)
+        somewhere[longer[~counted]] = np.flatnonzero(~counted)
+        counted[somewhere] = True
         counts = np.bincount(ending[k][counted & (ending[k] != UNSEEN)], minlength=len(keys[k]))
         context, contexts = keys[k] // size, len(keys[k - 1]) if k else 1
         given_up = _discounts(counts)

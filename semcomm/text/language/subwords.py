@@ -1,8 +1,9 @@
 """An open vocabulary: SentencePiece's subwords, with single bytes for whatever they don't cover."""
 
 import io
-import itertools
+from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 import sentencepiece
@@ -12,6 +13,7 @@ from semcomm.text.tables import Tables, pack_bytes
 BOUNDARY = 0  # stands before a sentence and after it; no text is encoded as it
 SPACE_MARK = "▁"
 MOST_TRAINING_SENTENCES = 300_000
+REMEMBERED_WORDS = 2**18
 
 
 def learn_subwords(sentences: list[str], vocabulary: int) -> Tables:
@@ -39,9 +41,11 @@ def learn_subwords(sentences: list[str], vocabulary: int) -> Tables:
         minloglevel=2,
     )
     processor = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
-    used = np.fromiter(itertools.chain.from_iterable(processor.encode(sample)), int)
-    counts = np.bincount(used, minlength=len(processor))
-    counts[BOUNDARY] = len(used) + 1
+    words = Counter(word for sentence in sample for word in sentence[1:].split(" "))
+    counts = np.zeros(len(processor), int)
+    for word, count in words.items():
+        np.add.at(counts, processor.encode(f" {word}"), count)
+    counts[BOUNDARY] = counts.sum() + 1
     return {"subwords": pack_bytes(model.getvalue()), "pieces": np.argsort(-counts, kind="stable")}
 
 
@@ -57,6 +61,8 @@ class Subwords:
         self.literal_mark = [
             self.processor.piece_to_id(f"<0x{b:02X}>") for b in SPACE_MARK.encode()
         ]
+        # No piece spans a space, so each word need be cut up only once.
+        self._of_word = lru_cache(REMEMBERED_WORDS)(self._numbers)
 
     def __len__(self) -> int:
         return len(self.spellings)
@@ -67,17 +73,17 @@ class Subwords:
             return bytes.fromhex(text[3:5])
         return b"" if piece == BOUNDARY else text.replace(SPACE_MARK, " ").encode()
 
-    def _pieces(self, sentence: str) -> list[int]:
+    def _numbers(self, word: str) -> list[int]:
         """SentencePiece would take its own space mark for a space, so that one goes as bytes."""
-        first, *rest = f" {sentence}".split(SPACE_MARK)
+        first, *rest = f" {word}".split(SPACE_MARK)
         pieces = self.processor.encode(first)
         for part in rest:
             pieces += self.literal_mark + self.processor.encode(part)
-        return pieces
+        return [self.number_of_piece[piece] for piece in pieces]
 
     def encode(self, sentences: list[str]) -> Iterator[list[int]]:
         for sentence in sentences:
-            yield [self.number_of_piece[piece] for piece in self._pieces(sentence)]
+            yield [number for word in sentence.split(" ") for number in self._of_word(word)]
 
     def decode(self, numbers: list[int]) -> str:
         spelled = b"".join(self.spellings[number] for number in numbers)
