@@ -59,7 +59,7 @@ bench: $(READY)
 gpu-check: $(READY)
 	$(BIN)/python scripts/gpu_check.py
 
-## kill-check     5    30 kills at random moments, and the resumed runs' numbers
+## kill-check     8    30 kills at random moments, and the resumed runs' numbers
 kill-check: $(READY)
 	$(BIN)/python scripts/kill_check.py
 
@@ -115,12 +115,12 @@ mi-trace: $(READY)
 	$(call table,trace)
 	$(call figure,information)
 
-## bandwidth      135  every text link against symbols per word
+## bandwidth      100  every text link against symbols per word
 bandwidth: $(READY)
 	$(sweep) $(DATA)
 	$(sweep) $(DATA) case=huffman_rs symbols_per_word=5,8
 	$(sweep) $(DATA) case=huffman_ldpc,lm_ldpc symbols_per_word=3,5,6
-	$(sweep) $(DATA) case=lm_jscc-curve symbols_per_word=2.5,3,3.25,3.5,4,6,8
+	$(sweep) $(DATA) case=lm_jscc-curve symbols_per_word=3,3.25,3.5,4,8
 	$(table)
 	$(call figure,bandwidth)
 
@@ -130,5 +130,5 @@ domain: bleu-snr
 	$(sweep)
 	$(table)
 
-## reproduce      405  every result from table1 on; half that with LAUNCH=hydra/launcher=joblib
+## reproduce      370  every result from table1 on; half that with LAUNCH=hydra/launcher=joblib
 reproduce: $(CAPACITY) $(TEXT)

@@ -21,7 +21,7 @@ import torch
 from tabulate import tabulate
 
 from semcomm.capacity.constraints import Constraint
-from semcomm.capacity.exact import bracket
+from semcomm.capacity.referee import known_capacity
 from semcomm.capacity.search import CapacitySearch, SearchSettings
 from semcomm.cli.compose import plan_jobs
 from semcomm.fitted.measured import Measured
@@ -45,8 +45,8 @@ def capacity(config: Any) -> None:
     channel = build(config.channel, "channel")
     given = {key: value for key, value in config.constraint.items() if value is not None}
     constraint = Constraint(**channel.limits(config.snr_db) | given)
+    known_capacity(channel, constraint)
     if config.names["estimator"] == "exact":
-        bracket(channel, constraint)
         return
     if isinstance(channel, Measured):
         channel.fit(Rng(0))

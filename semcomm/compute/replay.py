@@ -1,5 +1,6 @@
 """Training steps as CUDA graphs. Steps this small spend their time launching kernels."""
 
+import gc
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -70,8 +71,12 @@ class Replay:
         for generator in self.generators:
             graph.register_generator_state(generator)
         slots = [given.clone() if isinstance(given, Tensor) else given for given in arguments]
+        collecting = gc.isenabled()
+        gc.disable()  # freeing an earlier job's graph now would break the recording
         graph.capture_begin(self.pool)
         try:
             return _Recording(graph, slots, step(*slots))
         finally:
             graph.capture_end()
+            if collecting:
+                gc.enable()

@@ -3,12 +3,15 @@
 import torch
 from torch import Tensor
 
+from semcomm.errors import require
 from semcomm.estimators import bounds
 from semcomm.estimators.base import Assessment, Estimator, Negatives, score_against
 from semcomm.estimators.bounds import Scores
 from semcomm.estimators.features import View
 from semcomm.estimators.negatives import circle_offsets
 from semcomm.randomness import Rng
+
+LARGEST_ATOM = 0.02  # the share of outputs that may have one value
 
 
 class Dine(Estimator):
@@ -21,6 +24,11 @@ class Dine(Estimator):
     takes_fades = False
 
     def build(self, x: Tensor, y: Tensor, rng: Rng, view: View = View()) -> None:
+        rising, run = y.sort(1).values, max(5, int(LARGEST_ATOM * y.shape[1]))
+        require(
+            not (rising[:, run:] == rising[:, :-run]).any(),
+            "DINE compares densities, and this output is discrete or clipped; choose estimator=mine",
+        )
         super().build(x, y, rng, view)
         self.output_critic = self.new_critic(y.shape[-1], rng)
 

@@ -76,7 +76,7 @@ def test_a_full_disk_is_one_line_and_the_rerun_ends_the_same(text, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(Path, "write_bytes", fill_up)
-        assert "No space left" in text("out=broken")[0]
+        assert "No space left" in text("out=broken checkpoint_seconds=0")[0]
     assert Path("broken/resume.pt").stat().st_size > 100
     assert text("out=broken")[0] == 0
     assert scores("broken").equals(scores("unbroken"))

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from semcomm import estimators
+from semcomm.errors import UserError
 from semcomm.mi import FitSettings, Ksg, mutual_information
 from semcomm.mi.cross_fit import FOLDS, CrossFit
 from semcomm.samples import Pairs
@@ -95,3 +96,9 @@ def test_a_critic_never_sees_the_rows_that_score_it():
     for fold in range(FOLDS):
         assert not torch.isin(scored[fold], torch.cat([chosen[fold], trained[fold]])).any()
         assert not torch.isin(chosen[fold], trained[fold]).any()
+
+
+def test_dine_refuses_a_discrete_output():
+    x, y = correlated(0.8)
+    with pytest.raises(UserError, match="discrete"):
+        mutual_information(x, y > 0, estimators.Dine())
