@@ -27,7 +27,7 @@ class Dine(Estimator):
         rising, run = y.sort(1).values, max(5, int(LARGEST_ATOM * y.shape[1]))
         require(
             not (rising[:, run:] == rising[:, :-run]).any(),
-            "DINE compares densities, and this output is discrete or clipped; choose estimator=mine",
+            "DINE needs a density, and this output is discrete or clipped; choose estimator=mine",
         )
         super().build(x, y, rng, view)
         self.output_critic = self.new_critic(y.shape[-1], rng)

@@ -106,7 +106,7 @@ def _draw_vector(axes: Axes, laws: dict[str, pd.DataFrame]) -> None:
     area = (2000 * law["probability"]).clip(upper=120)
     axes.scatter(law["x1"], law["x2"], area, COLOURS[0], linewidths=0, label="input points")
     axes.set(xlabel="input x1", ylabel="input x2")
-    axes.set_aspect("equal", "datalim")
+    axes.set_aspect("equal")
 
 
 def _draw_scalar(axes: Axes, laws: dict[str, pd.DataFrame]) -> None:
