@@ -130,5 +130,5 @@ domain: bleu-snr
 	$(sweep)
 	$(table)
 
-## reproduce      370  every result from table1 on; half that with LAUNCH=hydra/launcher=joblib
+## reproduce      370  every result from table1 on; less with LAUNCH=hydra/launcher=joblib
 reproduce: $(CAPACITY) $(TEXT)

@@ -47,11 +47,11 @@ class SampleFile:
         for side, wanted in self.wanted.items():
             found = find(names, wanted, side)
             for number, places in enumerate(found):
-                require(
-                    places,
-                    f"{self.path} has no {noun} {(wanted or [side])[number] if not places else ''}"
-                    f"; set {self.group}.{side} from {', '.join(filter(None, names))[:400]}",
-                )
+                if not places:
+                    raise UserError(
+                        f"{self.path} has no {noun} {wanted[number] if wanted else side}; "
+                        f"set {self.group}.{side} from {', '.join(filter(None, names))[:400]}"
+                    )
                 require(
                     len(places) == 1,
                     f"{self.path} has {len(places)} {noun}s named {names[places[0]]}: rename one",
