@@ -38,7 +38,7 @@ demo: $(READY)
 	$(BIN)/semcomm experiment=demo-text "out=$(OUT)/demo-text" $(LAUNCH) $(ARGS)
 	@echo "BLEU against SNR is drawn in $(OUT)/demo-text/bleu.png"
 
-## test           6    the test suite
+## test           7    the test suite
 test: $(READY)
 	$(BIN)/pytest --quiet --numprocesses 2
 
@@ -49,7 +49,7 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-## bench          15   speed and memory of everything; as ratios with BASELINE=script
+## bench          18   speed and memory of everything; as ratios with BASELINE=script
 bench: $(READY)
 	$(BIN)/python scripts/bench_ratios.py $(if $(BASELINE),--baseline "$(BASELINE)") \
 		$(if $(EUROPARL),--europarl "$(EUROPARL)")
