@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from semcomm.capacity.inputs import draw_indices
 from semcomm.channels.base import LinearGaussian
 from semcomm.estimators.fitting import Estimate
 from semcomm.randomness import Rng
@@ -29,7 +30,7 @@ def linear_rate(
         return gains, gains @ covariance @ gains.mT + torch.eye(gains.shape[1], device=rng.device)
 
     gains, spread = gaussian_output(SAMPLES)
-    sent = x[torch.searchsorted(p.cumsum(0), rng.uniform(SAMPLES)).clamp(max=len(x) - 1)]
+    sent = x[draw_indices(p[None], SAMPLES, rng)[0]]
     y = gains @ sent[..., None] + rng.normal(SAMPLES, gains.shape[1], 1)
     gaussian = -((y.mT @ torch.linalg.solve(spread, y)).flatten() + spread.logdet()) / 2
     # -|y - Hx|² / 2 is linear in x and in the products of its entries.

@@ -116,10 +116,9 @@ class CapacityTask(CapacitySetup):
             **{k: v for k, v in {**config.train, **config.eval}.items() if k in names}
         )
         seeds, started = range(config.seed, config.seed + config.trials), time.process_time()
+        rng = Rng(seeds, self.device)
         search = CapacitySearch(
-            *(self.channel, self.constraint, self.model, self.estimator),
-            Rng(seeds, self.device),
-            settings,
+            self.channel, self.constraint, self.model, self.estimator, rng, settings
         )
 
         def trace() -> list[Row]:
@@ -190,19 +189,26 @@ class CapacityTask(CapacitySetup):
         flag = "saturated" if value > grid.ceiling() else flag
         yield self.information_row("upper_estimate", value, stderr, seed=seed, flag=flag)
 
+    def _achieved_rows(
+        self, points: np.ndarray, probability: np.ndarray, seed: int
+    ) -> Iterator[Row]:
+        channel = self.channel
+        if isinstance(channel, ScalarLaw):
+            rate, stderr, kind = achieved_rate(channel, points, probability), None, "exact"
+        elif isinstance(channel, LinearGaussian):
+            rng, vectors = Rng(seed, self.device, "achieved"), points.reshape(len(points), -1)
+            rate, stderr = map(float, linear_rate(channel, vectors, probability, rng))
+            kind = "estimate"
+        else:
+            return
+        is_short = self.truth is not None and rate < self.truth.lower - SHORTFALL
+        flag = "unconverged" if is_short else ""
+        yield self.information_row("achieved", rate, stderr, seed=seed, kind=kind, flag=flag)
+
     def _law_rows(self, points: np.ndarray, probability: np.ndarray, seed: int) -> Iterator[Row]:
         assert self.constraint is not None
-        used, channel = self.constraint.audit(points, probability), self.channel
-        if isinstance(channel, ScalarLaw | LinearGaussian):
-            if isinstance(channel, ScalarLaw):
-                rate, stderr, kind = achieved_rate(channel, points, probability), None, "exact"
-            else:
-                rng, vectors = Rng(seed, self.device, "achieved"), points.reshape(len(points), -1)
-                rate, stderr = map(float, linear_rate(channel, vectors, probability, rng))
-                kind = "estimate"
-            is_short = self.truth is not None and rate < self.truth.lower - SHORTFALL
-            flag = "unconverged" if is_short else ""
-            yield self.information_row("achieved", rate, stderr, seed=seed, kind=kind, flag=flag)
+        used = self.constraint.audit(points, probability)
+        yield from self._achieved_rows(points, probability, seed)
         if isinstance(self.model, Atoms):
             yield self.row("mass_points", len(points), seed=seed, unit="count", kind="exact")
         for name in self.constraint.limits:
