@@ -34,7 +34,7 @@ from semcomm.text.training import Trainer, TrainingSettings
 from semcomm.train import run
 
 DEVICES = ("cuda", "cpu")
-MOST_WORKERS = 12
+MAX_WORKERS = 12
 TIMED_STEPS = 300
 
 SEARCH = "train.steps=300 train.settle_steps=200 eval.samples=131072"
@@ -207,7 +207,7 @@ def main() -> None:
     started, corpus = time.perf_counter(), load_corpus(Sotu())
     print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}", flush=True)
     tune_process(threads=min(4, torch.get_num_threads()))
-    workers = min(MOST_WORKERS, os.cpu_count() or 1)
+    workers = min(MAX_WORKERS, os.cpu_count() or 1)
     with tempfile.TemporaryDirectory() as name:
         root, random = Path(name), np.random.default_rng(0)
         x = random.uniform(-3, 3, 30_000)

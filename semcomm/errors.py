@@ -12,7 +12,7 @@ def require(condition: object, message: str) -> None:
 
 class TrainingFailed(UserError):
     def __init__(self, step: int) -> None:
-        super().__init__(f"the loss was not finite at step {step}: try a lower train.rate")
+        super().__init__(f"the loss was not finite at step {step}: try a lower train.learning_rate")
         self.step = step
 
 

@@ -142,7 +142,7 @@ class Nit(Component):
     width: int = within(1, 4096)
     layers: int = within(2, 32)
     seed_distribution: str = MISSING
-    rate: float = positive()
+    learning_rate: float = positive()
 
 
 @dataclass
@@ -150,7 +150,7 @@ class Atoms(Component):
     count: int = within(2, 1024)
     merge_divergence: float = within(0, 100)
     prune_below: float = within(0, 0.5)
-    rate: float = positive()
+    learning_rate: float = positive()
 
 
 @dataclass
@@ -162,7 +162,7 @@ class Grid(Component):
 @dataclass
 class NitLstm(Component):
     width: int = within(1, 1024)
-    rate: float = positive()
+    learning_rate: float = positive()
 
 
 @dataclass
@@ -234,7 +234,7 @@ class Constraint:
 @dataclass
 class Training:
     steps: int = within(1, 10**8)
-    rate: float = positive()
+    learning_rate: float = positive()
 
 
 @dataclass
@@ -265,13 +265,13 @@ class MiTraining(Training):
 @dataclass
 class TextTraining(Training):
     batch_size: int = within(1, 8192)
-    lexicon_rate: float = positive()
+    lexicon_learning_rate: float = positive()
     decay: bool = MISSING
     snr_db: Any = within(-40, 100)  # one value, or [low, high]
     sampled_words: int | None = within(2, 10**7)
     mi_weight: float = within(0, 1e6)
     mi_symbols: int = within(2, 65536)
-    mi_rate: float = positive()
+    mi_learning_rate: float = positive()
     validations: int = within(1, 10**4)
     validation_sentences: int = within(1, 10**4)
 

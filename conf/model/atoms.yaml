@@ -7,4 +7,4 @@ _target_: semcomm.capacity.atoms.Atoms
 count: 40  # to start with
 merge_divergence: 0.8
 prune_below: 2.0e-4
-rate: 1.0e-2
+learning_rate: 1.0e-2

@@ -7,4 +7,4 @@ _target_: semcomm.capacity.nit.Nit
 width: 64
 layers: 5
 seed_distribution: gaussian  # or uniform, exponential
-rate: 1.0e-3
+learning_rate: 1.0e-3

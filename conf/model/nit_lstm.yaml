@@ -6,4 +6,4 @@ defaults:
 
 _target_: semcomm.capacity.nit_lstm.NitLstm
 width: 16
-rate: 5.0e-3
+learning_rate: 5.0e-3

@@ -11,7 +11,7 @@ train:
   steps: 1100  # the limit on alternating steps
   batch_size: 512
   critic_steps: 2  # for each step of the input
-  rate: 1.0e-2  # the critic's; the input's is model.rate
+  learning_rate: 1.0e-2  # the critic's; the input's is model.learning_rate
   clip: 1.0
   warm_up_steps: 150
   settle_steps: 400

@@ -11,7 +11,7 @@ task: mi
 train:
   steps: 2000  # at most
   batch_size: 256
-  rate: 8.0e-3
+  learning_rate: 8.0e-3
   clip: 1.0
   warm_up_steps: 100
   patience: 250  # steps without a gain on validation rows

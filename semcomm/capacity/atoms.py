@@ -1,5 +1,7 @@
 """A discrete input: learned mass points and probabilities, merged and pruned."""
 
+from typing import Annotated
+
 import torch
 from torch import Tensor, nn
 
@@ -8,6 +10,7 @@ from semcomm.capacity.inputs import InputLaw, InputModel, draw_indices
 from semcomm.channels import Channel
 from semcomm.errors import require
 from semcomm.estimators import Estimator
+from semcomm.parts import POSITIVE, Range
 from semcomm.randomness import Rng
 
 SAMPLES_PER_ATOM = 256
@@ -29,10 +32,10 @@ class Atoms(InputModel):
 
     def __init__(
         self,
-        count: int = 40,
-        merge_divergence: float = 0.8,
-        prune_below: float = 2e-4,
-        rate: float = 1e-2,
+        count: Annotated[int, Range(2, 1024)] = 40,
+        merge_divergence: Annotated[float, Range(0, 100)] = 0.8,
+        prune_below: Annotated[float, Range(0, 0.5)] = 2e-4,
+        learning_rate: Annotated[float, POSITIVE] = 1e-2,
     ) -> None:
         super().__init__()
         require(count >= 2, f"model.count is {count}; an input needs at least 2 mass points")
@@ -40,7 +43,7 @@ class Atoms(InputModel):
             0 <= prune_below < 1 / count,
             f"model.prune_below is {prune_below}; it must be below 1 / model.count",
         )
-        self.count, self.rate = count, rate
+        self.count, self.learning_rate = count, learning_rate
         self.merge_divergence, self.prune_below = merge_divergence, prune_below
 
     def build(self, channel: Channel, constraint: Constraint, rng: Rng) -> None:

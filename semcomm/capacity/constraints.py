@@ -11,8 +11,8 @@ from semcomm.errors import require
 
 AUDIT_TOLERANCE = 1e-9
 RESCALING_ROUNDS = 4
-SMALLEST_LIMIT = 1e-8
-LARGEST_LIMITS = {"power": 1e12, "mean": 1e6, "peak": 1e6}  # beyond, float32 loses the noise
+MIN_LIMIT = 1e-8
+MAX_LIMITS = {"power": 1e12, "mean": 1e6, "peak": 1e6}  # beyond, float32 loses the noise
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ class Constraint:
         )
         for name, limit in self.limits.items():
             require(
-                SMALLEST_LIMIT <= limit <= LARGEST_LIMITS[name],
+                MIN_LIMIT <= limit <= MAX_LIMITS[name],
                 f"constraint.{name} is {limit:g}; it must be positive, "
-                f"from {SMALLEST_LIMIT:g} to {LARGEST_LIMITS[name]:g}",
+                f"from {MIN_LIMIT:g} to {MAX_LIMITS[name]:g}",
             )
         require(
             self.mean is None or self.nonnegative,

@@ -1,6 +1,6 @@
 """Häger and Agrell's estimate of the dual upper bound, from samples of the channel alone.
 
-For any output law q and prices λ ≥ 0, C ≤ max_x [D(p(· | x)‖q) - Σ λ (cost(x) - 1)]. As in their
+For any output law q and multipliers λ ≥ 0, C ≤ max_x [D(p(· | x)‖q) - Σ λ (cost(x) - 1)]. In their
 method, q is the true channel's output for a learned input, x runs over a grid, and each divergence
 is a Donsker-Varadhan value on true samples. Here the critic is a fitted mixture's log ratio.
 """
@@ -14,8 +14,8 @@ from semcomm.estimators.fitting import Estimate
 from semcomm.randomness import Rng
 
 FINALISTS = 8
-MOST_SAMPLES = 2**24
-MOST_AT_ONCE = 2**15  # vector outputs, whose likelihoods are found one by one
+MAX_SAMPLES = 2**24
+MAX_AT_ONCE = 2**15  # vector outputs, whose likelihoods are found one by one
 
 
 def _objective(grid: GridSolution, channel: Channel, counts: Tensor, rng: Rng) -> Estimate:
@@ -25,7 +25,7 @@ def _objective(grid: GridSolution, channel: Channel, counts: Tensor, rng: Rng) -
     sender = torch.repeat_interleave(counts)
     cells = mixture.cells.of(channel.sample(points[sender][None], rng)[0])
     total, square, partition = probability.new_zeros(3, len(points))
-    size = len(cells) if cells.shape[1] == 1 else MOST_AT_ONCE
+    size = len(cells) if cells.shape[1] == 1 else MAX_AT_ONCE
     for own, part in zip(sender.split(size), cells.split(size), strict=True):
         listed, place = mixture.cells.distinct(part)
         ratio = mixture.likelihoods(points, listed) + 1e-250
@@ -36,7 +36,7 @@ def _objective(grid: GridSolution, channel: Channel, counts: Tensor, rng: Rng) -
         # Weighted by their senders' probabilities, the same outputs are a sample of q.
         partition += ratio @ place.bincount((probability / counts)[own], len(listed))
     mean = total / counts
-    charge = torch.from_numpy(solution.prices @ (costs - 1)).to(mean)
+    charge = torch.from_numpy(solution.multipliers @ (costs - 1)).to(mean)
     variance = (square / counts - mean.square()).clamp(min=0) / counts
     return Estimate(mean - partition.log() - charge, variance.sqrt())
 
@@ -47,7 +47,7 @@ def upper_estimate(grid: GridSolution, channel: Channel, samples: int, rng: Rng)
 
     The largest of many noisy values is too large, so the leaders are scored again on more samples.
     """
-    size, samples = len(grid.points), min(samples, MOST_SAMPLES)
+    size, samples = len(grid.points), min(samples, MAX_SAMPLES)
     if grid.mixture.outputs > 1:
         samples //= 8
     even = torch.full((size,), max(32, samples // size), device=rng.device)

@@ -1,11 +1,12 @@
 """The referee: a bracket on capacity from the channel's law, with no neural network.
 
 The lower bound is the rate of an explicit input. The upper bound is the dual one: for any output
-law q and prices λ ≥ 0, C ≤ sup_x [D(p(· | x)‖q) - Σ λ (cost(x) - 1)].
+law q and multipliers λ ≥ 0, C ≤ sup_x [D(p(· | x)‖q) - Σ λ (cost(x) - 1)].
 """
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
@@ -19,10 +20,11 @@ from semcomm.capacity.interior_point import (
 )
 from semcomm.channels import ScalarLaw
 from semcomm.errors import UserError, require
+from semcomm.parts import Range
 
-MOST_GRID_POINTS = 50_000
-MOST_ENTRIES = 3_200_000  # of the banded transition matrix
-MOST_ROUNDS = 12
+MAX_GRID_POINTS = 50_000
+MAX_ENTRIES = 3_200_000  # of the banded transition matrix
+MAX_ROUNDS = 12
 REFINEMENT = 16  # the dual search's grid is this much finer than the first input grid
 TAIL_WEIGHT = 1e-6  # the share of q given to a heavy-tailed law when the input is unbounded
 ENTRIES_AT_ONCE = 1_200_000
@@ -51,7 +53,7 @@ def _outputs(law: ScalarLaw, x: np.ndarray) -> np.ndarray:
 class ExactSolver:
     """`estimator=exact`: stop when upper - lower is at most `gap` nats."""
 
-    gap: float = 1e-4
+    gap: Annotated[float, Range(1e-05, 1)] = 1e-4
 
 
 def achieved_rate(law: ScalarLaw, points: np.ndarray, probability: np.ndarray) -> float:
@@ -95,7 +97,7 @@ def _search_dual(
     differences give h² f''; doubling them covers the change of f'' within a cell.
     """
     output = solution.probability @ transitions
-    objective = solution.prices.sum() - solution.prices @ constraint.costs(fine)
+    objective = solution.multipliers.sum() - solution.multipliers @ constraint.costs(fine)
     chunk = max(1, ENTRIES_AT_ONCE // _band(law, fine[-1]))
     for start in range(0, len(fine), chunk):
         rows = law.transitions(fine[start : start + chunk], outputs)
@@ -104,16 +106,18 @@ def _search_dual(
     return objective + bend / 4
 
 
-def _tail_bound(law: ScalarLaw, constraint: Constraint, reach: float, prices: np.ndarray) -> float:
+def _tail_bound(
+    law: ScalarLaw, constraint: Constraint, reach: float, multipliers: np.ndarray
+) -> float:
     """The dual objective for |x| ≥ reach, where q's heavy-tailed part covers the output.
 
     The divergence grows no faster than 2 ln|x|. Once the cost grows faster, it peaks at `reach`.
     """
-    cost = prices * constraint.costs(np.array([reach]))[:, 0]
+    cost = multipliers * constraint.costs(np.array([reach]))[:, 0]
     if cost @ np.array(list(constraint.moments)) < 2:
         return math.inf
     divergence = max(law.tail_divergence(reach), law.tail_divergence(-reach))
-    return float(divergence - math.log(TAIL_WEIGHT) - cost.sum() + prices.sum())
+    return float(divergence - math.log(TAIL_WEIGHT) - cost.sum() + multipliers.sum())
 
 
 def _band(law: ScalarLaw, x: float) -> int:
@@ -125,7 +129,7 @@ def _grid(law: ScalarLaw, constraint: Constraint, reach: float) -> np.ndarray:
     low = max(constraint.interval[0], -reach)
     first, last = law.warp(np.array([low, reach]))
     cells = 2 * max(8, math.ceil((last - first) / law.input_step / 2))
-    most = min(MOST_GRID_POINTS, MOST_ENTRIES // _band(law, reach))
+    most = min(MAX_GRID_POINTS, MAX_ENTRIES // _band(law, reach))
     if cells > most:
         raise GridTooLarge(
             f"the exact solver takes at most {most:,} grid points here, and {constraint} "
@@ -140,7 +144,7 @@ def bracket(law: ScalarLaw, constraint: Constraint, gap: float = 1e-4) -> Bracke
     reach = _first_reach(constraint)
     fine = _grid(law, constraint, reach)
     points = fine[::REFINEMENT]
-    for _ in range(MOST_ROUNDS):
+    for _ in range(MAX_ROUNDS):
         outputs = _outputs(law, fine)
         transitions = law.transitions(points, outputs)
         solution = maximise_information(transitions, constraint.costs(points), gap / 5)
@@ -148,7 +152,7 @@ def bracket(law: ScalarLaw, constraint: Constraint, gap: float = 1e-4) -> Bracke
         upper, tail = float(objective.max()), -math.inf
         if reach < constraint.interval[1]:
             upper -= math.log1p(-TAIL_WEIGHT)
-            tail = _tail_bound(law, constraint, reach, solution.prices)
+            tail = _tail_bound(law, constraint, reach, solution.multipliers)
         result = Bracket(solution.lower, max(upper, tail), points, solution.probability)
         if result.upper - result.lower <= gap:
             break

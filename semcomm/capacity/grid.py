@@ -1,7 +1,7 @@
 """An input search that needs no gradient: fit the channel on a grid, and solve the fit exactly."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import torch
@@ -15,11 +15,12 @@ from semcomm.errors import require
 from semcomm.fitted.base import BATCH
 from semcomm.fitted.measured import Measured
 from semcomm.fitted.mixture import Mixture
+from semcomm.parts import Range
 from semcomm.randomness import Rng
 
 REACH = {1: 64.0, 2: 12.0}  # in units of the allowed mean or deviation; flashes go far
 SAMPLED_OUTPUTS = 8192  # stand in for all cells where the output is a vector
-MOST_CANDIDATES = 2**16
+MAX_CANDIDATES = 2**16
 GAP = 1e-4
 ROUNDING = 1e-3
 
@@ -38,7 +39,7 @@ def _spread_out(candidates: Tensor, count: int) -> Tensor:
         for values in (candidates.norm(dim=1), *candidates.T)
         for pick in (torch.argmin, torch.argmax)
     ]
-    stride = max(1, len(candidates) // MOST_CANDIDATES)
+    stride = max(1, len(candidates) // MAX_CANDIDATES)
     rows = torch.cat([candidates[torch.stack(ends)], candidates[::stride]])
     chosen, distance = [0], (rows - rows[0]).norm(dim=1)
     while len(chosen) < count and distance.max() > 0:
@@ -104,7 +105,11 @@ class Grid(InputModel):
     points: Tensor
     probability: Tensor
 
-    def __init__(self, count: int = 257, steps: int = 2000) -> None:
+    def __init__(
+        self,
+        count: Annotated[int, Range(9, 2049)] = 257,
+        steps: Annotated[int, Range(1, 50_000)] = 2000,
+    ) -> None:
         super().__init__()
         self.count, self.steps = count, steps
 

@@ -12,6 +12,7 @@ from semcomm.capacity.constraints import Constraint
 from semcomm.channels import Channel
 from semcomm.compute.batched import take_rows
 from semcomm.estimators import Estimator
+from semcomm.parts import Part
 from semcomm.randomness import Rng
 
 
@@ -63,10 +64,10 @@ def draw_indices(probability: Tensor, count: int, rng: Rng) -> Tensor:
     return torch.searchsorted(cumulative, level, right=True).clamp(max=probability.shape[1] - 1)
 
 
-class InputModel(nn.Module, ABC):
+class InputModel(nn.Module, Part, ABC):
     """A family of input laws that meet a constraint by construction, one member per trial."""
 
-    rate = 0.0  # Adam's learning rate, for a family with parameters
+    learning_rate = 0.0  # for a family with parameters
     needs_score = True  # whether, without the channel's gradient, it takes one from the critic
     channel: Channel
 

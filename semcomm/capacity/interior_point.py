@@ -12,16 +12,16 @@ from scipy import linalg, sparse, special
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
-MOST_STEPS = 200
+MAX_STEPS = 200
 CENTRING = 0.2
 TO_BOUNDARY = 0.95
 
 
 class Solution(NamedTuple):
     probability: np.ndarray  # (inputs,): strictly feasible
-    prices: np.ndarray  # (costs,): Lagrange multipliers, all positive
+    multipliers: np.ndarray  # (costs,): Lagrange multipliers, all positive
     lower: float  # the rate of `probability`, in nats
-    upper: float  # max_x [D(x) - prices · (cost(x) - 1)] over these inputs
+    upper: float  # max_x [D(x) - multipliers · (cost(x) - 1)] over these inputs
 
 
 def row_entropies(transitions: Matrix) -> np.ndarray:
@@ -72,31 +72,33 @@ def maximise_information(transitions: Matrix, costs: np.ndarray, gap: float) -> 
     """
     entropies, inputs = row_entropies(transitions), transitions.shape[0]
     p = _feasible_start(costs)
-    # Complementary pairs: (p, shortfall) for p ≥ 0 and (slack, prices) for the costs.
-    shortfall, prices, level = 0.1 / (inputs * p), np.full(len(costs), 0.5), 0.0
+    # Complementary pairs: (p, shortfall) for p ≥ 0 and (slack, multipliers) for the costs.
+    shortfall, multipliers, level = 0.1 / (inputs * p), np.full(len(costs), 0.5), 0.0
     rows = np.vstack([np.ones(inputs), costs])
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         output, slack = p @ transitions, 1 - costs @ p
         divergence = divergences(transitions, entropies, output)
-        profit = divergence - prices @ costs
-        solution = Solution(p, prices, float(p @ divergence), float(profit.max() + prices.sum()))
+        profit = divergence - multipliers @ costs
+        solution = Solution(
+            p, multipliers, float(p @ divergence), float(profit.max() + multipliers.sum())
+        )
         if solution.upper - solution.lower <= gap:
             break
 
         pairs = inputs + len(costs)
-        barrier = max(CENTRING * (p @ shortfall + slack @ prices), gap / 10) / pairs
+        barrier = max(CENTRING * (p @ shortfall + slack @ multipliers), gap / 10) / pairs
         solve = _newton_solver(transitions, output, shortfall / p)
         solved = solve(np.column_stack([profit - level + barrier / p, rows.T]))
-        schur = rows @ solved[:, 1:] + np.diag([0, *(slack / prices)])
-        target = rows @ solved[:, 0] + np.array([0, *(barrier / prices - slack)])
-        d_multipliers = np.linalg.solve(schur, target)
-        d_p = solved[:, 0] - solved[:, 1:] @ d_multipliers
+        schur = rows @ solved[:, 1:] + np.diag([0, *(slack / multipliers)])
+        target = rows @ solved[:, 0] + np.array([0, *(barrier / multipliers - slack)])
+        d_dual = np.linalg.solve(schur, target)
+        d_p = solved[:, 0] - solved[:, 1:] @ d_dual
         d_shortfall = (barrier - shortfall * d_p) / p - shortfall
 
         primal = _longest_step(np.r_[p, slack], np.r_[d_p, -costs @ d_p])
-        dual = _longest_step(np.r_[shortfall, prices], np.r_[d_shortfall, d_multipliers[1:]])
+        dual = _longest_step(np.r_[shortfall, multipliers], np.r_[d_shortfall, d_dual[1:]])
         p = p + primal * d_p
         p /= p.sum()
         shortfall = shortfall + dual * d_shortfall
-        level, prices = level + dual * d_multipliers[0], prices + dual * d_multipliers[1:]
+        level, multipliers = level + dual * d_dual[0], multipliers + dual * d_dual[1:]
     return solution

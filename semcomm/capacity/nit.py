@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Annotated
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +12,7 @@ from semcomm.capacity.inputs import InputLaw, InputModel, sobol_levels
 from semcomm.channels import Channel
 from semcomm.compute.batched import batched_mlp
 from semcomm.errors import require
+from semcomm.parts import POSITIVE, Range
 from semcomm.randomness import Rng
 
 # Quantile functions of laws with zero mean and unit variance.
@@ -34,17 +36,17 @@ class Nit(InputModel):
 
     def __init__(
         self,
-        width: int = 64,
-        layers: int = 5,
+        width: Annotated[int, Range(1, 4096)] = 64,
+        layers: Annotated[int, Range(2, 32)] = 5,
         seed_distribution: str = "gaussian",
-        rate: float = 1e-3,
+        learning_rate: Annotated[float, POSITIVE] = 1e-3,
     ) -> None:
         super().__init__()
         require(
             seed_distribution in SEED_QUANTILES,
             f"model.seed_distribution is {seed_distribution!r}; choose {', '.join(SEED_QUANTILES)}",
         )
-        self.hidden, self.rate = [width] * (layers - 1), rate
+        self.hidden, self.learning_rate = [width] * (layers - 1), learning_rate
         self.quantile = SEED_QUANTILES[seed_distribution]
 
     def build(self, channel: Channel, constraint: Constraint, rng: Rng) -> None:

@@ -1,6 +1,7 @@
 """A recurrent input network, for channels with memory or feedback."""
 
 import math
+from typing import Annotated
 
 import torch
 from torch import Tensor
@@ -11,6 +12,7 @@ from semcomm.channels import Channel
 from semcomm.compute.batched import BatchedLinear, BatchedLstm
 from semcomm.estimators import DineLstm, Estimator
 from semcomm.estimators.dine_lstm import STREAMS
+from semcomm.parts import POSITIVE, Range
 from semcomm.randomness import Rng
 
 HEARD = 3  # a fresh seed, the last input, and with feedback the last output less that input
@@ -26,9 +28,13 @@ class NitLstm(InputModel):
 
     state: Tensor  # (trials, STREAMS, ·): hidden, cell, what was last heard, the channel's memory
 
-    def __init__(self, width: int = 16, rate: float = 5e-3) -> None:
+    def __init__(
+        self,
+        width: Annotated[int, Range(1, 1024)] = 16,
+        learning_rate: Annotated[float, POSITIVE] = 5e-3,
+    ) -> None:
         super().__init__()
-        self.width, self.rate = width, rate
+        self.width, self.learning_rate = width, learning_rate
 
     def build(self, channel: Channel, constraint: Constraint, rng: Rng) -> None:
         self.channel, self.constraint = channel, constraint

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import torch
 from torch import Tensor
@@ -15,7 +15,7 @@ from semcomm.compute.batched import BatchedAdam
 from semcomm.compute.replay import Replay, can_replay
 from semcomm.compute.resumable import Resumable
 from semcomm.estimators import Estimator
-from semcomm.estimators.features import View, faded, taming, unchanged
+from semcomm.estimators.features import View, faded, tail_compression, unchanged
 from semcomm.estimators.fitting import (
     ADAPT_EVERY,
     EVALUATION_BATCH,
@@ -23,6 +23,7 @@ from semcomm.estimators.fitting import (
     critic_step,
     evaluate,
 )
+from semcomm.parts import POSITIVE, Range
 from semcomm.randomness import Rng
 
 WINDOW = 50  # steps between trace points, convergence checks and tidying
@@ -30,16 +31,18 @@ WINDOW = 50  # steps between trace points, convergence checks and tidying
 
 @dataclass(frozen=True)
 class SearchSettings:
-    steps: int = 1100  # the limit on alternating steps
-    batch_size: int = 512
-    critic_steps: int = 2  # for each step of the input
-    rate: float = 1e-2  # the critic's; the input model brings its own
-    clip: float = 1.0
-    warm_up_steps: int = 150
-    settle_steps: int = 400  # the critic alone, on the frozen input
-    anneal: float = 0.4  # the share of `steps` over which the input's rate falls to zero
-    tolerance: float = 0.002  # nats gained between thirds of the search that count as no gain
-    samples: int = 262_144  # for the final evaluation
+    steps: Annotated[int, Range(1, 10**8)] = 1100  # the limit on alternating steps
+    batch_size: Annotated[int, Range(2, 65_536)] = 512
+    critic_steps: Annotated[int, Range(1, 100)] = 2  # for each step of the input
+    learning_rate: Annotated[float, POSITIVE] = 1e-2  # the critic's; the input model brings its own
+    clip: Annotated[float, POSITIVE] = 1.0
+    warm_up_steps: Annotated[int, Range(0, 10**7)] = 150
+    settle_steps: Annotated[int, Range(0, 10**7)] = 400  # the critic alone, on the frozen input
+    # The share of `steps` over which the input's rate falls to zero.
+    anneal: Annotated[float, Range(0, 0.9)] = 0.4
+    # Nats gained between thirds of the search that count as no gain.
+    tolerance: Annotated[float, Range(0, 1)] = 0.002
+    samples: Annotated[int, Range(256, 10**9)] = 262_144  # for the final evaluation
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ def recent_gain(values: list[Tensor]) -> tuple[Tensor, Tensor]:
 
 
 def _view(channel: Channel, y: Tensor) -> View:
-    plain = unchanged if channel.differentiable else taming(y)
+    plain = unchanged if channel.differentiable else tail_compression(y)
     return View(faded if channel.reports_gain else plain, second_order=channel.input_dim > 1)
 
 
@@ -84,8 +87,10 @@ class CapacitySearch(Resumable):
         self.source: Source = model
         x, y = self._draw(EVALUATION_BATCH)
         estimator.build(x, y, rng, _view(channel, y))
-        self.critic_optimizer = BatchedAdam(estimator.parameters(), settings.rate, settings.clip)
-        self.input_optimizer = BatchedAdam(model.parameters(), model.rate, settings.clip)
+        self.critic_optimizer = BatchedAdam(
+            estimator.parameters(), settings.learning_rate, settings.clip
+        )
+        self.input_optimizer = BatchedAdam(model.parameters(), model.learning_rate, settings.clip)
         self.replay = Replay([rng], can_replay(channel, model, estimator))
         self.cooling = round(settings.anneal * settings.steps)
         self.values: list[Tensor] = []  # one for each step of the critic so far
@@ -105,7 +110,7 @@ class CapacitySearch(Resumable):
         return x, y, *critic_step(self.estimator, self.critic_optimizer, x, y, self.rng, warm_up)
 
     def _train_critic(self, phase: str, rate_factor: float) -> None:
-        self.critic_optimizer.scale_rates(rate_factor)
+        self.critic_optimizer.scale_learning_rates(rate_factor)
         x, y, loss, value = self.replay(self._critic_step, phase)
         if len(self.values) % ADAPT_EVERY == 0:
             self.estimator.adapt(x, y)
@@ -120,7 +125,7 @@ class CapacitySearch(Resumable):
     def _alternate(self, critic_factor: float, input_factor: float) -> None:
         self._train_critic("alternating", critic_factor)
         if self.input_optimizer.parameters and len(self.values) % self.settings.critic_steps == 0:
-            self.input_optimizer.scale_rates(input_factor)
+            self.input_optimizer.scale_learning_rates(input_factor)
             self._note_failures(*self.replay(self._input_step))
 
     def _has_converged(self, steps: int) -> bool:

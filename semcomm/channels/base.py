@@ -7,16 +7,17 @@ import numpy as np
 from scipy import sparse
 from torch import Tensor
 
+from semcomm.parts import Part
 from semcomm.randomness import Rng
 
-MOST_DIMENSIONS = 16
+MAX_DIMENSIONS = 16
 
 
 def power_at(snr_db: float | None) -> dict[str, float]:
     return {} if snr_db is None else {"power": 10 ** (snr_db / 10)}
 
 
-class Channel(ABC):
+class Channel(Part, ABC):
     """Estimators and input searches see nothing of a channel but its samples."""
 
     input_dim = 1

@@ -1,7 +1,7 @@
 """Flat fading with the fade known at the receiver: Y = hX + N."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from torch import Tensor
 from semcomm.channels.base import LinearGaussian
 from semcomm.channels.gaussian import add_noise
 from semcomm.errors import require
+from semcomm.parts import Range
 from semcomm.randomness import Rng
 
 
@@ -22,7 +23,9 @@ class Rician(LinearGaussian):
     carries_text = reports_gain = True
     input_dim = 2
 
-    def __init__(self, k: float = 0.0, coherence: str = "sentence") -> None:
+    def __init__(
+        self, k: Annotated[float, Range(0, 1e6)] = 0.0, coherence: str = "sentence"
+    ) -> None:
         require(0 <= k < math.inf, f"channel.k is {k}; the K-factor is linear, and at least 0")
         require(
             coherence in ("sentence", "symbol"),

@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import torch
@@ -13,10 +13,11 @@ from torch import Tensor
 
 from semcomm.channels.base import Channel
 from semcomm.errors import UserError, explain, require
+from semcomm.parts import Range
 from semcomm.randomness import Rng
 from semcomm.samples import real_columns
 
-MOST_OUTPUTS = 64
+MAX_OUTPUTS = 64
 
 
 def _resolve(target: str) -> Callable:
@@ -48,7 +49,7 @@ class FunctionChannel(Channel):
     def __init__(
         self,
         target: str | Callable | None,
-        input_dim: int = 1,
+        input_dim: Annotated[int, Range(1, 16)] = 1,
         arguments: dict[str, Any] | None = None,
     ) -> None:
         if not target:
@@ -98,9 +99,9 @@ class FunctionChannel(Channel):
         y = real_columns(returned, f"what {self.name} returned {given}")
         self.output_dim = self.output_dim or y.shape[1]
         require(
-            y.shape == (len(x), self.output_dim) and 0 < self.output_dim <= MOST_OUTPUTS,
+            y.shape == (len(x), self.output_dim) and 0 < self.output_dim <= MAX_OUTPUTS,
             f"{self.name} returned shape {np.shape(returned)} {given}; it must return a row for "
-            f"each input, always of one length up to {MOST_OUTPUTS}",
+            f"each input, always of one length up to {MAX_OUTPUTS}",
         )
         if not np.isfinite(y).all():
             row, column = np.argwhere(~np.isfinite(y))[0]

@@ -1,6 +1,7 @@
 """Additive white Gaussian noise, under any of the input constraints."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 
 from semcomm.channels.base import Channel, ScalarLaw
 from semcomm.errors import require
+from semcomm.parts import Range
 from semcomm.randomness import Rng
 
 WINDOW = 7.5  # deviations; the mass outside is below 1e-13
@@ -29,7 +31,10 @@ class Awgn(Channel, ScalarLaw):
     per_symbol = False
 
     def __init__(
-        self, snr_sets: str = "power", db_per_decade: float = 10, nonnegative: bool = False
+        self,
+        snr_sets: str = "power",
+        db_per_decade: Annotated[float, Range(10, 20)] = 10,
+        nonnegative: bool = False,
     ) -> None:
         require(
             snr_sets in ("power", "mean", "peak"),

@@ -5,7 +5,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from semcomm.channels.base import MOST_DIMENSIONS, LinearGaussian
+from semcomm.channels.base import MAX_DIMENSIONS, LinearGaussian
 from semcomm.channels.gaussian import add_noise
 from semcomm.channels.water_filling import water_filling
 from semcomm.errors import UserError, require
@@ -26,8 +26,8 @@ class Mimo(LinearGaussian):
             f"channel.matrix is {matrix!r}; {advice}",
         )
         require(
-            max(self.matrix.shape) <= MOST_DIMENSIONS,
-            f"channel.matrix may have at most {MOST_DIMENSIONS} rows and columns",
+            max(self.matrix.shape) <= MAX_DIMENSIONS,
+            f"channel.matrix may have at most {MAX_DIMENSIONS} rows and columns",
         )
         self.input_dim = self.matrix.shape[1]
         self._transposed = torch.tensor(self.matrix.T, dtype=torch.float32, device="cpu")

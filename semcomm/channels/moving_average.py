@@ -1,6 +1,7 @@
 """Gaussian noise with memory."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor
 from semcomm.channels.base import PowerLimited
 from semcomm.channels.water_filling import water_filling
 from semcomm.errors import require
+from semcomm.parts import Range
 from semcomm.randomness import Rng
 
 FREQUENCIES = 2**16
@@ -23,7 +25,7 @@ class MovingAverage(PowerLimited):
 
     memory = 1
 
-    def __init__(self, alpha: float = 0.5, feedback: bool = False) -> None:
+    def __init__(self, alpha: Annotated[float, Range(-1, 1)] = 0.5, feedback: bool = False) -> None:
         require(abs(alpha) <= 1, f"channel.alpha is {alpha}; it must lie from -1 to 1")
         self.alpha, self.feedback = alpha, feedback
 

@@ -1,12 +1,14 @@
 """The discrete-time Poisson channel of direct-detection optics."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 from scipy import special
 from torch import Tensor
 
 from semcomm.channels.base import Channel, ScalarLaw
+from semcomm.parts import Range
 from semcomm.randomness import Rng
 
 
@@ -16,7 +18,7 @@ class Poisson(Channel, ScalarLaw):
     differentiable = False
     input_step = 0.25
 
-    def __init__(self, dark: float = 0.0) -> None:
+    def __init__(self, dark: Annotated[float, Range(0, 1e6)] = 0.0) -> None:
         self.dark = dark
 
     def sample(self, x: Tensor, rng: Rng) -> Tensor:

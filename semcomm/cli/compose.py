@@ -21,7 +21,7 @@ from semcomm.schema import Config, register
 
 INFORMATION_FLAGS = {"--cfg", "-c", "--info", "-i", "--hydra-help", "--shell-completion", "-sc"}
 DEFAULT_SNR_DB = 10.0
-MOST_JOBS = 2000
+MAX_JOBS = 2000
 
 register()
 
@@ -108,7 +108,7 @@ def _expand(overrides: list[Override]) -> list[list[str]]:
             )
             values = [f"{override.get_key_element()}={v}" for v in override.sweep_string_iterator()]
         require(values, f"{override.input_line} has no values")
-        require(len(jobs) * len(values) <= MOST_JOBS, f"a sweep takes at most {MOST_JOBS} jobs")
+        require(len(jobs) * len(values) <= MAX_JOBS, f"a sweep takes at most {MAX_JOBS} jobs")
         jobs = [[*job, value] for job in jobs for value in values]
     return jobs
 

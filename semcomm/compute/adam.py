@@ -11,7 +11,7 @@ MOMENTS = ("exp_avg", "exp_avg_sq", "step")
 
 
 class Adam:
-    """torch's fused update, for groups of (parameters, rate).
+    """torch's fused update, for groups of (parameters, learning_rate).
 
     `torch.optim.Adam` would import the compiler, which adds seconds to every start-up.
     """
@@ -21,21 +21,23 @@ class Adam:
     ) -> None:
         self.parameters: list[Tensor] = []
         self.groups, self.betas = [], betas
-        for members, rate in groups:
+        for members, learning_rate in groups:
             if members := list(members):
                 span = slice(len(self.parameters), len(self.parameters) + len(members))
                 self.parameters += members
                 precision = torch.float32 if members[0].is_cuda else torch.float64
-                self.groups.append((span, rate, members[0].new_tensor(rate, dtype=precision)))
+                self.groups.append(
+                    (span, learning_rate, members[0].new_tensor(learning_rate, dtype=precision))
+                )
         self.state = [
             {name: p.new_zeros(() if name == "step" else p.shape) for name in MOMENTS}
             for p in self.parameters
         ]
 
-    def scale_rates(self, factor: float) -> None:
-        """Use this multiple of each group's rate from now on."""
-        for _, rate, current in self.groups:
-            current.fill_(rate * factor)
+    def scale_learning_rates(self, factor: float) -> None:
+        """Use this multiple of each group's learning rate from now on."""
+        for _, learning_rate, current in self.groups:
+            current.fill_(learning_rate * factor)
 
     def gradients(self, loss: Tensor) -> list[Tensor]:
         """Of these parameters alone: those of other networks are not computed."""
@@ -45,7 +47,7 @@ class Adam:
     @torch.no_grad()
     def step(self, gradients: Sequence[Tensor], divisor: Tensor | None = None) -> None:
         """Gradients are first divided by any `divisor`, within the same kernel."""
-        for span, _, rate in self.groups:
+        for span, _, learning_rate in self.groups:
             first, second, steps = ([s[name] for s in self.state[span]] for name in MOMENTS)
             adam(
                 *(self.parameters[span], list(gradients[span]), first, second, [], steps),
@@ -54,7 +56,7 @@ class Adam:
                 amsgrad=False,
                 beta1=self.betas[0],
                 beta2=self.betas[1],
-                lr=rate,
+                lr=learning_rate,
                 weight_decay=0.0,
                 eps=1e-8,
                 maximize=False,

@@ -60,9 +60,9 @@ class BatchedAdam(Adam):
     """Adam with the gradient's norm clipped per trial, so one trial can't disturb another."""
 
     def __init__(
-        self, parameters: Iterable[Tensor], rate: float, clip: float, beta1: float = 0.9
+        self, parameters: Iterable[Tensor], learning_rate: float, clip: float, beta1: float = 0.9
     ) -> None:
-        super().__init__([(parameters, rate)], (beta1, 0.99))
+        super().__init__([(parameters, learning_rate)], (beta1, 0.99))
         self.clip = clip
 
     def descend(self, loss: Tensor) -> None:

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -16,6 +16,7 @@ from semcomm.estimators.critics import ConvCritic
 from semcomm.estimators.features import Features, View
 from semcomm.estimators.negatives import partners, vector_partners
 from semcomm.estimators.quadratic import QuadraticTerms
+from semcomm.parts import Part, Range
 from semcomm.randomness import Rng
 
 ACTIVATIONS = {"silu": nn.SiLU, "relu": nn.ReLU}
@@ -41,7 +42,7 @@ def score_against(
     return Scores(joint, negative.view_as(negatives.weight), negatives.weight)
 
 
-class Estimator(nn.Module, ABC):
+class Estimator(nn.Module, Part, ABC):
     """A critic, its loss and its reported value. Samples x and y have shape (trials, n, d).
 
     A subclass gives `value`, and `loss` if that isn't -value.
@@ -55,10 +56,10 @@ class Estimator(nn.Module, ABC):
     def __init__(
         self,
         critic: str = "mlp",
-        width: int = 32,
-        depth: int = 3,
+        width: Annotated[int, Range(1, 4096)] = 32,
+        depth: Annotated[int, Range(1, 32)] = 3,
         activation: str = "silu",
-        negatives: int = 4,
+        negatives: Annotated[int, Range(1, 1024)] = 4,
     ) -> None:
         super().__init__()
         require(critic in ("mlp", "conv"), f"estimator.critic is {critic!r}; choose mlp or conv")

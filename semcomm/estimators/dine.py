@@ -11,7 +11,7 @@ from semcomm.estimators.features import View
 from semcomm.estimators.negatives import circle_offsets
 from semcomm.randomness import Rng
 
-LARGEST_ATOM = 0.02  # the share of outputs that may have one value
+MAX_ATOM = 0.02  # the share of outputs that may have one value
 
 
 class Dine(Estimator):
@@ -24,7 +24,7 @@ class Dine(Estimator):
     takes_fades = False
 
     def build(self, x: Tensor, y: Tensor, rng: Rng, view: View = View()) -> None:
-        rising, run = y.sort(1).values, max(5, int(LARGEST_ATOM * y.shape[1]))
+        rising, run = y.sort(1).values, max(5, int(MAX_ATOM * y.shape[1]))
         require(
             not (rising[:, run:] == rising[:, :-run]).any(),
             "DINE needs a density, and this output is discrete or clipped; choose estimator=mine",

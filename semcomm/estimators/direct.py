@@ -1,7 +1,7 @@
 """Estimators that compare joint pairs with shuffled pairs."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +12,7 @@ from semcomm.estimators import bounds
 from semcomm.estimators.base import Estimator, Negatives, score_against
 from semcomm.estimators.bounds import Scores
 from semcomm.estimators.features import View
+from semcomm.parts import POSITIVE, Range
 from semcomm.randomness import Rng
 
 
@@ -20,7 +21,7 @@ class Mine(Estimator):
 
     log_average: Tensor
 
-    def __init__(self, decay: float = 0.9, **critic: Any) -> None:
+    def __init__(self, decay: Annotated[float, Range(0, 1)] = 0.9, **critic: Any) -> None:
         super().__init__(**critic)
         require(0 < decay < 1, f"estimator.decay is {decay}; it must lie between 0 and 1")
         self.decay = decay
@@ -45,7 +46,7 @@ class Mine(Estimator):
 class Smile(Estimator):
     """Trained by Jensen-Shannon; reports Donsker-Varadhan with the ratio clipped to e^±tau."""
 
-    def __init__(self, tau: float = 10.0, **critic: Any) -> None:
+    def __init__(self, tau: Annotated[float, POSITIVE] = 10.0, **critic: Any) -> None:
         super().__init__(**critic)
         self.tau = tau
 
@@ -95,7 +96,12 @@ class Classifier(Estimator):
     sure call, and the loss says little about how large its ratio is.
     """
 
-    def __init__(self, smoothing: float = 0.01, odds: float = 16.0, **critic: Any) -> None:
+    def __init__(
+        self,
+        smoothing: Annotated[float, Range(0, 1)] = 0.01,
+        odds: Annotated[float, Range(0.001, 1e6)] = 16.0,
+        **critic: Any,
+    ) -> None:
         super().__init__(**critic)
         require(0 <= smoothing < 1, f"estimator.smoothing is {smoothing}; it must lie in [0, 1)")
         self.smoothing, self.odds = smoothing, odds
@@ -118,7 +124,12 @@ class InfoNce(Estimator):
     gives_log_ratio = False
     headroom = 2.0
 
-    def __init__(self, candidates: int = 256, negatives: int = 15, **critic: Any) -> None:
+    def __init__(
+        self,
+        candidates: Annotated[int, Range(2, 8192)] = 256,
+        negatives: Annotated[int, Range(1, 1024)] = 15,
+        **critic: Any,
+    ) -> None:
         super().__init__(negatives=negatives, **critic)
         require(candidates >= 2, f"estimator.candidates is {candidates}; it must be at least 2")
         self.candidates = candidates

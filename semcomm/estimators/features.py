@@ -22,7 +22,7 @@ def faded(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     return x * y[..., -1:], y
 
 
-def taming(sample: Tensor) -> Lift:
+def tail_compression(sample: Tensor) -> Lift:
     """Compresses y far beyond the bulk of a sample (trials, n, d), and loses no information.
 
     Moments of heavy-tailed outputs would follow the outliers.

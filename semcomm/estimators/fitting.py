@@ -14,7 +14,7 @@ Sampler = Callable[[int], tuple[Tensor, Tensor]]  # n -> fresh x and y, each (tr
 
 ADAPT_EVERY = 10  # steps between calls of `Estimator.adapt`, where the input law moves
 EVALUATION_BATCH = 8192
-FEWEST_EVALUATION_BATCHES = 8
+MIN_EVALUATION_BATCHES = 8
 
 
 class Estimate(NamedTuple):
@@ -35,7 +35,7 @@ def critic_step(
 @torch.no_grad()
 def evaluate(estimator: Estimator, sample: Sampler, samples: int, rng: Rng) -> Estimate:
     """The frozen estimator's mean value over batches of fresh samples."""
-    batches = max(FEWEST_EVALUATION_BATCHES, samples // EVALUATION_BATCH)
+    batches = max(MIN_EVALUATION_BATCHES, samples // EVALUATION_BATCH)
     estimator.eval()
     values = torch.stack(
         [estimator.assess(*sample(samples // batches), rng).value for _ in range(batches)]

@@ -41,25 +41,29 @@ class Gan(ConditionalModel):
 
     def fit(self, x: Tensor, y: Tensor, steps: int, rng: Rng) -> None:
         cells = self.cells.of(y)
-        critic = batched_mlp([self.feature_size + self.outputs, *WIDTHS, 1], nn.SiLU, rng)
-        forging = BatchedAdam(self.parameters(), GENERATOR_RATE, clip=1.0, beta1=0.5)
-        judging = BatchedAdam(critic.parameters(), DISCRIMINATOR_RATE, clip=1.0, beta1=0.5)
+        discriminator = batched_mlp([self.feature_size + self.outputs, *WIDTHS, 1], nn.SiLU, rng)
+        generator_optimizer = BatchedAdam(self.parameters(), GENERATOR_RATE, clip=1.0, beta1=0.5)
+        discriminator_optimizer = BatchedAdam(
+            discriminator.parameters(), DISCRIMINATOR_RATE, clip=1.0, beta1=0.5
+        )
 
-        def doubt(inputs: Tensor, residual: Tensor, sign: float) -> Tensor:
-            logits = critic(torch.cat([self.features(inputs), residual], 1)[None])[..., 0]
+        def cross_entropy(inputs: Tensor, residual: Tensor, sign: float) -> Tensor:
+            logits = discriminator(torch.cat([self.features(inputs), residual], 1)[None])[..., 0]
             return nn.functional.softplus(sign * logits).mean(1)
 
-        def contest() -> tuple[Tensor, ...]:
+        def descend() -> tuple[Tensor, ...]:
             for rows in rng.indices(len(x), DISCRIMINATOR_STEPS * BATCH // 2)[0].split(BATCH // 2):
                 inputs = x[rows]
                 real = self.residual(inputs, self._smeared(cells[rows], rng))
-                forged = self.draw_residual(inputs, rng).detach()
-                judging.descend(doubt(inputs, real, -1) + doubt(inputs, forged, 1))
-            forging.descend(doubt(inputs, self.draw_residual(inputs, rng), -1))
+                generated = self.draw_residual(inputs, rng).detach()
+                discriminator_optimizer.descend(
+                    cross_entropy(inputs, real, -1) + cross_entropy(inputs, generated, 1)
+                )
+            generator_optimizer.descend(cross_entropy(inputs, self.draw_residual(inputs, rng), -1))
             return ()
 
         replay = Replay([rng])
         for step in tqdm(range(steps), "fitting the channel", leave=False, disable=None):
-            forging.scale_rates((1 - step / steps) ** 2)
-            judging.scale_rates(1 - step / steps)
-            replay(contest)
+            generator_optimizer.scale_learning_rates((1 - step / steps) ** 2)
+            discriminator_optimizer.scale_learning_rates(1 - step / steps)
+            replay(descend)

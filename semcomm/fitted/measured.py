@@ -1,12 +1,13 @@
 """A channel known only by its pilots."""
 
 from pathlib import Path
+from typing import Annotated
 
 import torch
 from torch import Tensor, nn
 
 from semcomm.channels import Channel
-from semcomm.channels.base import MOST_DIMENSIONS
+from semcomm.channels.base import MAX_DIMENSIONS
 from semcomm.compute.batched import BatchedAdam, batched_mlp
 from semcomm.errors import require
 from semcomm.estimators import bounds
@@ -14,15 +15,16 @@ from semcomm.estimators.fitting import Estimate
 from semcomm.fitted.base import BATCH, ConditionalModel
 from semcomm.fitted.gan import Gan
 from semcomm.fitted.mixture import Mixture
+from semcomm.parts import Range
 from semcomm.randomness import Rng
 from semcomm.samples import SampleFile
 from semcomm.samples.source import Names
 
 MODELS = {"mixture": Mixture, "gan": Gan}
 HELD_OUT = 0.1
-MOST_HELD_OUT = 100_000
+MAX_HELD_OUT = 100_000
 TRIMMED = 1e-4  # of the pilots at each end: too few to say what the channel does there
-JUDGING_STEPS = 0.2  # as a share of the fit's
+CRITIC_STEPS = 0.2  # as a share of the fit's
 
 
 class Measured(Channel):
@@ -37,14 +39,14 @@ class Measured(Channel):
         x: Names = None,
         y: Names = None,
         model: str = "mixture",
-        steps: int = 2000,
+        steps: Annotated[int, Range(1, 10**7)] = 2000,
     ) -> None:
         require(model in MODELS, f"channel.model is {model!r}; choose {' or '.join(MODELS)}")
         self.source, self.kind, self.steps = SampleFile(path, x, y, "channel"), model, steps
         sent, received = self.source.read()
         require(
-            max(sent.shape[1], received.shape[1]) <= MOST_DIMENSIONS,
-            f"{path}: pilots may have at most {MOST_DIMENSIONS} real inputs and as many outputs",
+            max(sent.shape[1], received.shape[1]) <= MAX_DIMENSIONS,
+            f"{path}: pilots may have at most {MAX_DIMENSIONS} real inputs and as many outputs",
         )
         self.x, self.y = torch.from_numpy(sent).float(), torch.from_numpy(received)
         self.input_dim, trimmed = sent.shape[1], int(TRIMMED * len(sent))
@@ -60,7 +62,7 @@ class Measured(Channel):
         """Fit the model, and return its scores on pilots that it hasn't seen, in nats."""
         order = rng.permutation(len(self.x))[0]
         x, y = self.x.to(rng.device)[order], self.y.to(rng.device)[order]
-        held = min(MOST_HELD_OUT, int(HELD_OUT * len(x)))
+        held = min(MAX_HELD_OUT, int(HELD_OUT * len(x)))
         self.model = MODELS[self.kind](x[held:], y[held:], rng)
         self.model.fit(x[held:], y[held:], self.steps, rng)
         cells = self.model.cells.of(y)
@@ -85,11 +87,11 @@ class Measured(Channel):
             real, drawn = critic(torch.cat(seen, 2).asinh().flatten(0, 1)[None]).chunk(2, 1)
             return bounds.Scores(real[..., 0], drawn, torch.ones_like(drawn))
 
-        optimizer, steps = BatchedAdam(critic.parameters(), 1e-2, 1.0), JUDGING_STEPS * self.steps
+        optimizer, steps = BatchedAdam(critic.parameters(), 1e-2, 1.0), CRITIC_STEPS * self.steps
         # More than a few passes would only teach the critic its own rows.
         steps = min(max(100, steps), 20 + 5 * len(x) / BATCH)
         for step in range(int(steps)):
-            optimizer.scale_rates(1 - step / steps)
+            optimizer.scale_learning_rates(1 - step / steps)
             rows = held + rng.indices(len(x) - held, BATCH)[0]
             optimizer.descend(-bounds.jensen_shannon(scores(rows)))
         with torch.no_grad():

@@ -18,7 +18,7 @@ RATE = 6e-3
 DECAY = 0.15  # of the weights: a solver would seek out every wrinkle that chance puts in the fit
 CHECK_EVERY = 50
 OVERFIT = 0.003  # nats lost on validation rows, past which earlier weights are kept
-MOST_VALIDATION_ROWS = 10_000
+MAX_VALIDATION_ROWS = 10_000
 FLOOR = 1e-25  # on a cell's probability, so that an outlier costs a finite loss
 
 
@@ -77,7 +77,7 @@ class Mixture(ConditionalModel):
 
     def fit(self, x: Tensor, y: Tensor, steps: int, rng: Rng) -> None:
         """By maximum likelihood, on rows in random order. The first few choose the best weights."""
-        cells, aside = self.cells.of(y), min(MOST_VALIDATION_ROWS, len(x) // 10)
+        cells, aside = self.cells.of(y), min(MAX_VALIDATION_ROWS, len(x) // 10)
         optimizer, replay = BatchedAdam(self.parameters(), RATE, clip=1.0), Replay([rng])
 
         matrices = [p for name, p in self.named_parameters() if name.endswith("weight")]
@@ -94,7 +94,7 @@ class Mixture(ConditionalModel):
         best, weights = -math.inf, copy.deepcopy(self.state_dict())
         for step in tqdm(range(1, steps + 1), "fitting the channel", leave=False, disable=None):
             factor = min(step / 30, 1 - (step - 1) / steps)
-            optimizer.scale_rates(factor)
+            optimizer.scale_learning_rates(factor)
             kept.fill_(1 - DECAY * RATE * factor)
             replay(descend)
             if step % CHECK_EVERY == 0 or step == steps:

@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import torch
 from torch import Tensor
@@ -19,6 +19,7 @@ from semcomm.estimators.features import View
 from semcomm.estimators.fitting import critic_step
 from semcomm.mi.information import Information, from_blocks
 from semcomm.mi.scaling import scaled
+from semcomm.parts import POSITIVE, Range
 from semcomm.randomness import Rng
 from semcomm.samples import Pairs
 
@@ -26,20 +27,21 @@ FOLDS = 5
 CHECK_EVERY = 25
 QUADRATIC_STEPS, QUADRATIC_RATE = 50, 0.05
 AVERAGING = 0.03  # the newest weights' share in the running average
-MOST_MOMENT_ROWS, MOST_VALIDATION_ROWS, MOST_BLOCK_ROWS = 32_768, 4096, 2048
-VALIDATION_NEGATIVES, MOST_NEGATIVES, SCORED_PAIRS = 12, 128, 2**21
-MOST_FEATURES = 2**25  # held at once while scoring
+MAX_MOMENT_ROWS, MAX_VALIDATION_ROWS, MAX_BLOCK_ROWS = 32_768, 4096, 2048
+VALIDATION_NEGATIVES, MAX_NEGATIVES, SCORED_PAIRS = 12, 128, 2**21
+MAX_FEATURES = 2**25  # held at once while scoring
 ROWS_PER_COLUMN = 50  # with fewer, a critic can miss most of the information
 
 
 @dataclass(frozen=True)
 class FitSettings:
-    steps: int = 2000  # at most
-    batch_size: int = 256
-    rate: float = 8e-3
-    clip: float = 1.0
-    warm_up_steps: int = 100
-    patience: int = 250  # steps without a gain on any fold's validation rows
+    steps: Annotated[int, Range(1, 10**8)] = 2000  # at most
+    batch_size: Annotated[int, Range(2, 65_536)] = 256
+    learning_rate: Annotated[float, POSITIVE] = 8e-3
+    clip: Annotated[float, POSITIVE] = 1.0
+    warm_up_steps: Annotated[int, Range(0, 10**7)] = 100
+    # Steps without a gain on any fold's validation rows.
+    patience: Annotated[int, Range(1, 10**8)] = 250
 
 
 class CrossFit(Resumable):
@@ -65,11 +67,11 @@ class CrossFit(Resumable):
         self.x, self.y = (torch.from_numpy(side).to(device)[order] for side in scaled(pairs))
         self.training_rows = len(order) - 3 * self.tenth
         self.batch_size = min(settings.batch_size, self.training_rows)
-        moments = self._span(3 * self.tenth, min(self.training_rows, MOST_MOMENT_ROWS))
+        moments = self._span(3 * self.tenth, min(self.training_rows, MAX_MOMENT_ROWS))
         estimator.build(*moments, self.rng, View(second_order=True))
         terms = [] if estimator.quadratic is None else [estimator.quadratic.weights]
         self.first_optimizer = BatchedAdam(terms, QUADRATIC_RATE, settings.clip)
-        self.optimizer = BatchedAdam(estimator.parameters(), settings.rate, settings.clip)
+        self.optimizer = BatchedAdam(estimator.parameters(), settings.learning_rate, settings.clip)
         self.averaged, self.best = (copy.deepcopy(estimator).eval() for _ in range(2))
         self.averaged.negatives = max(estimator.negatives, VALIDATION_NEGATIVES)
         self.replay = Replay([self.rng], can_replay(estimator))
@@ -110,7 +112,7 @@ class CrossFit(Resumable):
     @torch.no_grad()
     def _check(self) -> None:
         """Keep each fold's weights if their bound on its validation rows is the best so far."""
-        rows = self._span(2 * self.tenth, min(self.tenth, MOST_VALIDATION_ROWS))
+        rows = self._span(2 * self.tenth, min(self.tenth, MAX_VALIDATION_ROWS))
         value = self.averaged.input_objective(*rows, self._streams(self.x.device, "validation"))
         if not self.history and not value.isfinite().all():
             raise TrainingFailed(self.step)
@@ -133,8 +135,8 @@ class CrossFit(Resumable):
         """The quadratic terms learn first, alone: they need few rows, and the network overfits."""
         settings, step = self.settings, self.step
         first_steps = QUADRATIC_STEPS if self.first_optimizer.parameters else 0
-        self.first_optimizer.scale_rates(1 - step / QUADRATIC_STEPS)
-        self.optimizer.scale_rates(1 - 0.8 * step / settings.steps)
+        self.first_optimizer.scale_learning_rates(1 - step / QUADRATIC_STEPS)
+        self.optimizer.scale_learning_rates(1 - 0.8 * step / settings.steps)
         warm_up = step < first_steps + settings.warm_up_steps
         self.replay(self._descend, self._batch(), step < first_steps, warm_up)
         self.step += 1
@@ -144,10 +146,10 @@ class CrossFit(Resumable):
     @torch.no_grad()
     def _score(self) -> Information:
         critic, rows = self.best, 2 * self.tenth
-        blocks = max(min(4, rows // 100), math.ceil(rows / MOST_BLOCK_ROWS))
+        blocks = max(min(4, rows // 100), math.ceil(rows / MAX_BLOCK_ROWS))
         size, rng = rows // blocks, self._streams(self.x.device, "scoring")
-        in_memory = MOST_FEATURES // (FOLDS * size * critic.features.size)
-        affordable = min(MOST_NEGATIVES, SCORED_PAIRS // len(self.x), in_memory)
+        in_memory = MAX_FEATURES // (FOLDS * size * critic.features.size)
+        affordable = min(MAX_NEGATIVES, SCORED_PAIRS // len(self.x), in_memory)
         critic.negatives = max(critic.negatives, affordable)
         values = torch.cat(
             [critic.assess(*self._span(block * size, size), rng).value for block in range(blocks)]

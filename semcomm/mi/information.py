@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-LARGEST_STDERR = 0.1  # nats; past it, the rows don't pin the value down
+MAX_STDERR = 0.1  # nats; past it, the rows don't pin the value down
 
 
 class Information(NamedTuple):
@@ -23,6 +23,6 @@ def from_blocks(values: np.ndarray, ceiling: float, unconverged: bool = False) -
     value, stderr = float(values.mean()), float(values.std(ddof=1) / len(values) ** 0.5)
     reach = float(stdtrit(len(values) - 1, 0.975)) * stderr
     found = Information(value, stderr, value - reach, value + reach)
-    if value > ceiling or stderr > LARGEST_STDERR:
+    if value > ceiling or stderr > MAX_STDERR:
         return found._replace(flag="saturated")
     return found._replace(flag="unconverged") if unconverged else found

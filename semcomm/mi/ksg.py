@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -11,12 +12,13 @@ from scipy.special import digamma
 from semcomm.errors import require
 from semcomm.mi.information import Information, from_blocks
 from semcomm.mi.scaling import scaled
+from semcomm.parts import Range
 from semcomm.randomness import stream_seed
 from semcomm.samples import Pairs
 
 BLOCK = 20_000  # rows among which neighbours are sought
-MOST_TREE_COLUMNS = 10  # past them a tree is no faster than comparing all pairs
-MOST_WIDE_ROWS = 100_000
+MAX_TREE_COLUMNS = 10  # past them a tree is no faster than comparing all pairs
+MAX_WIDE_ROWS = 100_000
 PARTS = 20
 JITTER = 1e-5
 
@@ -25,7 +27,7 @@ JITTER = 1e-5
 class Ksg:
     """ψ(k) + ψ(n) - E[ψ(n_x + 1) + ψ(n_y + 1)], in the maximum norm, with k `neighbours`."""
 
-    neighbours: int = 5
+    neighbours: Annotated[int, Range(1, 1000)] = 5
 
     def check(self, pairs: Pairs) -> None:
         rows, columns = len(pairs.x), pairs.x.shape[1] + pairs.y.shape[1]
@@ -34,9 +36,9 @@ class Ksg:
             f"estimator.neighbours is {self.neighbours}, but there are only {rows} rows",
         )
         require(
-            columns <= MOST_TREE_COLUMNS or rows <= MOST_WIDE_ROWS,
-            f"with over {MOST_TREE_COLUMNS} columns, estimator=ksg takes at most "
-            f"{MOST_WIDE_ROWS:,} rows; choose mine",
+            columns <= MAX_TREE_COLUMNS or rows <= MAX_WIDE_ROWS,
+            f"with over {MAX_TREE_COLUMNS} columns, estimator=ksg takes at most "
+            f"{MAX_WIDE_ROWS:,} rows; choose mine",
         )
 
     def _terms(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:

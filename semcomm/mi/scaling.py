@@ -7,7 +7,7 @@ from semcomm.samples import Pairs
 
 LIGHT_TAILS = 6.0  # deviations
 MARGIN = 0.02  # nats
-MOST_COMPARED = 100_000  # rows
+MAX_COMPARED = 100_000  # rows
 
 
 def normal_scores(columns: np.ndarray) -> np.ndarray:
@@ -29,7 +29,7 @@ def _standardised(columns: np.ndarray) -> np.ndarray:
 
 def _linear_information(pairs: Pairs) -> float:
     """Of a Gaussian with the same correlations."""
-    stride, d = 1 + len(pairs.x) // MOST_COMPARED, pairs.x.shape[1]
+    stride, d = 1 + len(pairs.x) // MAX_COMPARED, pairs.x.shape[1]
     both = np.hstack([side[::stride] for side in pairs]).astype(float)
     covariance = np.cov(both.T) + 1e-9 * np.eye(both.shape[1])
     whole, x, y = (

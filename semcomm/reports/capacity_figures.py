@@ -13,8 +13,8 @@ from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import read_results
 
 BINS = 48
-MOST_STEMS = 64
-MOST_PANELS = 48
+MAX_STEMS = 64
+MAX_PANELS = 48
 DUST_WINDOW = 9  # grid points
 CLUSTER_GAP, CLUSTER_SPAN = 0.45, 0.8  # in noise deviations
 
@@ -57,7 +57,7 @@ def draw_rates(summary: pd.DataFrame, stem: Path) -> None:
 
 def _clusters(law: pd.DataFrame) -> list[pd.DataFrame]:
     """The solver spreads a mass point over adjacent grid points, with dust around them."""
-    if len(law) > MOST_STEMS and law["probability"].nunique() == 1:
+    if len(law) > MAX_STEMS and law["probability"].nunique() == 1:
         return [law]  # the quantiles of a continuous law
     nearby = law["probability"].rolling(DUST_WINDOW, center=True, min_periods=1).max()
     law = law[(law["probability"] > nearby / 20) & (law["probability"] > 1e-5)]
@@ -69,7 +69,7 @@ def _draw_optimal(axes: Axes, law: pd.DataFrame, edges: np.ndarray) -> None:
     points = []
     for cluster in _clusters(law):
         x, mass = cluster["x"].to_numpy(), cluster["probability"].to_numpy()
-        if np.ptp(x) <= CLUSTER_SPAN and len(x) <= MOST_STEMS:
+        if np.ptp(x) <= CLUSTER_SPAN and len(x) <= MAX_STEMS:
             points.append((x @ mass / mass.sum(), mass.sum()))
         else:
             per_bin = np.diff(np.interp(edges, x, mass.cumsum() - mass / 2))
@@ -114,7 +114,7 @@ def _draw_scalar(axes: Axes, laws: dict[str, pd.DataFrame]) -> None:
     if "input_law" in laws:
         learned = _visible(laws["input_law"])
         x, mass = learned["x"], learned["probability"]
-        if len(x) <= MOST_STEMS:
+        if len(x) <= MAX_STEMS:
             axes.vlines(x, 0, mass, COLOURS[1], linewidth=2, label="learned mass points")
         else:
             axes.hist(x, list(edges), weights=mass, color=COLOURS[5], label="learned, per bin")
@@ -130,7 +130,7 @@ def draw_inputs(runs: list[RunFolder], stem: Path) -> None:
     runs = [
         run for run in runs if any(run.path.glob("*input*.csv")) and (run / "results.csv").is_file()
     ]
-    if not 0 < len(runs) <= MOST_PANELS:
+    if not 0 < len(runs) <= MAX_PANELS:
         return
     columns = min(len(runs), 3 if len(runs) % 3 == 0 else 4)
     with panels(stem, math.ceil(len(runs) / columns), columns, (3.4, 2.3)) as grid:

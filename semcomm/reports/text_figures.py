@@ -15,7 +15,7 @@ QUALITY = {
     "similarity": "sentence similarity",
 }
 Z_95 = 1.96
-MOST_ROWS = 14
+MAX_ROWS = 14
 
 
 def _series_names(rows: pd.DataFrame, besides: tuple[str, ...]) -> list[str]:
@@ -78,7 +78,7 @@ def draw_bandwidth(summary: pd.DataFrame, stem: Path) -> None:
     names = list(rows["series"].unique())
     shared = rows[rows.groupby("snr_db")["series"].transform("nunique") == len(names)]
     settings = shared.groupby(["channel", "snr_db"], sort=False)
-    if not 0 < settings.ngroups <= MOST_ROWS:
+    if not 0 < settings.ngroups <= MAX_ROWS:
         return
     with panels(stem, settings.ngroups, 2, (4.2, 3.1)) as grid:
         for (left, right), ((channel, snr_db), found) in zip(grid, settings, strict=True):

@@ -38,6 +38,19 @@ def fast_products() -> Iterator[None]:
         torch.backends.cuda.matmul.allow_tf32 = before
 
 
+@contextmanager
+def fast_arithmetic() -> Iterator[None]:
+    """The speed of `tune_process` for one library call, which leaves the process as it was."""
+    was_flushing = bool(torch.tensor(1e-30, dtype=torch.float32, device="cpu") * 1e-10 == 0)
+    # glibc keeps freed blocks up to the size of the largest that it has handed back, to 32 MiB.
+    torch.empty(31 * 2**20, dtype=torch.uint8, device="cpu")
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(was_flushing)
+
+
 def tune_process(threads: int | None = None) -> None:
     """Process-wide settings that the command line applies, and that a script may want too."""
     # Saturated activations underflow into denormals, which CPUs handle many times slower.

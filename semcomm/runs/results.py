@@ -3,14 +3,11 @@
 import re
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Literal
 
 import pandas as pd
 
 from semcomm.files import write_text
-
-Kind = Literal["exact", "lower_bound", "upper_bound", "estimate"]
-Flag = Literal["", "saturated", "above_bound", "unconverged", "failed"]
+from semcomm.result import Flag, Kind
 
 # A spreadsheet would run such a cell as a formula. Negative numbers are left alone.
 FORMULA = re.compile(r"^(?='*(?:[=+@\t\r]|-(?![\d.]+$)))")

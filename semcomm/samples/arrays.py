@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from semcomm.errors import UserError, require
 
-FEWEST_ROWS, MOST_ROWS = 100, 20_000_000
-MOST_COLUMNS = 256  # on each side
-MOST_NUMBERS = 200_000_000
+MIN_ROWS, MAX_ROWS = 100, 20_000_000
+MAX_COLUMNS = 256  # on each side
+MAX_NUMBERS = 200_000_000
 
 
 class Pairs(NamedTuple):
@@ -34,8 +34,8 @@ def real_columns(values: ArrayLike, name: str) -> np.ndarray:
 
 def require_size(rows: int, columns: int, source: object) -> None:
     require(
-        rows <= MOST_ROWS and rows * columns <= MOST_NUMBERS,
-        f"{source} is over the limit of {MOST_ROWS:,} rows or {MOST_NUMBERS:,} numbers",
+        rows <= MAX_ROWS and rows * columns <= MAX_NUMBERS,
+        f"{source} is over the limit of {MAX_ROWS:,} rows or {MAX_NUMBERS:,} numbers",
     )
 
 
@@ -44,12 +44,12 @@ def _checked(name: str, values: ArrayLike, source: object) -> np.ndarray:
     parts = 2 if np.iscomplexobj(values) else 1
     rows, width = len(columns), columns.shape[1] // parts
     require(
-        rows >= FEWEST_ROWS,
-        f"{source}: {name} has {rows} rows; at least {FEWEST_ROWS} are needed, one for each sample",
+        rows >= MIN_ROWS,
+        f"{source}: {name} has {rows} rows; at least {MIN_ROWS} are needed, one for each sample",
     )
     require(
-        0 < columns.shape[1] <= MOST_COLUMNS,
-        f"{source}: {name} has {columns.shape[1]} real columns; it must have 1 to {MOST_COLUMNS}",
+        0 < columns.shape[1] <= MAX_COLUMNS,
+        f"{source}: {name} has {columns.shape[1]} real columns; it must have 1 to {MAX_COLUMNS}",
     )
 
     def place(column: int) -> str:

@@ -13,7 +13,7 @@ from semcomm.samples.arrays import Pairs, checked_pairs
 from semcomm.samples.names import find
 from semcomm.samples.table import find_header, read_columns
 
-MOST_BYTES = 2**32
+MAX_BYTES = 2**32
 
 Names = str | Sequence[str] | None
 
@@ -36,7 +36,7 @@ class SampleFile:
         self.wanted = {"x": _listed(x), "y": _listed(y)}
 
     def _require_small(self, size: int) -> None:
-        require(size <= MOST_BYTES, f"{self.path} is over the limit of {MOST_BYTES // 2**30} GiB")
+        require(size <= MAX_BYTES, f"{self.path} is over the limit of {MAX_BYTES // 2**30} GiB")
 
     def _matches(self, names: Sequence[str]) -> int:
         return sum(any(map(len, find(names, wanted, side))) for side, wanted in self.wanted.items())

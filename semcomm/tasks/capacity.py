@@ -22,23 +22,24 @@ from semcomm.channels.base import LinearGaussian
 from semcomm.errors import require
 from semcomm.files import write_text
 from semcomm.randomness import Rng
+from semcomm.result import Flag
 from semcomm.runs.checkpoints import save_weights
 from semcomm.runs.folder import RunFolder
-from semcomm.runs.results import Flag, Row
+from semcomm.runs.results import Row
 from semcomm.tasks.base import exceeds
 from semcomm.tasks.capacity_setup import CapacitySetup
 
 SHORTFALL = 0.05  # nats below the lower bound at which an input counts as unconverged
 MISFIT = 0.02  # nats between held-out pilots and their model at which that counts as unconverged
 PILOTS_PER_LEVEL = 2000  # for each of the e^capacity inputs that the channel tells apart
-MOST_EXPORTED = 4096  # points of a vector law
+MAX_EXPORTED = 4096  # points of a vector law
 
 
 def _law_table(points: np.ndarray, probability: np.ndarray) -> pd.DataFrame:
     if points.ndim == 1 or points.shape[1] == 1:
         return pd.DataFrame({"x": points.ravel(), "probability": probability})
-    kept = probability[:MOST_EXPORTED]
-    columns = {f"x{axis + 1}": values[:MOST_EXPORTED] for axis, values in enumerate(points.T)}
+    kept = probability[:MAX_EXPORTED]
+    columns = {f"x{axis + 1}": values[:MAX_EXPORTED] for axis, values in enumerate(points.T)}
     return pd.DataFrame(columns | {"probability": kept / kept.sum()})
 
 

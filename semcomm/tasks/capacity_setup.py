@@ -17,15 +17,15 @@ from semcomm.channels.base import PowerLimited
 from semcomm.errors import require
 from semcomm.estimators import ChiSquare, DineLstm, Estimator
 from semcomm.estimators.dine_lstm import STREAMS
-from semcomm.estimators.fitting import FEWEST_EVALUATION_BATCHES
+from semcomm.estimators.fitting import MIN_EVALUATION_BATCHES
 from semcomm.files import fingerprint
 from semcomm.fitted.measured import Measured
 from semcomm.runs.results import Row
 from semcomm.schema import Config
 from semcomm.tasks.base import Task, build
 
-HIGHEST_SNR_DB = 80
-MOST_PAIRS = 2**23  # scored in one step, over all trials
+MAX_SNR_DB = 80
+MAX_PAIRS = 2**23  # scored in one step, over all trials
 NEURAL = "mine, smile, infonce, nwj, tuba, js, dine, dine_lstm, chi2, classifier"
 KEYS = "constraint.power, constraint.mean or constraint.peak"
 
@@ -88,7 +88,7 @@ class CapacitySetup(Task):
         config, channel = self.config, self.channel
         keys = {field.name: getattr(config.constraint, field.name) for field in fields(Constraint)}
         given = {key: value for key, value in keys.items() if value is not None}
-        require((config.snr_db or 0) <= HIGHEST_SNR_DB, f"snr_db must be at most {HIGHEST_SNR_DB}")
+        require((config.snr_db or 0) <= MAX_SNR_DB, f"snr_db must be at most {MAX_SNR_DB}")
         limits = channel.limits(config.snr_db)
         from_snr = limits.keys() - {"nonnegative"}
         require(
@@ -166,11 +166,11 @@ class CapacitySetup(Task):
         self._refuse_unless(fits, "estimator", "model", "mine, or model=grid, on this channel")
         fits = channel.input_dim == 1 or not isinstance(estimator, ChiSquare)
         self._refuse_unless(fits, "estimator", "channel", "mine for a vector input")
-        fewest = min(config.train.batch_size, config.eval.samples // FEWEST_EVALUATION_BATCHES)
+        fewest = min(config.train.batch_size, config.eval.samples // MIN_EVALUATION_BATCHES)
         require(
             fewest >= STREAMS or not is_recurrent,
             f"estimator=dine_lstm needs a train.batch_size of at least {STREAMS}, and eval.samples "
-            f"of at least {STREAMS * FEWEST_EVALUATION_BATCHES}",
+            f"of at least {STREAMS * MIN_EVALUATION_BATCHES}",
         )
         require(
             not config.eval.upper_estimate or (channel.input_dim == 1 and not channel.memory),
@@ -178,7 +178,7 @@ class CapacitySetup(Task):
         )
         pairs = config.trials * config.train.batch_size * (1 + estimator.negatives)
         require(
-            pairs <= MOST_PAIRS,
+            pairs <= MAX_PAIRS,
             f"trials × train.batch_size × (1 + estimator.negatives) is {pairs:,}; "
-            f"the limit is {MOST_PAIRS:,}",
+            f"the limit is {MAX_PAIRS:,}",
         )

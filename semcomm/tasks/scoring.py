@@ -24,7 +24,7 @@ UNITS = {
     "measured_snr_db": "dB",
     "decode_sentences_per_second": "1/s",
 }
-MOST_CALIBRATION_SENTENCES = 4000
+MAX_CALIBRATION_SENTENCES = 4000
 
 
 def as_list(value: Any) -> list[float]:
@@ -72,7 +72,7 @@ class ScoringTask(LinkTask):
         folder.note(corpus=str(self.corpus))
 
     def validation_text(self) -> list[str]:
-        return self.link.sendable(self.corpus, self.corpus.validation[:MOST_CALIBRATION_SENTENCES])
+        return self.link.sendable(self.corpus, self.corpus.validation[:MAX_CALIBRATION_SENTENCES])
 
     def calibrate(self, folder: RunFolder) -> None:
         calibration = self.link.calibrate(self.validation_text())

@@ -18,7 +18,7 @@ from semcomm.text.corpus.normalise import normalise
 from semcomm.text.metrics import text_scores
 from semcomm.text.sending import send_lines
 
-MOST_BYTES = 2**24
+MAX_BYTES = 2**24
 RECEIVED = "received.txt"
 HIGHLIGHT = "\033[1;4;31m{}\033[0m"
 
@@ -26,9 +26,9 @@ HIGHLIGHT = "\033[1;4;31m{}\033[0m"
 def _read(source: str | None) -> tuple[bytes, str]:
     if source in (None, "-"):
         require(not sys.stdin.isatty(), "task=send needs input=FILE, or text piped to it")
-        return sys.stdin.buffer.read(MOST_BYTES + 1), "standard input"
+        return sys.stdin.buffer.read(MAX_BYTES + 1), "standard input"
     with existing(source, "input").open("rb") as file:
-        return file.read(MOST_BYTES + 1), str(source)
+        return file.read(MAX_BYTES + 1), str(source)
 
 
 class SendTask(LinkTask):
@@ -42,9 +42,7 @@ class SendTask(LinkTask):
         self.adopt_run("channel")
         self.make_channel()
         content, name = _read(config.input)
-        require(
-            len(content) <= MOST_BYTES, f"{name} is over the limit of {MOST_BYTES // 2**20} MiB"
-        )
+        require(len(content) <= MAX_BYTES, f"{name} is over the limit of {MAX_BYTES // 2**20} MiB")
         self.hashes["input_hash"] = fingerprint_bytes(content)
         self.lines = [
             line.rstrip("\n") for line in io.StringIO(decode(content, name), newline=None)

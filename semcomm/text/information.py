@@ -52,20 +52,21 @@ class InformationTerm:
     It has its own random stream, so the link sees the same data and noise with or without it.
     """
 
-    def __init__(self, estimator: Estimator, symbols: int, rate: float, rng: Rng) -> None:
-        self.estimator, self.symbols, self.rate, self.rng = estimator, symbols, rate, rng
+    def __init__(self, estimator: Estimator, symbols: int, learning_rate: float, rng: Rng) -> None:
+        self.estimator, self.symbols = estimator, symbols
+        self.learning_rate, self.rng = learning_rate, rng
 
     def build(self, sent: Tensor, reception: Reception) -> None:
         self.estimator.build(*critic_view(sent, reception), self.rng, View(coherent))
-        self.optimizer = BatchedAdam(self.estimator.parameters(), self.rate, clip=1.0)
+        self.optimizer = BatchedAdam(self.estimator.parameters(), self.learning_rate, clip=1.0)
 
     def _pairs(self, sent: Tensor, reception: Reception) -> tuple[Tensor, Tensor]:
         chosen = self.rng.uniform(len(sent)).argsort()[: self.symbols]
         return critic_view(sent[chosen], reception.select(chosen))
 
-    def scale_rate(self, step: int, factor: float) -> None:
+    def scale_learning_rate(self, step: int, factor: float) -> None:
         """The symbols' law soon stops moving, and an early fall lets the critic settle."""
-        self.optimizer.scale_rates(factor * min(1.0, WARM_UP_STEPS / (step + 1)))
+        self.optimizer.scale_learning_rates(factor * min(1.0, WARM_UP_STEPS / (step + 1)))
 
     def train_critic(self, sent: Tensor, reception: Reception, warm_up: bool) -> tuple[Tensor, ...]:
         """The encoder is frozen here, so the symbols of phase 2 will do. Returns the pairs used."""

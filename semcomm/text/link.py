@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from semcomm.parts import Part
 from semcomm.text.corpus import Corpus
 from semcomm.text.corpus.normalise import normalise
 from semcomm.text.frames import Frames, Reception, positions
@@ -16,7 +17,7 @@ from semcomm.text.tables import Tables, pack_counts
 
 Result = TypeVar("Result")
 
-MOST_SYMBOLS_AT_ONCE = 2**16
+MAX_SYMBOLS_AT_ONCE = 2**16
 RATE_TOLERANCE = 0.02  # on symbols per word
 
 
@@ -25,7 +26,7 @@ class Delivery(NamedTuple):
     confidence: list[float] | None = None  # that each whitespace-separated word is right
 
 
-class Link(ABC):
+class Link(Part, ABC):
     """A transmitter and a receiver. All that they share is their tables, and any weights."""
 
     device: torch.device
@@ -93,7 +94,7 @@ def map_frames(
 def map_equal_groups(
     function: Callable[[int, list[int]], Iterable[Result]],
     sizes: Sequence[int],
-    most_at_once: int = MOST_SYMBOLS_AT_ONCE,
+    most_at_once: int = MAX_SYMBOLS_AT_ONCE,
 ) -> list[Result]:
     """Call function(size, indices) on groups of items of one size; return results in item order."""
     by_size = defaultdict(list)

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -17,6 +17,7 @@ from semcomm.compute.resumable import Resumable
 from semcomm.errors import TrainingFailed
 from semcomm.estimators import Estimator
 from semcomm.estimators.fitting import ADAPT_EVERY
+from semcomm.parts import POSITIVE, Range
 from semcomm.randomness import Rng
 from semcomm.runs.device import fast_products
 from semcomm.text.batches import Batches
@@ -30,18 +31,20 @@ WINDOW = 10  # steps between looks at the loss, which make a GPU wait
 
 @dataclass(frozen=True)
 class TrainingSettings:
-    steps: int = 600
-    batch_size: int = 128
-    rate: float = 3e-3
-    lexicon_rate: float = 1e-2  # most words are rare, and each sighting must count
+    steps: Annotated[int, Range(1, 10**8)] = 600
+    batch_size: Annotated[int, Range(1, 8192)] = 128
+    learning_rate: Annotated[float, POSITIVE] = 3e-3
+    # Most words are rare, and each sighting must count.
+    lexicon_learning_rate: Annotated[float, POSITIVE] = 1e-2
     decay: bool = True  # a short warm-up, then a linear fall to zero
-    snr_db: tuple[float, float] = (0.0, 15.0)  # drawn uniformly for each sentence
-    sampled_words: int | None = 2048  # in the softmax's denominator; None for all
-    mi_weight: float = 0.001  # λ
-    mi_symbols: int = 1024  # pairs that the critic sees in a step
-    mi_rate: float = 1e-2
-    validations: int = 8
-    validation_sentences: int = 500
+    snr_db: Annotated[tuple[float, float], Range(-40, 100)] = (0.0, 15.0)  # drawn by sentence
+    # In the softmax's denominator; None for all.
+    sampled_words: Annotated[int | None, Range(2, 10**7)] = 2048
+    mi_weight: Annotated[float, Range(0, 1e6)] = 0.001  # λ
+    mi_symbols: Annotated[int, Range(2, 65_536)] = 1024  # pairs that the critic sees in a step
+    mi_learning_rate: Annotated[float, POSITIVE] = 1e-2
+    validations: Annotated[int, Range(1, 10_000)] = 8
+    validation_sentences: Annotated[int, Range(1, 10_000)] = 500
 
 
 class Reading(NamedTuple):
@@ -72,13 +75,14 @@ class Trainer(Resumable):
         lexicon = [p for name, p in link.named_parameters() if name.startswith("lexicon.")]
         others = [p for name, p in link.named_parameters() if not name.startswith("lexicon.")]
         self.optimizer = Adam(
-            [(others, settings.rate), (lexicon, settings.lexicon_rate)], (0.9, 0.98)
+            [(others, settings.learning_rate), (lexicon, settings.lexicon_learning_rate)],
+            (0.9, 0.98),
         )
         self.information, streams = None, [self.rng]
         if estimator is not None:
             rng = Rng(seed, link.device, "information")
             self.information = InformationTerm(
-                estimator, settings.mi_symbols, settings.mi_rate, rng
+                estimator, settings.mi_symbols, settings.mi_learning_rate, rng
             )
             with torch.no_grad():
                 self.information.build(*self._send(next(self.batches.stream(seed)), rng))
@@ -130,9 +134,9 @@ class Trainer(Resumable):
     def train_step(self, words: Tensor) -> Tensor:
         """Both phases on one batch (sentences, length). Returns the loss."""
         factor, term = self._rate_factor(), self.information
-        self.optimizer.scale_rates(factor)
+        self.optimizer.scale_learning_rates(factor)
         if term is not None:
-            term.scale_rate(self.step, factor)
+            term.scale_learning_rate(self.step, factor)
         with fast_products():
             warm_up = term is not None and self.step < WARM_UP_STEPS
             loss, *pairs = self.replay(self._descend, words, warm_up)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from semcomm.channels.matrix import read_matrix
 from semcomm.errors import UserError
+from semcomm.samples.matrix import read_matrix
 
 CLEAN = [[0.75, 0.25, 0.0], [0.0, 0.5, 0.5]]
 

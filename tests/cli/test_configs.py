@@ -46,7 +46,12 @@ def test_the_papers_budget():
         0.2,
         0.2,
     )
-    assert capacity.train.rate == capacity.model.rate == text.train.rate == 1e-4
+    assert (
+        capacity.train.learning_rate
+        == capacity.model.learning_rate
+        == text.train.learning_rate
+        == 1e-4
+    )
     assert (text.train.batch_size, text.names.data) == (256, "europarl")
 
 

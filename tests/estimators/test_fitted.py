@@ -26,7 +26,7 @@ def fit(estimator, sample, steps=300):
     optimizer = BatchedAdam(estimator.parameters(), 1e-2, 1.0)
     for step in range(steps):
         pair, warm_up = sample(rng, 256), step < steps / 4
-        optimizer.scale_rates(1 - step / steps)
+        optimizer.scale_learning_rates(1 - step / steps)
         critic_step(estimator, optimizer, *pair, rng, warm_up)
         if step % 10 == 0:
             estimator.adapt(*pair)

@@ -45,7 +45,7 @@ def weights(trainer):
     "link", [small, lambda: BiLstmJscc(width=16), lambda: LmJscc(vocabulary=500)]
 )
 def test_links_learn_and_a_noiseless_channel_is_no_worse(trainer, corpus, link):
-    training = trainer(link=link, steps=150, rate=1e-2, sampled_words=None)
+    training = trainer(link=link, steps=150, learning_rate=1e-2, sampled_words=None)
     training.run()
     sentences = training.link.sendable(corpus, corpus.test)
     points = evaluate_link(training.link, sentences, Rician(), [-10, 18, math.inf])
@@ -117,7 +117,7 @@ def critic_reading(draw, steps):
         reception = propagate(Frames(sent, torch.full((64,), 16)), Rician(), 8, rng)
         if step == 0:
             term.build(sent, reception)
-        term.scale_rate(step, 1 - step / steps)
+        term.scale_learning_rate(step, 1 - step / steps)
         pairs = term.train_critic(sent, reception, step < 60)
         if step % 10 == 0:
             estimator.adapt(*pairs)

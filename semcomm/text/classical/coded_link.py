@@ -13,7 +13,7 @@ from semcomm.text.frames import Reception
 from semcomm.text.link import Delivery, Link, map_equal_groups
 
 BLOCKS = range(40, 3840, 16)  # data bits; few sizes mean few coders to set up
-HIGHEST_RATE = 0.8
+MAX_RATE = 0.8
 
 
 def filled_size(bits: int) -> int:
@@ -44,7 +44,7 @@ class CodedLink(Link):
 
     def calibrate(self, sentences: list[str]) -> dict[str, float]:
         bits_per_word = sum(len(self.compress(s)) for s in sentences) / self.words_in(sentences)
-        fewest = bits_per_word / (max(BITS_PER_SYMBOL.values()) * HIGHEST_RATE)
+        fewest = bits_per_word / (max(BITS_PER_SYMBOL.values()) * MAX_RATE)
         require(
             self.symbols_per_word >= fewest,
             f"symbols_per_word is {self.symbols_per_word:g}, but this text's {bits_per_word:.1f} "
@@ -54,7 +54,7 @@ class CodedLink(Link):
 
     def configure(self, calibration: dict[str, float]) -> None:
         efficiency = calibration["data_bits_per_symbol"]
-        qam = next(q for q, size in BITS_PER_SYMBOL.items() if efficiency <= HIGHEST_RATE * size)
+        qam = next(q for q, size in BITS_PER_SYMBOL.items() if efficiency <= MAX_RATE * size)
         self.modem = Modem(qam, self.device)
         self.length_of_block = {block: round(block / efficiency) for block in BLOCKS}
         self.block_of_length = {length: block for block, length in self.length_of_block.items()}

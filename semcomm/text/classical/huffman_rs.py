@@ -1,6 +1,7 @@
 """The literature's baseline: character Huffman coding, Reed-Solomon and Gray QAM."""
 
 import itertools
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from reedsolo import ReedSolomonError, RSCodec
 from torch import Tensor
 
 from semcomm.errors import require
+from semcomm.parts import Range
 from semcomm.text.classical.huffman import CharacterCode
 from semcomm.text.classical.modem import BITS_PER_SYMBOL, Modem, to_streams, to_tensor
 from semcomm.text.corpus import Corpus
@@ -25,7 +27,11 @@ class HuffmanRs(Link):
     """
 
     def __init__(
-        self, n: int = 42, k: int = 30, qam: int = 64, symbols_per_word: float | None = None
+        self,
+        n: Annotated[int, Range(2, 255)] = 42,
+        k: Annotated[int, Range(1, 254)] = 30,
+        qam: int = 64,
+        symbols_per_word: float | None = None,
     ) -> None:
         require(
             1 <= k < n <= 255, f"model.k ({k}) and model.n ({n}) must satisfy 1 <= k < n <= 255"

@@ -1,9 +1,12 @@
 """Separate coding done properly: arithmetic coding under a language model, a CRC and LDPC."""
 
+from typing import Annotated
+
 import torch
 from bitarray import bitarray
 from bitarray.util import int2ba
 
+from semcomm.parts import Range
 from semcomm.text.classical import arithmetic
 from semcomm.text.classical.coded_link import CodedLink, filled_size
 from semcomm.text.corpus import Corpus
@@ -33,8 +36,8 @@ class LmLdpc(CodedLink):
         self,
         symbols_per_word: float = 8,
         code: str = "ldpc",
-        vocabulary: int = 16000,
-        order: int = 4,
+        vocabulary: Annotated[int, Range(400, 100_000)] = 16000,
+        order: Annotated[int, Range(2, 8)] = 4,
     ) -> None:
         super().__init__(symbols_per_word, code)
         self.vocabulary, self.order = vocabulary, order

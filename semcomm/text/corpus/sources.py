@@ -21,9 +21,9 @@ from semcomm.errors import UserError, require
 from semcomm.files import decode, existing
 from semcomm.text.corpus.normalise import deepsc_tokens, normalise, split_sentences
 
-MOST_BYTES = 2**30  # of one's own text; all of Europarl is a third of this
-MOST_WORDS = 512
-MOST_CHARACTERS = 4096
+MAX_BYTES = 2**30  # of one's own text; all of Europarl is a third of this
+MAX_WORDS = 512
+MAX_CHARACTERS = 4096
 PARALLEL_MEMBER = re.compile(r"(^|/)europarl-v7\.\w\w-en\.en$")
 SOURCE_MEMBER = re.compile(r"(^|/)en/ep-[^/]*\.txt$")
 
@@ -42,9 +42,9 @@ class Source(ABC):
 
     def __post_init__(self) -> None:
         require(
-            1 <= self.min_words <= self.max_words <= MOST_WORDS,
+            1 <= self.min_words <= self.max_words <= MAX_WORDS,
             f"data.min_words ({self.min_words}) and data.max_words ({self.max_words}) must rise "
-            f"from 1 to at most {MOST_WORDS}",
+            f"from 1 to at most {MAX_WORDS}",
         )
 
     @abstractmethod
@@ -71,7 +71,7 @@ class Source(ABC):
             words = sentence.count(" ") + 1
             if words < self.min_words:
                 dropped["too short"] += 1
-            elif words > self.max_words or len(sentence) > MOST_CHARACTERS:
+            elif words > self.max_words or len(sentence) > MAX_CHARACTERS:
                 dropped["too long"] += 1
             elif sentence in kept:
                 dropped["repeated"] += 1
@@ -111,8 +111,8 @@ class Files(Source):
             )
         require(found, f"data.path: {root} holds no .txt or .md file")
         require(
-            sum(path.stat().st_size for path in found) <= MOST_BYTES,
-            f"data.path: {root} is over the limit of {MOST_BYTES // 2**30} GiB of text",
+            sum(path.stat().st_size for path in found) <= MAX_BYTES,
+            f"data.path: {root} is over the limit of {MAX_BYTES // 2**30} GiB of text",
         )
         return found
 

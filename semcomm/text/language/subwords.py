@@ -12,13 +12,13 @@ from semcomm.text.tables import Tables, pack_bytes
 
 BOUNDARY = 0  # stands before a sentence and after it; no text is encoded as it
 SPACE_MARK = "▁"
-MOST_TRAINING_SENTENCES = 300_000
+MAX_TRAINING_SENTENCES = 300_000
 REMEMBERED_WORDS = 2**18
 
 
 def learn_subwords(sentences: list[str], vocabulary: int) -> Tables:
     """At most `vocabulary` pieces, numbered from the commonest."""
-    sample = [f" {sentence}" for sentence in sentences[:MOST_TRAINING_SENTENCES]]
+    sample = [f" {sentence}" for sentence in sentences[:MAX_TRAINING_SENTENCES]]
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(sample),

@@ -1,8 +1,11 @@
 """A recurrent joint source-channel coder, after Farsad, Rao and Goldsmith (2018)."""
 
+from typing import Annotated
+
 import torch
 from torch import Tensor, nn
 
+from semcomm.parts import Range
 from semcomm.text.models.decoding import State
 from semcomm.text.models.word_link import WordLink
 
@@ -14,7 +17,12 @@ class BiLstmJscc(WordLink):
     other links on equal terms, this one sends complex symbols from every position.
     """
 
-    def __init__(self, symbols_per_word: float = 8, width: int = 128, layers: int = 2) -> None:
+    def __init__(
+        self,
+        symbols_per_word: float = 8,
+        width: Annotated[int, Range(2, 4096)] = 128,
+        layers: Annotated[int, Range(1, 48)] = 2,
+    ) -> None:
         super().__init__(width, symbols_per_word)
         self.layers = layers
 

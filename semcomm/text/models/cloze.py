@@ -10,7 +10,7 @@ from semcomm.text.language.subwords import BOUNDARY
 from semcomm.text.models.softmax import cross_entropy
 
 REACH = 3  # neighbours read on each side
-MOST_HIDDEN = 0.35  # share of a sentence's tokens that training blanks, as noise would
+MAX_HIDDEN = 0.35  # share of a sentence's tokens that training blanks, as noise would
 GAIN = 3.0  # most tokens are rare, so their vectors must learn faster than the layers
 ROUNDS = 2
 TRUSTS = (0.0, 0.15, 0.3, 0.5)
@@ -44,7 +44,7 @@ class Cloze(nn.Module):
 
     def loss(self, tokens: Tensor, log_frequency: Tensor, sampled: int | None, rng: Rng) -> Tensor:
         """Cross-entropy in nats, summed over tokens (batch, length)."""
-        shown = rng.uniform(*tokens.shape) > MOST_HIDDEN * rng.uniform(len(tokens), 1)
+        shown = rng.uniform(*tokens.shape) > MAX_HIDDEN * rng.uniform(len(tokens), 1)
         hidden = self._hidden(embedding(tokens, self.vectors) * shown[..., None]).flatten(0, 1)
         return cross_entropy(
             hidden, self.vectors, log_frequency, tokens.flatten(), sampled, rng

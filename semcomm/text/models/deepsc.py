@@ -1,8 +1,11 @@
 """DeepSC (Xie et al., 2021): a Transformer semantic coder around a dense channel coder."""
 
+from typing import Annotated
+
 from torch import Tensor, nn
 
 from semcomm.errors import require
+from semcomm.parts import Range
 from semcomm.text.models.decoding import State
 from semcomm.text.models.transformer import DecoderBlock, EncoderBlock, FeedForward, sinusoids
 from semcomm.text.models.word_link import WordLink
@@ -20,10 +23,10 @@ class DeepSC(WordLink):
     def __init__(
         self,
         symbols_per_word: float = 8,
-        width: int = 128,
-        layers: int = 4,
-        heads: int = 8,
-        hidden: int = 512,
+        width: Annotated[int, Range(2, 4096)] = 128,
+        layers: Annotated[int, Range(1, 48)] = 4,
+        heads: Annotated[int, Range(1, 64)] = 8,
+        hidden: Annotated[int, Range(1, 16_384)] = 512,
     ) -> None:
         super().__init__(width, symbols_per_word)
         require(

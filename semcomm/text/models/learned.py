@@ -10,7 +10,7 @@ from semcomm.randomness import Rng
 from semcomm.text.frames import FlatChannel, Reception
 from semcomm.text.link import Link, map_equal_groups
 
-MOST_TOKENS_AT_ONCE = 4096
+MAX_TOKENS_AT_ONCE = 4096
 
 
 class LearnedLink(Link, nn.Module):
@@ -41,4 +41,4 @@ class LearnedLink(Link, nn.Module):
         def symbols(_: int, members: list[int]) -> Tensor:
             return self.symbols(torch.tensor([numbers[m] for m in members], device=self.device))
 
-        return map_equal_groups(symbols, list(map(len, numbers)), MOST_TOKENS_AT_ONCE)
+        return map_equal_groups(symbols, list(map(len, numbers)), MAX_TOKENS_AT_ONCE)

@@ -3,12 +3,14 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
+from typing import Annotated
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from semcomm.errors import require
+from semcomm.parts import Range
 from semcomm.randomness import Rng
 from semcomm.text.confidence import KNOTS, fit_accuracy
 from semcomm.text.corpus import Corpus
@@ -24,11 +26,11 @@ from semcomm.text.models.learned import LearnedLink
 from semcomm.text.models.softmax import cross_entropy
 from semcomm.text.tables import Tables
 
-MOST_LIKELIHOODS = 2**24  # held at once while decoding
+MAX_LIKELIHOODS = 2**24  # held at once while decoding
 CLEANEST_NOISE = 1e-3  # assumed at least, since float32 can't resolve sharper likelihoods
 AMPLE_NATS = 9.0  # per token: a channel that carries this much should lose nothing
-MOST_PATHS = 2**17  # through one position of the lattice
-FEWEST_SYMBOLS_PER_TOKEN = 1.0  # below it, two sentence lengths could share a frame length
+MAX_PATHS = 2**17  # through one position of the lattice
+MIN_SYMBOLS_PER_TOKEN = 1.0  # below it, two sentence lengths could share a frame length
 CONFIDENCE_SENTENCES, CONFIDENCE_SNR_DB = 1200, (-6.0, 12.0)
 BAND_EDGES = (2.5, 4.0, 5.5, 7.5)  # nats a token; raw confidence errs differently in each band
 
@@ -54,15 +56,15 @@ class LmJscc(LearnedLink):
     def __init__(
         self,
         symbols_per_word: float = 8,
-        vocabulary: int = 16000,
-        order: int = 4,
-        candidates: int = 20,
-        context: int = 64,
+        vocabulary: Annotated[int, Range(400, 100_000)] = 16000,
+        order: Annotated[int, Range(2, 8)] = 4,
+        candidates: Annotated[int, Range(2, 256)] = 20,
+        context: Annotated[int, Range(0, 1024)] = 64,
     ) -> None:
         super().__init__()
         require(
-            candidates ** (order - 1) <= MOST_PATHS,
-            f"model.candidates ** (model.order - 1) must be at most {MOST_PATHS:,}",
+            candidates ** (order - 1) <= MAX_PATHS,
+            f"model.candidates ** (model.order - 1) must be at most {MAX_PATHS:,}",
         )
         self.symbols_per_word, self.dimensions = symbols_per_word, math.ceil(2 * symbols_per_word)
         self.vocabulary, self.order, self.candidates = vocabulary, order, candidates
@@ -96,9 +98,9 @@ class LmJscc(LearnedLink):
         # Rounding a frame down loses half a symbol on average.
         per_token = min((wanted + len(lengths) / 2) / lengths.sum(), self.dimensions / 2)
         require(
-            per_token >= FEWEST_SYMBOLS_PER_TOKEN,
+            per_token >= MIN_SYMBOLS_PER_TOKEN,
             f"symbols_per_word is {self.symbols_per_word:g}, but this text needs at least "
-            f"{FEWEST_SYMBOLS_PER_TOKEN * lengths.sum() / self.words_in(sentences):.2f}",
+            f"{MIN_SYMBOLS_PER_TOKEN * lengths.sum() / self.words_in(sentences):.2f}",
         )
         self.configure({"symbols_per_token": float(per_token), "gain": 1.0})
         energy = float(self.transmit(sentences).symbols.abs().square().mean())
@@ -166,7 +168,7 @@ class LmJscc(LearnedLink):
         tokens = math.ceil(reception.symbols.shape[1] / self.symbols_per_token - 1e-9)
         evidence, signatures = self._evidence(reception, tokens)
         widest = max(len(signatures), self.candidates ** (self.order - 1))
-        for part in evidence.split(max(1, MOST_LIKELIHOODS // (tokens * widest))):
+        for part in evidence.split(max(1, MAX_LIKELIHOODS // (tokens * widest))):
             logits = signatures @ part.permute(1, 2, 0)
             logits[:, BOUNDARY] = -torch.inf
             likelihood = logits.sub_(logits.amax(1, keepdim=True)).clamp_(min=-40).exp_()

@@ -16,8 +16,8 @@ from semcomm.text.models.lexicon import Lexicon
 from semcomm.text.models.softmax import cross_entropy
 from semcomm.text.tables import Tables, unpack_counts
 
-MOST_HYPOTHESES = 256  # decoded at once; their logits should stay in cache
-MOST_SYMBOLS_PER_WORD = 128
+MAX_HYPOTHESES = 256  # decoded at once; their logits should stay in cache
+MAX_SYMBOLS_PER_WORD = 128
 
 
 class WordLink(LearnedLink):
@@ -30,9 +30,9 @@ class WordLink(LearnedLink):
     def __init__(self, width: int, symbols_per_word: float) -> None:
         super().__init__()
         require(
-            1 <= symbols_per_word <= MOST_SYMBOLS_PER_WORD and symbols_per_word % 1 == 0,
+            1 <= symbols_per_word <= MAX_SYMBOLS_PER_WORD and symbols_per_word % 1 == 0,
             f"symbols_per_word is {symbols_per_word:g}; this model needs a whole number "
-            f"from 1 to {MOST_SYMBOLS_PER_WORD}",
+            f"from 1 to {MAX_SYMBOLS_PER_WORD}",
         )
         self.width, self.symbols_per_word = width, int(symbols_per_word)
 
@@ -92,7 +92,7 @@ class WordLink(LearnedLink):
         frames, length = reception.symbols.shape
         sentences = []
         for rows in torch.arange(frames, device=self.device).split(
-            max(1, MOST_HYPOTHESES // self.beam)
+            max(1, MAX_HYPOTHESES // self.beam)
         ):
             state = self.first_state(reception.select(rows))
             words = length // self.symbols_per_word

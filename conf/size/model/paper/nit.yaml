@@ -1,3 +1,3 @@
 # @package _global_
 model:
-  rate: 1.0e-4
+  learning_rate: 1.0e-4

@@ -5,7 +5,7 @@ train:
   steps: 21000
   batch_size: 256
   critic_steps: 1
-  rate: 1.0e-4
+  learning_rate: 1.0e-4
   clip: 0.2
   warm_up_steps: 100
   settle_steps: 0

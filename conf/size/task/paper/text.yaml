@@ -3,8 +3,8 @@
 train:
   steps: 410000
   batch_size: 256
-  rate: 1.0e-4
-  lexicon_rate: 1.0e-4
+  learning_rate: 1.0e-4
+  lexicon_learning_rate: 1.0e-4
   decay: false
   mi_weight: 0.0009
   validations: 80

@@ -2,7 +2,7 @@
 train:
   steps: 60
   batch_size: 32
-  rate: 1.0e-2
+  learning_rate: 1.0e-2
   sampled_words: 512
   mi_symbols: 256
   validations: 2

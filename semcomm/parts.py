@@ -1,0 +1,130 @@
+"""Options of the config groups, by name, for the library and the command line alike.
+
+An option is a file conf/<group>/<name>.yaml that names a class in `_target_`. Its keys are that
+class's arguments: their types, ranges and defaults are written once, in the constructor.
+"""
+
+import difflib
+import inspect
+import math
+import pkgutil
+import typing
+from collections.abc import Callable, Iterable, Mapping
+from importlib import resources
+from typing import Any, NamedTuple
+
+import yaml
+
+from semcomm.errors import UserError, explain, require
+
+
+class Range(NamedTuple):
+    """Limits of a number, or of each number of a list, as in `Annotated[int, Range(1, 64)]`."""
+
+    low: float
+    high: float = math.inf
+
+    def __str__(self) -> str:
+        if self.low == POSITIVE.low:
+            return f"above 0, at most {self.high:g}"
+        return f"from {self.low:g} to {self.high:g}"
+
+
+POSITIVE = Range(1e-12, 1e12)
+
+
+class Part:
+    """A channel, input model, estimator or link."""
+
+    def defaults(self, task: str) -> dict[str, Any]:
+        """What this part prefers in a task, as overrides: {"model": "grid", "train.steps": 50}.
+
+        They yield to a budget, to an experiment and to whatever the user has chosen.
+        """
+        return {}
+
+
+def defaults_of(part: object, task: str) -> dict[str, Any]:
+    return part.defaults(task) if isinstance(part, Part) else {}
+
+
+def keys_under(prefix: str, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """
+    >>> keys_under("train", {"train.steps": 5, "model": "grid"})
+    {'steps': 5}
+    """
+    start = f"{prefix}."
+    return {key[len(start) :]: value for key, value in overrides.items() if key.startswith(start)}
+
+
+def options(group: str) -> list[str]:
+    files = (resources.files("semcomm.conf") / group).iterdir()
+    return sorted(file.name.removesuffix(".yaml") for file in files if file.name.endswith(".yaml"))
+
+
+def unknown_key(key: str, known: Iterable[str]) -> str:
+    parent, dot, leaf = key.rpartition(".")
+    choices = [name for name in known if not name.startswith("_")]
+    close = difflib.get_close_matches(leaf, choices, 1) or [c for c in choices if c.endswith(leaf)]
+    guess = f" (did you mean {parent}{dot}{close[0]}?)" if close else ""
+    listing = f"choose from {', '.join(choices)}" if choices else f"{parent} has no keys here"
+    return f"unknown key {key}{guess}; {listing}"
+
+
+def parameters(target: Callable) -> dict[str, inspect.Parameter]:
+    """A constructor's named arguments, with those that its **keywords pass on to a base class."""
+    found: dict[str, inspect.Parameter] = {}
+    for base in target.__mro__[:-1] if isinstance(target, type) else [target]:
+        if isinstance(base, type) and "__init__" not in vars(base):
+            continue
+        listed = inspect.signature(base).parameters.values()
+        named = [p for p in listed if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+        found |= {p.name: p for p in named if p.name not in found}
+        if not any(p.kind == p.VAR_KEYWORD for p in listed):
+            break
+    return found
+
+
+def check_range(key: str, value: Any, annotation: Any) -> None:
+    for limits in typing.get_args(annotation):
+        if isinstance(limits, Range) and value is not None:
+            for number in value if isinstance(value, list | tuple) else [value]:
+                is_number = isinstance(number, int | float) and not isinstance(number, bool)
+                require(
+                    is_number and limits.low <= number <= limits.high,
+                    f"{key} is {number}; it must be a number {limits}",
+                )
+
+
+def locate(group: str, target: str) -> Callable:
+    try:
+        return pkgutil.resolve_name(target)
+    except Exception as error:
+        raise UserError(f"{group}: cannot import {target}: {explain(error)}") from None
+
+
+def build(group: str, settings: Mapping[str, Any]) -> Any:
+    """Call an option's `_target_` with its other keys. An option without one stands for None."""
+    if "_target_" not in settings:
+        return None
+    arguments = {key: value for key, value in settings.items() if key != "_target_"}
+    target = locate(group, settings["_target_"])
+    for name, parameter in parameters(target).items():
+        check_range(f"{group}.{name}", arguments.get(name), parameter.annotation)
+    try:
+        return target(**arguments)
+    except UserError:
+        raise
+    except Exception as error:
+        raise UserError(f"{group}: cannot build {settings['_target_']}: {explain(error)}") from None
+
+
+def make(group: str, name: str, **keys: Any) -> Any:
+    """The part that `group=name` chooses on the command line."""
+    require(
+        name in options(group),
+        f"{group}={name} is no option; choose from {', '.join(options(group))}",
+    )
+    text = (resources.files("semcomm.conf") / group / f"{name}.yaml").read_text(encoding="utf-8")
+    settings = {key: value for key, value in yaml.safe_load(text).items() if key != "defaults"}
+    return build(group, settings | keys)
