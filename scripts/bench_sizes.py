@@ -57,7 +57,9 @@ def capacity(config: Any) -> None:
 
 def information(config: Any) -> None:
     pairs, estimator = SampleFile(config.data.path).read(), build(config.estimator, "estimator")
-    mutual_information(*pairs, estimator, settings=FitSettings(**config.train))
+    mutual_information(
+        pairs.x.values, pairs.y.values, estimator, settings=FitSettings(**config.train)
+    )
 
 
 def text(config: Any) -> None:

@@ -10,6 +10,8 @@ class MatrixChannel:
     def __init__(self, path: str | None) -> None:
         self.files = [existing(path, "channel.path")]
         self.transitions = read_matrix(self.files[0])
+        inputs, outputs = self.transitions.shape
+        self.description = f"Read {path}: {inputs} inputs (rows) by {outputs} outputs."
 
     def limits(self, snr_db: float | None) -> dict[str, float | bool]:
         return {"nonnegative": True}

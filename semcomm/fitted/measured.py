@@ -17,8 +17,7 @@ from semcomm.fitted.gan import Gan
 from semcomm.fitted.mixture import Mixture
 from semcomm.parts import Range
 from semcomm.randomness import Rng
-from semcomm.samples import SampleFile
-from semcomm.samples.source import Names
+from semcomm.samples import Names, PilotFile
 
 MODELS = {"mixture": Mixture, "gan": Gan}
 HELD_OUT = 0.1
@@ -42,8 +41,9 @@ class Measured(Channel):
         steps: Annotated[int, Range(1, 10**7)] = 2000,
     ) -> None:
         require(model in MODELS, f"channel.model is {model!r}; choose {' or '.join(MODELS)}")
-        self.source, self.kind, self.steps = SampleFile(path, x, y, "channel"), model, steps
-        sent, received = self.source.read()
+        self.source, self.kind, self.steps = PilotFile(path, x, y), model, steps
+        pilots = self.source.read()
+        sent, received = pilots.x.values, pilots.y.values
         require(
             max(sent.shape[1], received.shape[1]) <= MAX_DIMENSIONS,
             f"{path}: pilots may have at most {MAX_DIMENSIONS} real inputs and as many outputs",
@@ -56,7 +56,7 @@ class Measured(Channel):
 
     @property
     def files(self) -> list[Path]:
-        return [self.source.path]
+        return self.source.files
 
     def fit(self, rng: Rng) -> dict[str, Estimate]:
         """Fit the model, and return its scores on pilots that it hasn't seen, in nats."""

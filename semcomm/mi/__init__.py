@@ -7,7 +7,8 @@ from semcomm.estimators import Estimator, Mine
 from semcomm.mi.cross_fit import CrossFit, FitSettings
 from semcomm.mi.information import Information
 from semcomm.mi.ksg import Ksg
-from semcomm.samples import checked_pairs
+from semcomm.mi.scaling import Pairs
+from semcomm.samples import checked_samples
 
 __all__ = ["FitSettings", "Information", "Ksg", "mutual_information"]
 
@@ -25,7 +26,8 @@ def mutual_information(
     It is the information at the input that the rows were drawn with, and not a capacity. The
     default estimator is MINE.
     """
-    pairs = checked_pairs({"x": x}, {"y": y}, "mutual_information")
+    samples = checked_samples(x, y)
+    pairs = Pairs(samples.x.values, samples.y.values)
     if isinstance(estimator, Ksg):
         return estimator.information(pairs, seed)
     return CrossFit(pairs, estimator or Mine(), seed, torch.device(device), settings).run()

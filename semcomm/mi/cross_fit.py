@@ -18,10 +18,9 @@ from semcomm.estimators import DineLstm, Estimator
 from semcomm.estimators.features import View
 from semcomm.estimators.fitting import critic_step
 from semcomm.mi.information import Information, from_blocks
-from semcomm.mi.scaling import scaled
+from semcomm.mi.scaling import Pairs, scaled
 from semcomm.parts import POSITIVE, Range
 from semcomm.randomness import Rng
-from semcomm.samples import Pairs
 
 FOLDS = 5
 CHECK_EVERY = 25

@@ -11,10 +11,9 @@ from scipy.special import digamma
 
 from semcomm.errors import require
 from semcomm.mi.information import Information, from_blocks
-from semcomm.mi.scaling import scaled
+from semcomm.mi.scaling import Pairs, scaled
 from semcomm.parts import Range
 from semcomm.randomness import stream_seed
-from semcomm.samples import Pairs
 
 BLOCK = 20_000  # rows among which neighbours are sought
 MAX_TREE_COLUMNS = 10  # past them a tree is no faster than comparing all pairs

@@ -1,13 +1,18 @@
 """Columns on a scale that doesn't depend on their units. No such map changes the information."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import special
-
-from semcomm.samples import Pairs
 
 LIGHT_TAILS = 6.0  # deviations
 MARGIN = 0.02  # nats
 MAX_COMPARED = 100_000  # rows
+
+
+class Pairs(NamedTuple):
+    x: np.ndarray  # (rows, dx)
+    y: np.ndarray  # (rows, dy)
 
 
 def normal_scores(columns: np.ndarray) -> np.ndarray:

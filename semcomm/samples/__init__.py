@@ -1,6 +1,15 @@
-"""The user's pairs (x, y), from a table, an .npz file or arrays."""
+"""The user's samples and matrices, from files or arrays."""
 
-from semcomm.samples.arrays import Pairs, checked_pairs, real_columns
-from semcomm.samples.source import SampleFile
+from semcomm.samples.arrays import Samples, Side, checked_pilots, checked_samples, real_columns
+from semcomm.samples.source import Names, PilotFile, SampleFile
 
-__all__ = ["Pairs", "SampleFile", "checked_pairs", "real_columns"]
+__all__ = [
+    "Names",
+    "PilotFile",
+    "SampleFile",
+    "Samples",
+    "Side",
+    "checked_pilots",
+    "checked_samples",
+    "real_columns",
+]

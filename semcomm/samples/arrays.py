@@ -1,59 +1,73 @@
-"""Arrays as real columns, and what every source of pairs must satisfy."""
+"""Arrays as real columns, and what samples from any source must satisfy."""
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+import pandas as pd
 
 from semcomm.errors import UserError, require
+from semcomm.samples.labels import NUMBER, BadCell, labels
 
 MIN_ROWS, MAX_ROWS = 100, 20_000_000
 MAX_COLUMNS = 256  # on each side
 MAX_NUMBERS = 200_000_000
 
 
-class Pairs(NamedTuple):
-    x: np.ndarray  # (rows, dx)
-    y: np.ndarray  # (rows, dy)
+class Side(NamedTuple):
+    """A label column is coded 0..k-1 in order of first appearance. A complex column is two."""
+
+    values: np.ndarray  # (rows, d), float32 or float64
+    is_label: np.ndarray  # (d,), bool
 
 
-def real_columns(values: ArrayLike, name: str) -> np.ndarray:
-    """Floats (rows, columns). A complex column becomes two, and further axes are flattened."""
+class Samples(NamedTuple):
+    x: Side
+    y: Side
+    z: Side | None = None
+
+
+def require_size(rows: int, numbers: int, source: object) -> None:
+    require(
+        rows <= MAX_ROWS and numbers <= MAX_NUMBERS,
+        f"{source} is over the limit of {MAX_ROWS:,} rows or {MAX_NUMBERS:,} numbers",
+    )
+
+
+def _rows(values: Any, name: str) -> np.ndarray:
+    """Any array as (rows, columns), with further axes flattened."""
+    if np.ma.is_masked(values):
+        row = np.argwhere(np.atleast_1d(values.mask))[0, 0]
+        raise UserError(f"{name} is masked in row {row + 1}: remove the rows with missing values")
     try:
+        if hasattr(values, "detach"):  # a tensor; NumPy has no bfloat16
+            values = values.detach().cpu().resolve_conj()
+            values = (
+                values.float() if values.is_floating_point() and values.itemsize < 4 else values
+            )
         array = np.asarray(values)
     except (ValueError, TypeError, RuntimeError):
-        raise UserError(f"{name} is not an array of numbers") from None
-    require(array.dtype.kind in "biufc" and array.ndim, f"{name} is not an array of numbers")
-    array = array.reshape(len(array), math.prod(array.shape[1:]))
+        raise UserError(f"{name} is not an array with rows of equal length") from None
+    require(array.ndim, f"{name} is not an array of numbers")
+    return array.reshape(len(array), math.prod(array.shape[1:]))
+
+
+def real_columns(values: Any, name: str) -> np.ndarray:
+    """Floats (rows, columns). A complex column becomes two, and further axes are flattened."""
+    array = _rows(values, name)
+    require(array.dtype.kind in "biufc", f"{name} is not an array of numbers")
     if array.dtype.kind == "c":
         array = np.stack([array.real, array.imag], 2).reshape(len(array), 2 * array.shape[1])
     return array if array.dtype == np.float32 else array.astype(float, copy=False)
 
 
-def require_size(rows: int, columns: int, source: object) -> None:
-    require(
-        rows <= MAX_ROWS and rows * columns <= MAX_NUMBERS,
-        f"{source} is over the limit of {MAX_ROWS:,} rows or {MAX_NUMBERS:,} numbers",
-    )
-
-
-def _checked(name: str, values: ArrayLike, source: object) -> np.ndarray:
-    columns = real_columns(values, f"{source}: {name}")
-    parts = 2 if np.iscomplexobj(values) else 1
-    rows, width = len(columns), columns.shape[1] // parts
-    require(
-        rows >= MIN_ROWS,
-        f"{source}: {name} has {rows} rows; at least {MIN_ROWS} are needed, one for each sample",
-    )
-    require(
-        0 < columns.shape[1] <= MAX_COLUMNS,
-        f"{source}: {name} has {columns.shape[1]} real columns; it must have 1 to {MAX_COLUMNS}",
-    )
+def _numbers(array: np.ndarray, name: str) -> Side:
+    columns, width = real_columns(array, name), array.shape[1]
+    parts = columns.shape[1] // width
 
     def place(column: int) -> str:
-        return f"{source}: {name}" + f", column {column + 1}" * (width > 1)
+        return name + f", column {column + 1}" * (width > 1)
 
     if not np.isfinite(columns).all():
         row, column = np.argwhere(~np.isfinite(columns))[0].tolist()
@@ -66,17 +80,101 @@ def _checked(name: str, values: ArrayLike, source: object) -> np.ndarray:
             "it carries no information, so leave it out"
         )
     # Real symbols stored as complex have an imaginary part that never changes.
-    return columns if varies.all() else columns[:, varies]
+    return Side(columns if varies.all() else columns[:, varies], np.zeros(varies.sum(), bool))
 
 
-def checked_pairs(x: Mapping[str, ArrayLike], y: Mapping[str, ArrayLike], source: object) -> Pairs:
-    """Each side's named arrays, joined. They must be finite, equally long and not constant."""
-    sides = [{name: _checked(name, part, source) for name, part in side.items()} for side in (x, y)]
-    rows = {name: len(part) for side in sides for name, part in side.items()}
+def _typed(column: pd.Series) -> pd.Series:
+    """A column of Python objects or of text, as numbers, booleans or labels."""
+    kind = pd.api.types.infer_dtype(column)
+    if kind in ("integer", "floating", "mixed-integer-float", "decimal", "complex", "boolean"):
+        return column.astype({"complex": complex, "boolean": bool}.get(kind, float))
+    cells = np.array([str(cell).strip() for cell in column], object)
+    # Whole numbers that were given as text are names, as in "00", "01", "10".
+    if all(map(NUMBER.fullmatch, cells)) and any("." in cell or "," in cell for cell in cells):
+        numbers = pd.to_numeric(pd.Series(cells), errors="coerce")
+        for row in np.flatnonzero(numbers.isna())[:1]:
+            raise BadCell(row, f"{cells[row]!r} is no plain number")
+        return numbers
+    return pd.Series(labels(cells))
+
+
+def _column(column: pd.Series, name: str, as_input: bool) -> Side:
+    for row in np.flatnonzero(column.isna())[:1]:
+        raise UserError(f"{name} is NaN or missing in row {row + 1}")
+    require(column.dtype.kind not in "mM", f"{name} holds dates or times: make them numbers")
+    try:
+        is_typed = column.dtype.kind in "biufc" or column.dtype == "category"
+        column = column if is_typed else _typed(column)
+    except BadCell as bad:
+        raise UserError(f"{name}, row {bad.row + 1}: {bad}") from None
+    if column.dtype.kind in ("biufc" if as_input else "iufc"):
+        return _numbers(column.to_numpy()[:, None], name)
+    require(not as_input, f"{name} holds labels, but a channel's input must be the numbers sent")
+    codes, names = pd.factorize(column)
     require(
-        len(set(rows.values())) == 1,
-        f"{source}: the rows don't pair up: {', '.join(f'{k} has {n}' for k, n in rows.items())}",
+        len(names) > 1,
+        f"{name} is constant ({names[0]} in every row): it carries no information, so leave it out",
     )
-    pairs = Pairs(*(np.hstack(list(side.values())) for side in sides))
-    require_size(len(pairs.x), pairs.x.shape[1] + pairs.y.shape[1], source)
-    return pairs
+    return Side(codes.astype(np.float32)[:, None], np.ones(1, bool))
+
+
+def _parts(values: Any, name: str, as_input: bool) -> list[Side]:
+    is_pandas = isinstance(values, pd.DataFrame | pd.Series | pd.Categorical)
+    table: Any = pd.DataFrame(values) if is_pandas else _rows(values, name)
+    rows, width = table.shape
+    require(
+        rows >= MIN_ROWS,
+        f"{name} has {rows} rows; at least {MIN_ROWS} are needed, one for each sample",
+    )
+    require(
+        0 < width <= MAX_COLUMNS, f"{name} has {width} columns; it must have 1 to {MAX_COLUMNS}"
+    )
+    require_size(rows, rows * width, name)
+    if not is_pandas and table.dtype.kind in "iufc":
+        return [_numbers(table, name)]
+    if not is_pandas:
+        table = table.astype(str) if table.dtype.kind == "S" else table
+        table = pd.DataFrame(table[:, 0] if table.dtype.names else table)
+        table.columns = [c + 1 if isinstance(c, int) else c for c in table.columns]
+    return [
+        _column(column, name + f", column {key}" * (table.shape[1] > 1), as_input)
+        for key, column in table.items()
+    ]
+
+
+def joined(sides: Mapping[str, Mapping[str, Any]], source: str, pilots: bool = False) -> Samples:
+    """Each side's named arrays, joined. They must be finite, equally long and not constant."""
+    found, rows = {}, {}
+    for side, arrays in sides.items():
+        parts = []
+        for name, values in arrays.items():
+            parts += _parts(values, source + name, as_input=pilots and side == "x")
+            rows[name] = len(parts[-1].values)
+        counts = ", ".join(f"{name} has {count}" for name, count in rows.items())
+        require(len(set(rows.values())) == 1, f"{source}the rows don't pair up: {counts}")
+        found[side] = (
+            parts[0] if len(parts) == 1 else Side(*map(np.hstack, zip(*parts, strict=True)))
+        )
+        width = len(found[side].is_label)
+        require(
+            width <= MAX_COLUMNS,
+            f"{source}{side} has {width} real columns; it must have 1 to {MAX_COLUMNS}",
+        )
+    require_size(0, sum(side.values.size for side in found.values()), f"{source}x with y")
+    return Samples(**found)
+
+
+def checked_samples(x: Any, y: Any, z: Any = None) -> Samples:
+    """From arrays, lists, tensors, Series or DataFrames, with a row for each sample.
+
+    >>> x = checked_samples(["on", "off"] * 50, range(100)).x
+    >>> x.values[:3, 0].tolist(), x.is_label.tolist()
+    ([0.0, 1.0, 0.0], [True])
+    """
+    given = {"x": x, "y": y} | ({} if z is None else {"z": z})
+    return joined({side: {side: values} for side, values in given.items()}, "")
+
+
+def checked_pilots(x: Any, y: Any) -> Samples:
+    """As `checked_samples`, but x is what was sent: booleans are 0 and 1, and text is refused."""
+    return joined({"x": {"x": x}, "y": {"y": y}}, "", pilots=True)

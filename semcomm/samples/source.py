@@ -4,12 +4,13 @@ import csv
 import zipfile
 import zlib
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from semcomm.errors import UserError, require
 from semcomm.files import existing
-from semcomm.samples.arrays import Pairs, checked_pairs
+from semcomm.samples.arrays import Samples, joined
 from semcomm.samples.names import find
 from semcomm.samples.table import find_header, read_columns
 
@@ -25,15 +26,51 @@ def _listed(names: Names) -> list[str]:
 
 
 class SampleFile:
-    """An .npz file, or a table with a header. `group` is the config group that messages name."""
+    """Samples in one file, or x and y in a file each. Only `read` opens them."""
+
+    group = "data"  # the config group that messages name
 
     def __init__(
-        self, path: str | None = None, x: Names = None, y: Names = None, group: str = "data"
+        self,
+        path: str | None = None,
+        x: Names = None,
+        y: Names = None,
+        z: Names = None,
+        x_path: str | None = None,
+        y_path: str | None = None,
     ) -> None:
-        self.path, self.group = existing(path, f"{group}.path"), group
-        require(self.path.is_file(), f"{group}.path: {path} is a folder; name a file")
+        wanted = {"x": _listed(x), "y": _listed(y)} | ({"z": _listed(z)} if z else {})
+        self.wanted: dict[Path, dict[str, list[str]]] = {}
+        for side, names in wanted.items():
+            own = {"x": x_path, "y": y_path}.get(side)
+            file = existing(own or path, f"{self.group}.{side + '_' if own else ''}path")
+            require(file.is_file(), f"{self.group}.path: {file} is a folder; name a file")
+            self.wanted.setdefault(file, {})[side] = names
+        self.files = list(self.wanted)
+        self.name = "+".join(file.name for file in self.files)
+        self.description = ""  # one line on what `read` found
+
+    def read(self) -> Samples:
+        sides: dict[str, dict[str, np.ndarray]] = {}
+        for path, wanted in self.wanted.items():
+            sides |= zip(wanted, _Reader(path, wanted, self.group).read(), strict=True)
+        source = " and ".join(map(str, self.files))
+        samples = joined(sides, f"{source}: ", pilots=self.group == "channel")
+        columns = "; ".join(f"{side} is {', '.join(names)}" for side, names in sides.items())
+        self.description = f"Read {len(samples.x.values):,} rows of {source}: {columns}."
+        return samples
+
+
+class PilotFile(SampleFile):
+    """Samples whose x is what was sent, as for `checked_pilots`."""
+
+    group = "channel"
+
+
+class _Reader:
+    def __init__(self, path: Path, wanted: dict[str, list[str]], group: str) -> None:
+        self.path, self.wanted, self.group = path, wanted, group
         self._require_small(self.path.stat().st_size)
-        self.wanted = {"x": _listed(x), "y": _listed(y)}
 
     def _require_small(self, size: int) -> None:
         require(size <= MAX_BYTES, f"{self.path} is over the limit of {MAX_BYTES // 2**30} GiB")
@@ -57,7 +94,7 @@ class SampleFile:
                     f"{self.path} has {len(places)} {noun}s named {names[places[0]]}: rename one",
                 )
             sides.append([places[0] for places in found])
-        for place in set(sides[0]) & set(sides[1]):
+        for place in set(sides[0]).intersection(p for side in sides[1:] for p in side):
             raise UserError(f"{noun} {names[place]} is in both {self.group}.x and {self.group}.y")
         return sides
 
@@ -85,7 +122,7 @@ class SampleFile:
                 names = [name.strip() for name in header.names]
                 sides = self._places(names, "column")
                 file.seek(0)
-                columns = read_columns(file, header, [*sides[0], *sides[1]], self.path)
+                columns = read_columns(file, header, [p for s in sides for p in s], self.path)
         except UnicodeDecodeError:
             raise UserError(self._not_text) from None
         except csv.Error as error:
@@ -96,6 +133,5 @@ class SampleFile:
     def _not_text(self) -> str:
         return f"{self.path} is not UTF-8 text: save it as CSV in UTF-8, or as .npz"
 
-    def read(self) -> Pairs:
-        x, y = self._read_arrays() if self.path.suffix.lower() == ".npz" else self._read_table()
-        return checked_pairs(x, y, self.path)
+    def read(self) -> list[dict[str, np.ndarray]]:
+        return self._read_arrays() if self.path.suffix.lower() == ".npz" else self._read_table()

@@ -134,7 +134,7 @@ def read_columns(
     ) as bar:
         while chunk := list(itertools.islice(rows, max(1, CELLS_AT_ONCE // len(header.names)))):
             count += len(chunk)
-            require_size(count, len(columns), source)
+            require_size(count, count * len(columns), source)
             lines = [line for line, _ in chunk]
             for place, column in columns.items():
                 column.add([cells[place] for _, cells in chunk], lines)

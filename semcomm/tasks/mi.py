@@ -9,6 +9,7 @@ from semcomm.estimators import ChiSquare, DineLstm, Estimator
 from semcomm.files import fingerprint
 from semcomm.mi import FitSettings, Information, Ksg
 from semcomm.mi.cross_fit import CrossFit
+from semcomm.mi.scaling import Pairs
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
 from semcomm.samples import SampleFile
@@ -33,8 +34,10 @@ class MiTask(Task):
         self.require_fit("estimator", fits, ESTIMATORS)
         source = build(config.data, "data")
         self.require_fit("data", isinstance(source, SampleFile), "samples")
-        self.pairs = source.read()
-        self.hashes["data_hash"] = fingerprint([source.path])
+        samples = source.read()
+        print(source.description)
+        self.pairs = Pairs(samples.x.values, samples.y.values)
+        self.hashes["data_hash"] = fingerprint(source.files)
         if isinstance(estimator, Ksg):
             estimator.check(self.pairs)
             self.drop("train")
@@ -43,7 +46,7 @@ class MiTask(Task):
             "estimator=chi2 needs one column of x and one of y; choose mine",
         )
         self.labels = Row(
-            "mi", data=source.path.name, estimator=self.name("estimator"), seed=config.seed
+            "mi", data=source.name, estimator=self.name("estimator"), seed=config.seed
         )
 
     def _cross_fit(self, folder: RunFolder, seed: int, earlier: list[Row]) -> Information:

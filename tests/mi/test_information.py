@@ -8,7 +8,7 @@ from semcomm import estimators
 from semcomm.errors import UserError
 from semcomm.mi import FitSettings, Ksg, mutual_information
 from semcomm.mi.cross_fit import FOLDS, CrossFit
-from semcomm.samples import Pairs
+from semcomm.mi.scaling import Pairs
 
 BRIEF = FitSettings(steps=150, warm_up_steps=50)
 

@@ -12,7 +12,7 @@ CLEAN = "\n".join(LINES) + "\n"
 def read(tmp_path, text, x="tx", y=("rx_i", "rx_q"), encoding="utf-8"):
     path = tmp_path / "pairs.csv"
     path.write_bytes(text.encode(encoding))
-    return SampleFile(str(path), x, y).read()
+    return [side.values for side in SampleFile(str(path), x, y).read()[:2]]
 
 
 def with_line(number, line):
@@ -96,7 +96,7 @@ def test_another_encoding_is_named(tmp_path, encoding):
 
 def arrays(tmp_path, **content):
     np.savez(tmp_path / "pairs.npz", **content)
-    return SampleFile(str(tmp_path / "pairs.npz")).read()
+    return [side.values for side in SampleFile(str(tmp_path / "pairs.npz")).read()[:2]]
 
 
 def test_complex_samples_are_two_real_dimensions(tmp_path):
@@ -115,7 +115,6 @@ def test_complex_samples_are_two_real_dimensions(tmp_path):
             {"x": VALUES, "y": np.where(VALUES[4, 1] == VALUES, np.nan, VALUES)},
             "column 2 is NaN in row 5",
         ),
-        ({"x": VALUES, "y": VALUES.astype(str)}, "not an array of numbers"),
         ({"x": VALUES, "y": VALUES.astype(object)}, "no .npz file of numbers"),
     ],
 )
