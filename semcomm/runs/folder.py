@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from semcomm.errors import UserError, require
 from semcomm.files import remove_scratch, write_text
+from semcomm.runs.migrations import upgrade_settings
 
 FORMAT_VERSION = 1
 PACKAGES = ("semcomm", "torch", "numpy", "scipy", "hydra-core", "sacrebleu")
@@ -68,7 +69,7 @@ class RunFolder:
 
     @property
     def config(self) -> dict[str, Any]:
-        return yaml.safe_load((self / "config.yaml").read_text(encoding="utf-8"))
+        return upgrade_settings(yaml.safe_load((self / "config.yaml").read_text(encoding="utf-8")))
 
     def require_same_run(self, config: dict[str, Any], hashes: dict[str, str]) -> None:
         """Refuse a folder that holds anything but this very run."""

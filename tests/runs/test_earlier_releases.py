@@ -1,0 +1,110 @@
+"""Run folders as releases 0.1 and 0.2 wrote them. They must work in every later release."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from semcomm.runs.results import read_results
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+TEXT = "task=text budget=smoke data=files data.path=minutes.txt eval.snr_db=[3] eval.sentences=20"
+TINY = "model.width=8 model.hidden=8 estimator.critic=mlp estimator.width=4 train.steps=20"
+SMALL = "model.vocabulary=400 model.order=3"
+COMMANDS = {
+    "format-1": {
+        "deepsc": f"{TEXT} {TINY}",
+        "unfinished": f"{TEXT} {TINY}",
+        "lm_jscc": f"{TEXT} model=lm_jscc {SMALL} symbols_per_word=3 model.candidates=10",
+        "lm_ldpc": f"{TEXT} model=lm_ldpc {SMALL}",
+        "sweep": "-m budget=smoke model=atoms estimator.width=4 snr_db=range(1)",
+    },
+    "release-0.2": json.loads((FIXTURES / "release-0.2" / "commands.json").read_text()),
+}
+FOLDERS = [(release, name) for release, commands in COMMANDS.items() for name in commands]
+UNFINISHED = [(release, name) for release, name in FOLDERS if name.endswith("unfinished")]
+FINISHED = [folder for folder in FOLDERS if folder not in UNFINISHED]
+LINKS = [
+    (release, name) for release, name in FINISHED if "task=text" in COMMANDS[release][name].split()
+]
+
+
+@pytest.fixture(autouse=True)
+def _copy(semcomm, release):
+    shutil.copytree(FIXTURES / release, ".", dirs_exist_ok=True)
+    yield
+    sys.modules.pop("my_module", None)
+
+
+def values(folder, *metrics):
+    results = read_results(Path(folder, "results.csv"))
+    found = results.loc[results["metric"].isin(metrics), "value"].tolist()
+    assert found
+    return found
+
+
+def stored(folder):
+    """All but the tables and figures, which are drawn anew."""
+    kinds = (".csv", ".yaml", ".safetensors", ".txt")
+    files = [path for path in Path(folder).rglob("*") if path.suffix in kinds]
+    return {path: path.read_bytes() for path in [*files, *Path(folder).rglob("run.json")]}
+
+
+@pytest.mark.parametrize("release", COMMANDS)
+def test_every_folder_is_covered(release):
+    folders = {path.name for path in Path().iterdir() if path.is_dir()}
+    assert folders - {"report", "__pycache__"} == set(COMMANDS[release])
+
+
+@pytest.mark.parametrize(("release", "name"), FINISHED)
+def test_a_finished_run_is_skipped_and_reported(semcomm, release, name):
+    before, table = stored(name), Path(name, "table.md").read_text()
+    Path(name, "table.md").unlink()
+    code, _, err = semcomm(COMMANDS[release][name], f"out={name}")
+    assert code == 0
+    assert "already finished" in err
+    assert "Running in" not in err
+    assert stored(name) == before
+    assert Path(name, "table.md").read_text() == table
+
+
+@pytest.mark.parametrize(("release", "name"), LINKS)
+def test_a_link_scores_as_it_did_and_sends(semcomm, name):
+    assert semcomm(f"task=evaluate run={name} eval.snr_db=3 eval.sentences=20 out=again")[0] == 0
+    scores = ("sentence_bleu1", "wer")
+    assert values("again", *scores) == pytest.approx(values(name, *scores))
+    line = Path("minutes.txt").read_text(encoding="utf-8").splitlines()[0]
+    Path("line.txt").write_text(f"{line}\n", encoding="utf-8")
+    code, out, _ = semcomm(f"task=send run={name} input=line.txt snr_db=40 channel=awgn")
+    assert (code, len(out.splitlines())) == (0, 1)
+    if name.startswith(("huffman", "lm_ldpc")):
+        assert out.split()[1] == line.split()[1]
+
+
+@pytest.mark.parametrize(("release", "name"), UNFINISHED)
+def test_unfinished_training_resumes(semcomm, release, name):
+    before = read_results(Path(name, "trace.csv")).dropna(subset="step")
+    assert semcomm(COMMANDS[release][name], f"out={name}")[0] == 0
+    after = read_results(Path(name, "trace.csv"))
+    assert len(before.merge(after[["step", "metric"]])) == len(before)
+    whole = name.removesuffix("-unfinished").replace("unfinished", "deepsc")
+    metric = "sentence_bleu1" if "task=text" in COMMANDS[release][name] else "estimate"
+    assert values(name, metric) == pytest.approx(values(whole, metric), abs=0.05)
+    assert not list(Path(name).glob("resume*"))
+
+
+@pytest.mark.parametrize(("release", "name"), [f for f in FOLDERS if f[1].endswith("sweep")])
+def test_a_sweep_is_reported_and_extended(semcomm, release, name):
+    assert semcomm(f"task=report run={name} out=copy")[0] == 0
+    assert Path("copy/table.md").read_text() == Path(name, "table.md").read_text()
+    code, _, err = semcomm(COMMANDS[release][name].rpartition("=")[0] + f"=0,9 out={name}")
+    assert (code, err.count("already finished"), err.count("Running in")) == (0, 1, 1)
+
+
+@pytest.mark.parametrize("release", ["release-0.2"])
+@pytest.mark.parametrize("change", ["train.learning_rate=0.5", "model.learning_rate=0.5"])
+def test_a_renamed_key_still_tells_runs_apart(semcomm, release, change):
+    code = semcomm(COMMANDS[release]["capacity-nit"], change, "out=capacity-nit")[0]
+    assert f"different run ({change.partition('=')[0]} is" in code
