@@ -22,9 +22,9 @@ from semcomm.randomness import Rng
 from semcomm.runs.device import tune_process
 from semcomm.text.classical import HuffmanLdpc, HuffmanRs, LmLdpc
 from semcomm.text.corpus import Corpus, EuroparlDeepsc, Sotu, load_corpus
-from semcomm.text.frames import propagate
 from semcomm.text.link import Link
 from semcomm.text.models import DeepSC, LmJscc
+from semcomm.text.phy import Ideal
 from semcomm.text.training import Trainer
 
 TIMED_STEPS = 20
@@ -95,7 +95,7 @@ def training(corpus: Corpus) -> Iterator[Figure]:
     trainers, spent, sentences = {}, dict.fromkeys(estimators, 0.0), 0
     for name, estimator in estimators.items():
         prepared(link := DeepSC(), corpus)
-        trainers[name] = Trainer(link, corpus, Rician(), estimator)
+        trainers[name] = Trainer(link, corpus, Ideal(Rician()), estimator)
     for step, batch in zip(
         range(-2, TIMED_STEPS), trainers["none"].batches.stream(0), strict=False
     ):
@@ -119,7 +119,7 @@ def decoding(corpus: Corpus) -> Iterator[Figure]:
     for name, link in links.items():
         prepared(link, corpus)
         frames = link.transmit(link.sendable(corpus, corpus.test[:3000]))
-        reception = propagate(frames, Rician(), 6, Rng(0))
+        reception = Ideal(Rician()).carry(frames, 6, Rng(0)).reception
         rate = len(frames.lengths) / seconds(partial(link.receive, reception, frames.lengths))
         yield Figure(f"{name} decoding", rate, "1/s", "decode_sentences_per_second")
 

@@ -34,6 +34,7 @@ from semcomm.tasks.base import build
 from semcomm.text.corpus import Files, Sotu, load_corpus
 from semcomm.text.evaluation import evaluate_link
 from semcomm.text.models import LearnedLink
+from semcomm.text.phy import Ideal
 from semcomm.text.training import Trainer, TrainingSettings
 
 ESTIMATORS = ("mine", "smile", "infonce", "nwj", "tuba", "js", "dine", "chi2", "classifier")
@@ -64,13 +65,13 @@ def information(config: Any) -> None:
 
 def text(config: Any) -> None:
     corpus, link = load_corpus(Files(path=config.data.path)), build(config.model, "model")
-    channel = build(config.channel, "channel")
+    phy = Ideal(build(config.channel, "channel"))
     link.build(link.tabulate(corpus), torch.device("cpu"))
     link.configure(link.calibrate(link.sendable(corpus, corpus.validation[:4000])))
     if isinstance(link, LearnedLink):
         estimator = build(config.estimator, "estimator") if config.estimator else None
-        Trainer(link, corpus, channel, estimator, 0, TrainingSettings(**config.train)).run()
-    evaluate_link(link, link.sendable(corpus, corpus.test[: config.eval.sentences]), channel, [6])
+        Trainer(link, corpus, phy, estimator, 0, TrainingSettings(**config.train)).run()
+    evaluate_link(link, link.sendable(corpus, corpus.test[: config.eval.sentences]), phy, [6])
 
 
 def report(config: Any) -> None:

@@ -28,8 +28,9 @@ from semcomm.runs.checkpoints import Checkpoint
 from semcomm.runs.device import tune_process
 from semcomm.runs.results import read_results
 from semcomm.text.corpus import Corpus, Sotu, load_corpus
-from semcomm.text.frames import Frames, Reception, propagate
+from semcomm.text.frames import Frames, Reception
 from semcomm.text.models import DeepSC
+from semcomm.text.phy import Ideal
 from semcomm.text.training import Trainer, TrainingSettings
 from semcomm.train import run
 
@@ -118,7 +119,7 @@ def compare(pool: ProcessPoolExecutor, root: Path, cases: list[Case]) -> Iterato
 def trainer_on(device: str, corpus: Corpus, settings: TrainingSettings, **size: int) -> Trainer:
     link = DeepSC(**size)
     link.build(link.tabulate(corpus), torch.device(device))
-    return Trainer(link, corpus, Rician(), None, 0, settings)
+    return Trainer(link, corpus, Ideal(Rician()), None, 0, settings)
 
 
 def resumed(root: Path, corpus: Corpus) -> Iterator[list]:
@@ -161,9 +162,8 @@ def plain_step(trainer: Trainer) -> Callable[[torch.Tensor], None]:
     def step(words: torch.Tensor) -> None:
         symbols = link.symbols(words)
         lengths = torch.full((len(words),), symbols.shape[1], device=words.device)
-        arrived = propagate(
-            Frames(symbols.flatten(), lengths), Rician(), 15 * rng.uniform(len(words)), rng
-        )
+        frames = Frames(symbols.flatten(), lengths)
+        arrived = trainer.phy.carry(frames, 15 * rng.uniform(len(words)), rng, 1).reception
         state = link.first_state(Reception(*(field.view_as(symbols) for field in arrived)))
         previous = torch.nn.functional.pad(link.lexicon(words[:, :-1]), (0, 0, 1, 0))
         logits = link.lexicon.logits(link.predict(previous, state, 0).flatten(0, 1)).T

@@ -1,8 +1,10 @@
 """Explicit random streams. Nothing in the package draws from torch's global generator."""
 
 import copy
+import random
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -12,6 +14,28 @@ from torch import Tensor
 def stream_seed(seed: int, stream: str) -> int:
     """A seed for one named purpose, independent of every other (seed, purpose)."""
     return int(np.random.SeedSequence([seed, zlib.crc32(stream.encode())]).generate_state(1)[0])
+
+
+@contextmanager
+def seeded_globals(seed: int, stream: str, device: torch.device | None = None) -> Iterator[None]:
+    """Seed the global generators for others' code, such as dropout, and then put them back."""
+    generators = [torch.default_generator]
+    if device is not None and device.type == "cuda":
+        torch.cuda.init()
+        generators.append(torch.cuda.default_generators[device.index or 0])
+    states = [generator.get_state() for generator in generators]
+    python, numpy, number = random.getstate(), np.random.get_state(), stream_seed(seed, stream)
+    random.seed(number)
+    np.random.seed(number)
+    for generator in generators:
+        generator.manual_seed(number)
+    try:
+        yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)
+        for generator, state in zip(generators, states, strict=True):
+            generator.set_state(state)
 
 
 class Rng:

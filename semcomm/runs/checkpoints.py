@@ -16,6 +16,7 @@ from torch import nn
 from semcomm.compute.resumable import Resumable
 from semcomm.errors import UserError
 from semcomm.files import replacing
+from semcomm.runs.migrations import upgrade_tables, upgrade_weights
 
 
 def _write(path: Path, content: bytes | memoryview) -> None:
@@ -25,13 +26,14 @@ def _write(path: Path, content: bytes | memoryview) -> None:
 
 
 def save_weights(path: Path, module: nn.Module) -> None:
-    tensors = {name: t.cpu().contiguous() for name, t in module.state_dict().items()}
+    # Copies, since safetensors refuses tied weights.
+    tensors = {name: t.to("cpu", copy=True).contiguous() for name, t in module.state_dict().items()}
     _write(path, safetensors.torch.save(tensors))
 
 
 def load_weights(path: Path, module: nn.Module) -> None:
     try:
-        module.load_state_dict(safetensors.torch.load(path.read_bytes()))
+        module.load_state_dict(upgrade_weights(safetensors.torch.load(path.read_bytes())))
     except (safetensors.SafetensorError, RuntimeError):
         raise UserError(f"{path} is damaged, or doesn't match the run's config.yaml") from None
 
@@ -42,7 +44,7 @@ def save_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
 
 def load_arrays(path: Path) -> dict[str, np.ndarray]:
     try:
-        return safetensors.numpy.load(path.read_bytes())
+        return upgrade_tables(safetensors.numpy.load(path.read_bytes()))
     except safetensors.SafetensorError:
         raise UserError(f"{path} is damaged") from None
 
@@ -59,7 +61,7 @@ class Checkpoint:
                 state = torch.load(path, map_location="cpu", weights_only=True)
             except (pickle.UnpicklingError, RuntimeError, EOFError):
                 raise UserError(f"{path} is damaged: delete it to train from the start") from None
-            work.load_state_dict(state)
+            work.load_state_dict(upgrade_weights(state))
         self.saved_at = time.monotonic()
 
     def __call__(self) -> None:

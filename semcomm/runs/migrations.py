@@ -5,6 +5,8 @@ Format 1 was written by releases 0.1 and 0.2.
 
 from typing import Any
 
+import numpy as np
+
 Settings = dict[str, Any]
 
 RENAMED_AFTER_FORMAT_1 = {
@@ -33,3 +35,24 @@ def upgrade_settings(stored: Settings) -> Settings:
         if settings.get(group) and _is_ours(settings[group]):
             settings[group] = {names.get(key, key): value for key, value in settings[group].items()}
     return settings
+
+
+def upgrade_tables(tables: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Release 0.1's lm_jscc had no context network, and so stored no width for it."""
+    return {"context": np.array([0])} | tables if "bigrams.unigram" in tables else tables
+
+
+def upgrade_weights(stored: Any) -> Any:
+    """Weights, alone or within a training state, under the names of today's modules."""
+    if not isinstance(stored, dict):
+        return stored
+    if not {"lexicon.directions", "lexicon.kind", "accuracy"} <= stored.keys():
+        return {key: upgrade_weights(value) for key, value in stored.items()}
+    # lm_jscc in format 1. Release 0.1 had one curve of confidence for all five bands.
+    weights = stored | {"accuracy": stored["accuracy"].expand(5, -1)}
+    return {
+        (name if name.startswith("lexicon.") else f"receiver.{name}").replace(
+            "lexicon.", "codebook."
+        ): value
+        for name, value in weights.items()
+    }

@@ -2,15 +2,15 @@
 
 from typing import ClassVar
 
-from torch import nn
-
 from semcomm.errors import require
 from semcomm.files import existing, fingerprint
 from semcomm.runs.checkpoints import load_arrays, load_weights
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
 from semcomm.tasks.base import Task, build
+from semcomm.text import terms
 from semcomm.text.link import Link
+from semcomm.text.phy import Ideal
 
 TABLES, WEIGHTS = "tables.safetensors", "link.safetensors"
 MODELS = "deepsc, bilstm_jscc, lm_jscc, huffman_rs, huffman_ldpc or lm_ldpc"
@@ -29,9 +29,7 @@ class LinkTask(Task):
 
     def make_channel(self) -> None:
         """Also fixes the labels, since the channel is the last group to be settled."""
-        self.channel = build(self.config.channel, "channel")
-        carries_text = getattr(self.channel, "carries_text", False)
-        self.require_fit("channel", carries_text, "awgn, rayleigh or rician")
+        self.phy = Ideal(build(self.config.channel, "channel"))
         self.labels = Row(
             self.config.task,
             data=self.name("data"),
@@ -61,7 +59,8 @@ class LinkTask(Task):
         self.make_link()
 
     def load_link(self) -> None:
-        self.link.build(load_arrays(self.source / TABLES), self.device)
-        if isinstance(self.link, nn.Module):
+        tables = load_arrays(self.source / TABLES)
+        terms.build(self.link, tables, self.device, self.source.config["seed"])
+        if self.link.learns:
             load_weights(self.source / WEIGHTS, self.link)
         self.link.configure(self.source.record["calibration"])

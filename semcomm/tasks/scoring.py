@@ -1,6 +1,5 @@
 """The end of task=text and task=evaluate: a link's scores against SNR, as result rows."""
 
-import math
 import sys
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -13,18 +12,12 @@ from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
 from semcomm.tasks.base import build
 from semcomm.tasks.links import LinkTask
+from semcomm.text import terms
 from semcomm.text.corpus import load_corpus
 from semcomm.text.corpus.prepared import corpus_hash
 from semcomm.text.evaluation import Point, evaluate_link
-from semcomm.text.limits import deliverable_share, fewest_symbols_per_word
+from semcomm.text.metrics import as_quantities
 from semcomm.text.similarity import Similarity, require_extra
-
-UNITS = {
-    "symbols_per_word": "symbols",
-    "measured_snr_db": "dB",
-    "decode_sentences_per_second": "1/s",
-}
-MAX_CALIBRATION_SENTENCES = 4000
 
 
 def as_list(value: Any) -> list[float]:
@@ -71,13 +64,8 @@ class ScoringTask(LinkTask):
         print(f"{self.name('data')}: {self.corpus}", file=sys.stderr)
         folder.note(corpus=str(self.corpus))
 
-    def validation_text(self) -> list[str]:
-        return self.link.sendable(self.corpus, self.corpus.validation[:MAX_CALIBRATION_SENTENCES])
-
     def calibrate(self, folder: RunFolder) -> None:
-        calibration = self.link.calibrate(self.validation_text())
-        self.link.configure(calibration)
-        folder.note(calibration=calibration)
+        folder.note(calibration=terms.calibrate(self.link, self.corpus))
 
     def score(self, folder: RunFolder) -> Iterator[Row]:
         settings = self.config.eval
@@ -88,29 +76,13 @@ class ScoringTask(LinkTask):
         if settings.similarity:
             similarity = Similarity(settings.similarity_model, normalised, self.device)
         snrs = dict.fromkeys(as_list(settings.snr_db))
-        points = evaluate_link(
-            self.link, sentences, self.channel, snrs, self.config.seed, similarity
-        )
+        points = evaluate_link(self.link, sentences, self.phy, snrs, self.config.seed, similarity)
         write_text(folder / "examples.txt", _examples(sentences, points, settings.examples))
         folder.note(sentences_scored=len(sentences))
         for point in points:
-            for metric, (value, stderr) in point.scores.items():
-                if math.isfinite(value):  # a noiseless channel has no SNR to measure
-                    kind = "exact" if metric == "symbols_per_word" else "estimate"
-                    unit = UNITS.get(metric, "")
-                    yield self.row(
-                        metric, value, stderr=stderr, snr_db=point.snr_db, unit=unit, kind=kind
-                    )
-        if (nats := self.link.source_nats(sentences)) is not None:
-            yield from self._limit_rows(nats / self.link.words_in(sentences), points)
-
-    def _limit_rows(self, nats_per_word: float, points: list[Point]) -> Iterator[Row]:
-        """The limits of lossless delivery, for a source of the language model's cross-entropy."""
-        yield self.information_row("source_information_per_word", nats_per_word)
-        for snr_db, scores, _ in points:
-            if math.isfinite(snr_db):
-                rate = nats_per_word / scores["symbols_per_word"].value
-                share = deliverable_share(self.channel, rate, snr_db)
-                fewest = fewest_symbols_per_word(self.channel, nats_per_word, snr_db)
-                yield self.row("limit_delivered", share, snr_db=snr_db)
-                yield self.row("limit_symbols_per_word", fewest, snr_db=snr_db, unit="symbols")
+            for found in as_quantities(point.scores):
+                if found.unit != "nats":
+                    fields = {"stderr": found.stderr, "unit": found.unit, "kind": found.kind}
+                    yield self.row(found.metric, found.value, snr_db=point.snr_db, **fields)
+        if source := points[0].scores.get("source_information_per_word"):
+            yield self.information_row("source_information_per_word", source.value)

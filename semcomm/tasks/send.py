@@ -1,22 +1,19 @@
 """task=send: a file or standard input through a trained link, to standard output."""
 
 import io
-import math
 import sys
 from collections.abc import Collection, Iterator
 from typing import ClassVar
 
 from semcomm.errors import require
 from semcomm.files import decode, existing, fingerprint_bytes, write_text
-from semcomm.randomness import Rng
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
 from semcomm.schema import Config
 from semcomm.tasks.links import LinkTask
 from semcomm.text.confidence import words_right
 from semcomm.text.corpus.normalise import normalise
-from semcomm.text.metrics import text_scores
-from semcomm.text.sending import send_lines
+from semcomm.text.sending import send_text
 
 MAX_BYTES = 2**24
 RECEIVED = "received.txt"
@@ -52,25 +49,15 @@ class SendTask(LinkTask):
         self.load_link()
         folder.note(kept_form=self.link.keeps_form)
         snr_db = float(self.config.snr_db or 0)
-        rng = Rng(self.config.seed, self.device, "sending")
-        transfer = send_lines(self.link, self.lines, self.channel, snr_db, rng)
-        write_text(folder / RECEIVED, "".join(f"{line.text}\n" for line in transfer.lines))
-        if any(line.confidence for line in transfer.lines):
-            rows = (
-                " ".join(f"{value:.3f}" for value in line.confidence) for line in transfer.lines
-            )
-            write_text(folder / "confidence.txt", "".join(f"{row}\n" for row in rows))
-
-        pairs = zip(self.lines, transfer.lines, strict=True)
-        scored = [(sent, normalise(line.text)) for text, line in pairs if (sent := normalise(text))]
-        if scored:
-            references, received = map(list, zip(*scored, strict=True))
-            for metric, (value, stderr) in text_scores(references, received).items():
-                yield self.row(metric, value, stderr=stderr, snr_db=snr_db)
-            rate = transfer.symbols / sum(len(line.split()) for line in references)
-            yield self.row("symbols_per_word", rate, snr_db=snr_db, unit="symbols", kind="exact")
-            if math.isfinite(transfer.snr_db):
-                yield self.row("measured_snr_db", transfer.snr_db, snr_db=snr_db, unit="dB")
+        text = "".join(f"{line}\n" for line in self.lines)
+        received = send_text(self.link, text, self.phy, snr_db, self.config.seed)
+        write_text(folder / RECEIVED, received.text)
+        if any(received.confidence):
+            rows = (" ".join(f"{value:.3f}" for value in line) for line in received.confidence)
+            write_text(folder / "confidence.txt", "\n".join(rows))
+        for found in received.quantities:
+            fields = {"stderr": found.stderr, "unit": found.unit, "kind": found.kind}
+            yield self.row(found.metric, found.value, snr_db=snr_db, **fields)
 
     def present(self, folder: RunFolder, report: str) -> None:
         """The received text alone on standard output; everything else on standard error."""

@@ -3,12 +3,10 @@
 from collections.abc import Collection, Iterator
 from typing import ClassVar
 
-import torch
 from tqdm import tqdm
 
 from semcomm.errors import require
 from semcomm.estimators import Estimator
-from semcomm.randomness import Rng, stream_seed
 from semcomm.runs.checkpoints import load_arrays, save_arrays, save_weights
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
@@ -16,7 +14,7 @@ from semcomm.schema import Config
 from semcomm.tasks.base import build, exceeds
 from semcomm.tasks.links import TABLES, WEIGHTS
 from semcomm.tasks.scoring import ScoringTask, as_list
-from semcomm.text.models import LearnedLink
+from semcomm.text import terms
 from semcomm.text.training import Reading, Trainer, TrainingSettings
 
 
@@ -33,7 +31,7 @@ class TextTask(ScoringTask):
             or (isinstance(self.estimator, Estimator) and self.estimator.takes_fades),
             "classifier, mine, smile, nwj, tuba, js, infonce or none",
         )
-        if isinstance(self.link, LearnedLink):
+        if self.link.learns:
             snrs = as_list(config.train.snr_db)
             require(
                 len(snrs) in (1, 2) and snrs[0] <= snrs[-1],
@@ -55,15 +53,14 @@ class TextTask(ScoringTask):
         self.announce_corpus(folder)
         with tqdm(total=3, desc="preparing the link", leave=False, disable=None) as bar:
             if not (folder / TABLES).exists():
-                save_arrays(folder / TABLES, self.link.tabulate(self.corpus))
+                save_arrays(
+                    folder / TABLES, terms.tabulate(self.link, self.corpus, self.config.seed)
+                )
             bar.update()
-            # torch's layers draw their first weights from the global generator.
-            with torch.random.fork_rng(devices=[]):
-                torch.manual_seed(stream_seed(self.config.seed, "weights"))
-                self.link.build(load_arrays(folder / TABLES), self.device)
+            terms.build(self.link, load_arrays(folder / TABLES), self.device, self.config.seed)
             bar.update()
             self.calibrate(folder)
-        trained = self._train(folder) if isinstance(self.link, LearnedLink) else []
+        trained = self._train(folder) if self.link.learns else []
         yield from self.score(folder)
         yield from trained
 
@@ -76,10 +73,10 @@ class TextTask(ScoringTask):
 
     def _train(self, folder: RunFolder) -> list[Row]:
         trainer = Trainer(
-            self.link, self.corpus, self.channel, self.estimator, self.config.seed, self.settings
+            self.link, self.corpus, self.phy, self.estimator, self.config.seed, self.settings
         )
         low, high = self.settings.snr_db
-        capacity = self.channel.complex_capacity(10 ** (high / 10))
+        capacity = self.phy.capacity(high)
         ceiling = [self.information_row("upper", capacity, snr_db=low, kind="exact")] * (
             low == high
         )
@@ -90,9 +87,7 @@ class TextTask(ScoringTask):
         checkpoint = self.checkpoint(folder, trainer, trace)
         trainer.run(checkpoint)
         checkpoint.save()
-        self.calibrate(folder)  # training has moved the signals' energy
-        rng = Rng(self.config.seed, self.device, "confidence")
-        self.link.finish(self.validation_text(), self.channel, rng)
+        folder.note(calibration=trainer.finish())
         save_weights(folder / WEIGHTS, self.link)
         kept = [reading for reading in trainer.readings if reading.step == trainer.best["step"]]
         return [

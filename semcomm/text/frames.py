@@ -1,30 +1,22 @@
-"""Sentences as frames of complex symbols, and the one path that every link's frames take."""
+"""Sentences as frames of complex symbols: as they are sent, and as they arrive."""
 
-from typing import NamedTuple, Protocol
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
+from tqdm import tqdm
 
-from semcomm.channels.gaussian import add_noise
-from semcomm.randomness import Rng
+Item = TypeVar("Item")
 
-
-class FlatChannel(Protocol):
-    """Y = hX + N on complex symbols."""
-
-    per_symbol: bool  # a fade for each symbol, and not for each sentence
-
-    def draw_fades(self, count: int, rng: Rng) -> Tensor: ...
-
-    def complex_capacity(self, snr: float) -> float: ...
-
-    def gain_exceeds(self, level: float) -> float: ...
+MAX_SYMBOLS_AT_ONCE = 2**16
 
 
 class Frames(NamedTuple):
     """Frames end to end, so that there is no padding to send."""
 
-    symbols: Tensor  # (total,) complex, of unit mean energy
+    symbols: Tensor  # (total,) complex
     lengths: Tensor  # (sentences,): symbols in each frame
     longest: int | None = None  # where it is known without waiting for the device
 
@@ -32,47 +24,62 @@ class Frames(NamedTuple):
 class Reception(NamedTuple):
     """All that a receiver knows besides the frames' lengths. The fields have one shape."""
 
-    symbols: Tensor  # complex
-    fades: Tensor  # complex
-    noise_variance: Tensor  # N0, for Es = 1
+    symbols: Tensor  # y = hx + n, for x as the link sent it
+    fades: Tensor  # the estimate of h
+    noise_variance: Tensor  # N0
+    fade_error: Tensor  # E|h - estimate|²
+    energy: Tensor  # Es, the mean of |x|² that the SNR refers to
 
     def select(self, index: Tensor) -> "Reception":
         return Reception(*(field[index] for field in self))
 
+    @property
+    def disturbance(self) -> Tensor:
+        """The variance of y - estimate × x: the noise, and what the estimate's error adds."""
+        return self.noise_variance + self.fade_error * self.energy
+
     def zero_forced(self) -> tuple[Tensor, Tensor]:
         """x + noise, and that noise's variance; both finite for any fade and noise level."""
         gain = self.fades.abs().square().clamp(min=1e-12)
-        return self.symbols * self.fades.conj() / gain, (self.noise_variance / gain).clamp(min=1e-6)
+        return self.symbols * self.fades.conj() / gain, (self.disturbance / gain).clamp(min=1e-6)
+
+    def equalised(self) -> tuple[Tensor, Tensor]:
+        """The LMMSE estimate of x / √Es, and its mean square error, from 0 to 1."""
+        gain = self.fades.abs().square()
+        total = (gain + self.disturbance / self.energy).clamp(min=1e-20)
+        return self.symbols * self.fades.conj() / (total * self.energy.sqrt()), 1 - gain / total
 
 
-def positions(lengths: Tensor, members: Tensor, length: int) -> Tensor:
-    """(members, length): where the symbols of these equally long frames lie in the stream."""
+def mean_energy(symbols: Tensor) -> Tensor:
+    return torch.view_as_real(symbols.resolve_conj()).square().mean() * 2
+
+
+def map_frames(
+    function: Callable[[Reception], Iterable[Item]], reception: Reception, lengths: Tensor
+) -> list[Item]:
+    """Call the function on frames of one length at a time; return a result for each, in order."""
     starts = lengths.cumsum(0) - lengths
-    return starts[members, None] + torch.arange(length, device=lengths.device)
+
+    def on_group(length: int, members: list[int]) -> Iterable[Item]:
+        index = starts[members, None] + torch.arange(length, device=lengths.device)
+        return function(reception.select(index))
+
+    return map_equal_groups(on_group, lengths.tolist())
 
 
-def propagate(frames: Frames, channel: FlatChannel, snr_db: Tensor | float, rng: Rng) -> Reception:
-    """Fade and add noise at Es/N0 = `snr_db`, one value or one per sentence.
-
-    Fades are drawn first and by sentence, so links with one seed see the same fades whatever the
-    lengths of their frames.
-    """
-    count, total = len(frames.lengths), len(frames.symbols)
-    sentence = torch.repeat_interleave(frames.lengths, output_size=total)
-    if channel.per_symbol:
-        starts = frames.lengths.cumsum(0) - frames.lengths
-        place = torch.arange(total, device=rng.device) - starts[sentence]
-        longest = frames.longest or int(frames.lengths.max())
-        by_place = [channel.draw_fades(count, rng) for _ in range(longest)]
-        fades = torch.stack(by_place)[place, sentence]
-    else:
-        fades = channel.draw_fades(count, rng)[sentence]
-    level = torch.as_tensor(snr_db, dtype=torch.float32, device=rng.device).expand(count)
-    variance = (10 ** (-level / 10))[sentence]
-    return Reception(add_noise(fades * frames.symbols, rng, variance), fades, variance)
-
-
-def measured_snr_db(frames: Frames, reception: Reception) -> float:
-    """The energy really sent over the noise really added, before fading."""
-    noise = reception.symbols - reception.fades * frames.symbols
-    return float(10 * (frames.symbols.abs().square().sum() / noise.abs().square().sum()).log10())
+def map_equal_groups(
+    function: Callable[[int, list[int]], Iterable[Item]],
+    sizes: Sequence[int],
+    max_at_once: int = MAX_SYMBOLS_AT_ONCE,
+) -> list[Item]:
+    """Call function(size, indices) on groups of items of one size; return results in item order."""
+    by_size = defaultdict(list)
+    for index, size in enumerate(sizes):
+        by_size[size].append(index)
+    results: dict[int, Item] = {}
+    for size, indices in tqdm(by_size.items(), "frames", leave=False, disable=None):
+        step = max(1, max_at_once // max(1, size))
+        for start in range(0, len(indices), step):
+            members = indices[start : start + step]
+            results.update(zip(members, function(size, members), strict=True))
+    return [results[index] for index in range(len(sizes))]

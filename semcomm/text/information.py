@@ -10,7 +10,8 @@ from semcomm.estimators import Estimator
 from semcomm.estimators.features import View, coherent
 from semcomm.estimators.fitting import Estimate, critic_step, evaluate
 from semcomm.randomness import Rng
-from semcomm.text.frames import FlatChannel, Frames, Reception, propagate
+from semcomm.text.frames import Frames, Reception
+from semcomm.text.phy import PhysicalLayer
 
 MEASURED_SYMBOLS = 32_768
 WARM_UP_STEPS = 60
@@ -24,7 +25,7 @@ def critic_view(sent: Tensor, reception: Reception) -> tuple[Tensor, Tensor]:
     The fade is part of y, and shuffling moves only x. A negative therefore has the same fade as a
     joint pair, and a fade shared within a sentence gives the critic nothing.
     """
-    deviation = reception.noise_variance.clamp(min=CLEANEST_NOISE).sqrt()
+    deviation = reception.disturbance.clamp(min=CLEANEST_NOISE).sqrt()
     aligned = reception.symbols * reception.fades.conj().sgn() / deviation
     y = torch.stack([aligned.real, aligned.imag, reception.fades.abs() / deviation], -1)
     return torch.view_as_real(sent)[None], y[None]
@@ -84,20 +85,22 @@ class InformationTerm:
 def measure(
     estimator: Estimator | None,
     sent: Tensor,
-    channel: FlatChannel,
+    phy: PhysicalLayer,
     snr_range: tuple[float, float],
     rng: Rng,
+    energy: Tensor | float = 1,
 ) -> dict[str, Estimate]:
     """`achieved`, and any estimator's `estimate`, on symbols drawn from `sent` with fresh fades."""
 
-    def sample(count: int) -> tuple[Tensor, Tensor]:
+    def sample(count: int, audit: bool = False) -> tuple[Tensor, Tensor]:
         drawn = sent[(rng.uniform(count) * len(sent)).long().clamp(max=len(sent) - 1)]
         frames = Frames(drawn, torch.ones(count, dtype=torch.long, device=rng.device))
         low, high = snr_range
         snr_db = low + (high - low) * rng.uniform(count)
-        return critic_view(drawn, propagate(frames, channel, snr_db, rng))
+        crossing = phy.carry(frames, snr_db, rng, energy)
+        return critic_view(drawn, crossing.truth if audit else crossing.reception)
 
-    measured = {"achieved": true_information(*sample(MEASURED_SYMBOLS))}
+    measured = {"achieved": true_information(*sample(MEASURED_SYMBOLS, audit=True))}
     if estimator is not None:
         measured["estimate"] = evaluate(estimator, sample, MEASURED_SYMBOLS, rng)
     return measured

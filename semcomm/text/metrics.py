@@ -1,18 +1,39 @@
 """Scores of received sentences against the sent ones, with bootstrap standard errors."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 from sacrebleu.metrics import BLEU
 
+from semcomm.result import Quantity
+
 ORDERS = 4
 RESAMPLES = 400
+UNITS = {
+    "symbols_per_word": "symbols",
+    "limit_symbols_per_word": "symbols",
+    "measured_snr_db": "dB",
+    "decode_sentences_per_second": "1/s",
+    "source_information_per_word": "nats",
+}
 
 
 class Score(NamedTuple):
     value: float
     stderr: float | None = None
+
+
+def as_quantities(scores: dict[str, Score]) -> tuple[Quantity, ...]:
+    """With their units and kinds. A noiseless channel has no SNR to measure, so it has none."""
+    return tuple(
+        Quantity(
+            name, *score, UNITS.get(name, ""), "exact" if name == "symbols_per_word" else "estimate"
+        )
+        for name, score in scores.items()
+        if math.isfinite(score.value)
+    )
 
 
 def mean_score(values: np.ndarray) -> Score:
@@ -58,14 +79,8 @@ def text_scores(sent: list[str], received: list[str]) -> dict[str, Score]:
     """BLEU-1 to 4, sentence BLEU-1, and word and sentence error rates, on whitespace tokens."""
     statistics, count = _statistics(sent, received), len(sent)
     random = np.random.default_rng(0)
-    resampled = [
-        list(
-            _scores(
-                np.bincount(random.integers(count, size=count), minlength=count) @ statistics
-            ).values()
-        )
-        for _ in range(RESAMPLES)
-    ]
+    draws = (random.integers(count, size=count) for _ in range(RESAMPLES))
+    resampled = [[*_scores(np.bincount(d, minlength=count) @ statistics).values()] for d in draws]
     spreads = np.std(resampled, axis=0, ddof=1)
     return {
         name: Score(float(value), float(spread) if count > 1 else None)

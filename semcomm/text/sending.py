@@ -3,27 +3,33 @@
 import math
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from semcomm.randomness import Rng
+from semcomm.result import Result
 from semcomm.text.corpus.normalise import normalise, split_sentences
-from semcomm.text.frames import FlatChannel, measured_snr_db, propagate
 from semcomm.text.link import Link
+from semcomm.text.metrics import Score, as_quantities, text_scores
+from semcomm.text.phy import PhysicalLayer
+from semcomm.text.terms import evaluating
 
 # A frame's worth: up to 40 words, each cut at 50 characters in scripts that have no spaces.
 PIECE = re.compile(r"\S{1,50}(?:\s{1,20}\S{1,50}(?!\S)){0,39}")
 BREAKS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]")
 
 
-class SentLine(NamedTuple):
-    text: str
-    confidence: list[float]  # for each word of each frame, where the link gives one
+@dataclass(frozen=True, repr=False)
+class Received(Result):
+    """What arrived, and its scores. `value` is sentence BLEU-1, or NaN if no word was sent."""
 
+    text: str = ""
+    confidence: tuple[list[float], ...] = ()  # of each word of each line, if the link gives any
 
-class Transfer(NamedTuple):
-    lines: list[SentLine]
-    symbols: int
-    snr_db: float  # measured
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return f"{self.text}\n\n{super().__repr__()}"
 
 
 def _layout(line: str) -> Iterator[tuple[str, str]]:
@@ -38,39 +44,51 @@ def _layout(line: str) -> Iterator[tuple[str, str]]:
     yield space, ""
 
 
-def send_lines(
-    link: Link, lines: list[str], channel: FlatChannel, snr_db: float, rng: Rng
-) -> Transfer:
+def send_text(link: Link, text: str, phy: PhysicalLayer, snr_db: float, seed: int = 0) -> Received:
     """One received line for each line. Each sentence is a frame, with a fade of its own.
 
     Line breaks and the space between frames are layout, and aren't sent. A link that doesn't keep
     case and punctuation gets, and returns, normalised text.
     """
+    lines = re.split(r"\r\n?|\n", text)
     layouts = [list(_layout(line)) for line in lines]
     if not link.keeps_form:
         pieces = ([normalise(piece) for _, piece in layout] for layout in layouts)
         layouts = [[(" " * (i > 0), p) for i, p in enumerate(filter(None, row))] for row in pieces]
     sentences = [piece for layout in layouts for _, piece in layout if piece]
-    if not sentences:
-        return Transfer(
-            [SentLine("".join(space for space, _ in row), []) for row in layouts], 0, math.nan
-        )
-    frames = link.transmit(sentences)
-    # Text unlike the corpus may take more or less energy; the noise follows, so the label holds.
-    excess_db = 10 * frames.symbols.abs().square().mean().log10()
-    reception = propagate(frames, channel, snr_db - excess_db, rng)
-    deliveries = iter(link.receive(reception, frames.lengths))
+    scores, deliveries = {}, []
+    if sentences:
+        with evaluating(link, seed):
+            frames = link.transmit(sentences)
+            crossing = phy.carry(frames, snr_db, Rng(seed, link.device, "sending"))
+            scores["measured_snr_db"] = Score(crossing.measured_snr_db(frames.symbols))
+            deliveries = link.receive(crossing.reception, frames.lengths)
 
-    received = []
-    for layout in layouts:
-        text, confidence = "", []
+    received, arrived = [""] * len(lines), iter(deliveries)
+    confidence: tuple[list[float], ...] = tuple([] for _ in lines)
+    for number, layout in enumerate(layouts):
         for space, piece in layout:
-            text += space
-            if piece:
-                delivery = next(deliveries)
-                # Noise must not be able to add a line, or send a terminal an escape code.
-                intact = delivery.sentence == piece
-                text += piece if intact else BREAKS.sub("\ufffd", delivery.sentence)
-                confidence += delivery.confidence or []
-        received.append(SentLine(text, confidence))
-    return Transfer(received, len(frames.symbols), measured_snr_db(frames, reception))
+            sentence, sureness = next(arrived) if piece else ("", None)
+            # Noise must not be able to add a line, or send a terminal an escape code.
+            safe = piece if sentence == piece else BREAKS.sub("\ufffd", sentence)
+            received[number] += space + safe
+            confidence[number].extend(sureness or [])
+
+    pairs = zip(map(normalise, lines), map(normalise, received), strict=True)
+    if not (scored := [pair for pair in pairs if pair[0]]):
+        return Received(
+            math.nan, math.nan, math.nan, text="\n".join(received), confidence=confidence
+        )
+    references, hypotheses = map(list, zip(*scored, strict=True))
+    rate = Score(len(frames.symbols) / sum(len(line.split()) for line in references))
+    scores = text_scores(references, hypotheses) | {"symbols_per_word": rate} | scores
+    value, stderr = scores["sentence_bleu1"].value, scores["sentence_bleu1"].stderr or 0.0
+    return Received(
+        value=value,
+        low=max(0.0, value - 2 * stderr),
+        high=min(1.0, value + 2 * stderr),
+        stderr=stderr,
+        quantities=as_quantities(scores),
+        text="\n".join(received),
+        confidence=confidence,
+    )

@@ -14,17 +14,19 @@ from tqdm import tqdm
 from semcomm.compute.adam import Adam
 from semcomm.compute.replay import Replay, can_replay
 from semcomm.compute.resumable import Resumable
-from semcomm.errors import TrainingFailed
+from semcomm.errors import TrainingFailed, require
 from semcomm.estimators import Estimator
 from semcomm.estimators.fitting import ADAPT_EVERY
 from semcomm.parts import POSITIVE, Range
-from semcomm.randomness import Rng
+from semcomm.randomness import Rng, seeded_globals
 from semcomm.runs.device import fast_products
+from semcomm.text import rehearsal, terms
 from semcomm.text.batches import Batches
 from semcomm.text.corpus import Corpus
-from semcomm.text.frames import FlatChannel, Frames, Reception, propagate
+from semcomm.text.frames import Frames, Reception
 from semcomm.text.information import WARM_UP_STEPS, InformationTerm, measure
-from semcomm.text.models import LearnedLink
+from semcomm.text.models.learned import LearnedLink, ParameterGroups
+from semcomm.text.phy import PhysicalLayer
 
 WINDOW = 10  # steps between looks at the loss, which make a GPU wait
 
@@ -61,45 +63,74 @@ class Trainer(Resumable):
         self,
         link: LearnedLink,
         corpus: Corpus,
-        channel: FlatChannel,
+        phy: PhysicalLayer,
         estimator: Estimator | None = None,
         seed: int = 0,
         settings: TrainingSettings = TrainingSettings(),
     ) -> None:
-        self.link, self.channel, self.estimator = link, channel, estimator
+        self.link, self.corpus, self.phy, self.estimator = link, corpus, phy, estimator
         self.seed, self.settings = seed, settings
         self.batches = Batches(link.sendable(corpus, corpus.train), link, settings.batch_size)
         held_out = link.sendable(corpus, corpus.validation[: settings.validation_sentences])
         self.validation = list(Batches(held_out, link, settings.batch_size).epoch(0, 0))
         self.rng = Rng(seed, link.device, "training")
-        lexicon = [p for name, p in link.named_parameters() if name.startswith("lexicon.")]
-        others = [p for name, p in link.named_parameters() if not name.startswith("lexicon.")]
-        self.optimizer = Adam(
-            [(others, settings.learning_rate), (lexicon, settings.lexicon_learning_rate)],
-            (0.9, 0.98),
-        )
+        with terms.evaluating(link, seed):
+            rehearsal.check(link, self.batches, self._rehearse)
+        self.optimizer = Adam(self._parameter_groups(), (0.9, 0.98))
         self.information, streams = None, [self.rng]
         if estimator is not None:
             rng = Rng(seed, link.device, "information")
             self.information = InformationTerm(
                 estimator, settings.mi_symbols, settings.mi_learning_rate, rng
             )
-            with torch.no_grad():
+            with terms.evaluating(link, seed):
                 self.information.build(*self._send(next(self.batches.stream(seed)), rng))
             streams.append(rng)
-        self.replay = Replay(streams, can_replay(link, channel, estimator))
+        self.replay = Replay(streams, can_replay(link, phy, phy.channel, estimator))
         self.step, self.sentences, self.seconds = 0, 0, 0.0
         self.readings: list[Reading] = []
         self.best: dict[str, Any] = {"loss": math.inf}
+        self._enter_training_mode()
+
+    def _parameter_groups(self) -> ParameterGroups:
+        """Each parameter that isn't frozen, once, at the rate that the link names for it."""
+        groups = self.link.parameter_groups(self.settings)
+        named = {parameter: rate for members, rate in groups for parameter in members}
+        trainable = [parameter for parameter in self.link.parameters() if parameter.requires_grad]
+        require(trainable, "model has no weights to train: subclass Link, not LearnedLink")
+        usual = [parameter for parameter in trainable if parameter not in named]
+        return [(usual, self.settings.learning_rate)] + [
+            ([parameter for parameter in trainable if named.get(parameter) == rate], rate)
+            for rate in dict.fromkeys(named.values())
+        ]
+
+    def _enter_training_mode(self) -> None:
+        """But for frozen networks that the link itself has put in evaluation mode."""
+        fixed = [
+            module
+            for module in self.link.modules()
+            if not module.training and {p.requires_grad for p in module.parameters()} == {False}
+        ]
+        self.link.train()
+        for module in fixed:
+            module.eval()
+        modules = self.link.modules()
+        self.batch_norms = [m for m in modules if m.training and hasattr(m, "running_mean")]
+
+    def _rehearse(self, words: Tensor) -> Tensor:
+        rng = Rng(self.seed, self.link.device, "rehearsal")
+        reception = self._send(words, rng)[1]
+        return self._cross_entropy(words, reception, self.settings.sampled_words, rng)
 
     def _send(self, words: Tensor, rng: Rng) -> tuple[Tensor, Reception]:
         """The symbols of a batch end to end, and what arrives of them."""
-        symbols = self.link.symbols(words)
+        symbols = self.link.symbols(words).to(torch.complex64)
         count, length = symbols.shape
         frames = Frames(symbols.flatten(), torch.full((count,), length, device=rng.device), length)
         low, high = self.settings.snr_db
         snr_db = low + (high - low) * rng.uniform(count)
-        return frames.symbols, propagate(frames, self.channel, snr_db, rng)
+        energy = self.link.training_energy(symbols)
+        return frames.symbols, self.phy.carry(frames, snr_db, rng, energy).reception
 
     def _cross_entropy(
         self, words: Tensor, reception: Reception, sampled: int | None, rng: Rng
@@ -137,6 +168,8 @@ class Trainer(Resumable):
         self.optimizer.scale_learning_rates(factor)
         if term is not None:
             term.scale_learning_rate(self.step, factor)
+        for norm in self.batch_norms:  # one sentence is too few for batch statistics
+            norm.train(len(words) > 1)
         with fast_products():
             warm_up = term is not None and self.step < WARM_UP_STEPS
             loss, *pairs = self.replay(self._descend, words, warm_up)
@@ -145,19 +178,19 @@ class Trainer(Resumable):
         self.step, self.sentences = self.step + 1, self.sentences + len(words)
         return loss
 
-    @torch.no_grad()
     def validate(self) -> float:
         """Cross-entropy per word and MI per symbol, with the same fades and noise each time."""
         rng = Rng(self.seed, self.link.device, "validation")
         symbols, losses = [], []
-        for words in self.validation:
-            sent, reception = self._send(words, rng)
-            symbols.append(sent)
-            losses.append(self._cross_entropy(words, reception, None, rng))
+        with terms.evaluating(self.link, self.seed):
+            for words in self.validation:
+                sent, reception = self._send(words, rng)
+                symbols.append(sent)
+                losses.append(self._cross_entropy(words, reception, None, rng))
         loss = float(torch.stack(losses).sum()) / sum(words.numel() for words in self.validation)
-        measured = measure(
-            self.estimator, torch.cat(symbols), self.channel, self.settings.snr_db, rng
-        )
+        sent = torch.cat(symbols)
+        energy = self.link.training_energy(sent)
+        measured = measure(self.estimator, sent, self.phy, self.settings.snr_db, rng, energy)
         self.readings.append(Reading(self.step, "validation_loss", loss))
         self.readings += [
             Reading(self.step, metric, float(value), float(stderr))
@@ -170,7 +203,9 @@ class Trainer(Resumable):
 
     def _train_until(self, stop: int, batches: Iterator[Tensor]) -> None:
         started = time.perf_counter()
-        losses = [self.train_step(next(batches)) for _ in range(self.step, stop)]
+        # Dropout draws from the global generator. Seeded by the step, it resumes with no state.
+        with seeded_globals(self.seed, f"step {self.step}", self.link.device):
+            losses = [self.train_step(next(batches)) for _ in range(self.step, stop)]
         finite = torch.stack(losses).isfinite().tolist()
         if not all(finite):
             raise TrainingFailed(stop - len(finite) + finite.index(False) + 1)
@@ -194,6 +229,14 @@ class Trainer(Resumable):
         if "weights" not in self.best:
             raise TrainingFailed(self.step)
         self.link.load_state_dict(self.best["weights"])
+
+    def finish(self) -> dict[str, float]:
+        """Calibrate the trained link again, and let it fit itself to held-out text."""
+        link, rng = self.link.eval(), Rng(self.seed, self.link.device, "confidence")
+        calibration = terms.calibrate(link, self.corpus)
+        with terms.evaluating(link, self.seed):
+            link.finish(terms.calibration_text(link, self.corpus), self.phy, rng)
+        return calibration
 
     def parts(self) -> dict[str, Any]:
         parts = {"link": self.link, "optimizer": self.optimizer, "rng": self.rng}

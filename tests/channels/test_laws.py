@@ -8,7 +8,8 @@ from scipy import special, stats
 from semcomm.channels import Awgn, Rician
 from semcomm.randomness import Rng
 from semcomm.text.classical.modem import Modem
-from semcomm.text.frames import Frames, propagate
+from semcomm.text.frames import Frames
+from semcomm.text.phy import Ideal
 
 CHANNELS = {"awgn": Awgn(), "rayleigh": Rician(0), "rician": Rician(4)}
 CPU = torch.device("cpu")
@@ -16,6 +17,10 @@ CPU = torch.device("cpu")
 
 def q(x):
     return special.erfc(x / math.sqrt(2)) / 2
+
+
+def propagate(frames, channel, snr_db, rng):
+    return Ideal(channel).carry(frames, snr_db, rng).reception
 
 
 def one_symbol_frames(symbols):
@@ -26,7 +31,7 @@ def one_symbol_frames(symbols):
 @pytest.mark.parametrize("name", CHANNELS)
 def test_measured_snr_and_fading_gain(name, snr_db):
     frames = one_symbol_frames(torch.ones(200_000, dtype=torch.complex64))
-    y, h, _ = propagate(frames, CHANNELS[name], snr_db, Rng(1))
+    y, h, *_ = propagate(frames, CHANNELS[name], snr_db, Rng(1))
     assert -10 * (y - h).abs().square().mean().log10() == pytest.approx(snr_db, abs=0.04)
     assert h.abs().square().mean() == pytest.approx(1, abs=0.01)
 

@@ -8,7 +8,7 @@ from bitarray import bitarray
 
 from semcomm.randomness import Rng
 from semcomm.text.classical import arithmetic
-from semcomm.text.language import Language, tabulate_language
+from semcomm.text.language import NgramPrior
 from semcomm.text.language.lattice import Lattice
 from semcomm.text.language.ngram import NgramModel, count_ngrams, token_stream
 
@@ -21,9 +21,15 @@ AWKWARD = [
 ]
 
 
+def prior(corpus, order):
+    made = NgramPrior(500, order)
+    made.build(made.tabulate(corpus), torch.device("cpu"))
+    return made
+
+
 @pytest.fixture(scope="module")
 def language(corpus):
-    return Language(tabulate_language(corpus, 500, ngrams=4))
+    return prior(corpus, 4)
 
 
 def toy_model(order, size=6):
@@ -38,17 +44,17 @@ def toy_model(order, size=6):
 @pytest.mark.parametrize("text", AWKWARD)
 def test_subwords_and_arithmetic_coding_lose_nothing(language, text):
     (tokens,) = language.subwords.encode([text])
-    bits = arithmetic.encode(language.ngrams, tokens)
+    bits = arithmetic.encode(language.model, tokens)
     assert language.subwords.decode(tokens) == text
-    assert arithmetic.decode(language.ngrams, bits) == tokens
-    assert arithmetic.decode(language.ngrams, bits + bitarray(13)) == tokens
-    assert len(bits) == pytest.approx(language.ngrams.nats(tokens) / math.log(2) + 0.5, abs=1)
+    assert arithmetic.decode(language.model, bits) == tokens
+    assert arithmetic.decode(language.model, bits + bitarray(13)) == tokens
+    assert len(bits) == pytest.approx(language.model.nats(tokens) / math.log(2) + 0.5, abs=1)
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_random_bits_decode_to_something_finite(language, seed):
     bits = bitarray(np.random.default_rng(seed).integers(2, size=90).tolist())
-    assert len(arithmetic.decode(language.ngrams, bits)) <= 4 * 90
+    assert len(arithmetic.decode(language.model, bits)) <= 4 * 90
 
 
 @pytest.mark.parametrize("order", [2, 3, 4])
@@ -65,9 +71,9 @@ def test_every_context_gives_a_distribution(order):
 
 def test_longer_contexts_predict_held_out_text_better(corpus, language):
     held_out = list(language.subwords.encode(corpus.as_written(corpus.validation)))
-    bigrams = Language(tabulate_language(corpus, 500, ngrams=2)).ngrams
+    bigrams = prior(corpus, 2).model
     unigram = -sum(np.log(bigrams.unigram[[*tokens, 0]]).sum() for tokens in held_out)
-    assert sum(map(language.ngrams.nats, held_out)) < unigram / 2
+    assert sum(map(language.model.nats, held_out)) < unigram / 2
 
 
 @pytest.mark.parametrize("length", [1, 2, 5])

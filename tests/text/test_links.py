@@ -3,19 +3,17 @@ import math
 
 import pytest
 import torch
-from bitarray import bitarray
 
 from semcomm.channels import Awgn, Rician
 from semcomm.errors import UserError
 from semcomm.randomness import Rng
 from semcomm.text.classical import HuffmanLdpc, HuffmanRs, LmLdpc
 from semcomm.text.classical.huffman import CharacterCode, WordCode
-from semcomm.text.classical.lm_ldpc import crc
 from semcomm.text.evaluation import evaluate_link
-from semcomm.text.frames import propagate
 from semcomm.text.models import BiLstmJscc, DeepSC, LmJscc
 from semcomm.text.models.softmax import cross_entropy
-from semcomm.text.sending import send_lines
+from semcomm.text.phy import Ideal
+from semcomm.text.sending import send_text
 
 WORD_LINKS = {
     "deepsc": lambda: DeepSC(width=16, layers=2, heads=2, hidden=32),
@@ -29,6 +27,10 @@ OPEN_LINKS = {
     "lm_jscc": lambda: LmJscc(vocabulary=500),
 }
 LINKS = WORD_LINKS | OPEN_LINKS
+
+
+def propagate(frames, channel, snr_db, rng):
+    return Ideal(channel).carry(frames, snr_db, rng).reception
 
 
 def through(link, sentences, snr_db, channel=None):
@@ -58,7 +60,7 @@ def test_a_sentences_symbols_dont_depend_on_its_batch(ready, name):
 def test_snr_and_symbols_per_word_are_as_labelled(ready, corpus, name):
     link = ready(LINKS[name]())
     sentences = link.sendable(corpus, corpus.validation) * (4 if name == "turbo" else 12)
-    (point,) = evaluate_link(link, sentences, Rician(), [7])
+    (point,) = evaluate_link(link, sentences, Ideal(Rician()), [7])
     assert point.scores["measured_snr_db"].value == pytest.approx(7, abs=0.1)
     if name != "rs":
         assert point.scores["symbols_per_word"].value == pytest.approx(8, rel=0.02)
@@ -72,7 +74,9 @@ def test_other_rates_are_met_or_refused(ready, corpus, make, rate):
             ready(make(symbols_per_word=rate))
         return
     link = ready(make(symbols_per_word=20 if make is HuffmanRs else rate))
-    (point,) = evaluate_link(link, link.sendable(corpus, corpus.validation), Awgn(), [math.inf])
+    (point,) = evaluate_link(
+        link, link.sendable(corpus, corpus.validation), Ideal(Awgn()), [math.inf]
+    )
     assert point.scores["symbols_per_word"].value == pytest.approx(link.symbols_per_word, rel=0.02)
     assert point.scores["wer"].value == 0
 
@@ -90,13 +94,15 @@ def test_any_text_survives_a_clean_channel(ready, name):
 @pytest.mark.parametrize("name", OPEN_LINKS)
 def test_failed_frames_are_scored_and_never_skipped(ready, corpus, name):
     link = ready(LINKS[name]())
-    (point,) = evaluate_link(link, link.sendable(corpus, corpus.test), Rician(), [-30])
+    (point,) = evaluate_link(link, link.sendable(corpus, corpus.test), Ideal(Rician()), [-30])
     assert len(point.received) == len(corpus.test)
     assert point.scores["sentence_error"].value > 0.9
 
 
 def test_an_unknown_word_is_an_error(ready):
-    (point,) = evaluate_link(ready(WORD_LINKS["deepsc"]()), ["<unk> <end> 🙂"], Awgn(), [math.inf])
+    (point,) = evaluate_link(
+        ready(WORD_LINKS["deepsc"]()), ["<unk> <end> 🙂"], Ideal(Awgn()), [math.inf]
+    )
     assert point.scores["bleu1"].value == 0
 
 
@@ -125,12 +131,11 @@ def test_a_cut_huffman_stream_gives_what_came_before_the_cut(make):
 
 
 def test_crc_is_5gs_and_sets_the_confidence(ready):
-    from sionna.phy.fec.crc import CRCEncoder
-
-    bits = (Rng(0).uniform(1, 50) < 0.5).float()
-    expected = CRCEncoder("CRC11", device="cpu")(bits)[0, 50:].int().tolist()
-    assert crc(bitarray(bits[0].int().tolist())).tolist() == expected
-    link = ready(LmLdpc(vocabulary=500))
+    link, remainder = ready(LmLdpc(vocabulary=500)), 0
+    for bit in link._with_crc((Rng(0).uniform(1, 50) < 0.5).float())[0].int().tolist():
+        remainder = remainder << 1 | bit
+        remainder ^= 0b1110_0010_0001 * (remainder >> 11)
+    assert remainder == 0
     clean, lost = (through(link, ["Zoë signs that plan."] * 9, snr) for snr in (30, -20))
     assert {c for d in clean for c in d.confidence} == {1}
     assert {c for d in lost for c in d.confidence} == {0}
@@ -205,13 +210,13 @@ def test_sending_keeps_every_line_and_its_form(ready, name):
         "A long line, " * 60,
         "語" * 130,
     ]
-    transfer = send_lines(ready(LINKS[name]()), lines, Awgn(), math.inf, Rng(0))
-    assert [line.text for line in transfer.lines] == lines
+    text = "\n".join(lines)
+    assert send_text(ready(LINKS[name]()), text, Ideal(Awgn()), math.inf).text == text
 
 
 @pytest.mark.parametrize("name", ["lm_jscc", "rs"])
 def test_noise_cannot_add_or_drop_a_line(ready, name):
     lines = ["The council votes.", "", "語語語 \x0c 語"] * 30
-    received = send_lines(ready(LINKS[name]()), lines, Awgn(), -5, Rng(0)).lines
-    assert [line.text for line in received[1::3]] == [""] * 30
-    assert not any("\n" in line.text or "\r" in line.text for line in received)
+    received = send_text(ready(LINKS[name]()), "\n".join(lines), Ideal(Awgn()), -5).text
+    assert len(received.splitlines()) == len(lines)
+    assert received.splitlines()[1::3] == [""] * 30

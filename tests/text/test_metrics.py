@@ -3,10 +3,10 @@ import random
 import numpy as np
 import pytest
 from sacrebleu.metrics import BLEU
+from semcomm.text.limits import deliverable_share, fewest_symbols_per_word
 
 from semcomm.channels import Awgn, Rician
 from semcomm.text.confidence import KNOTS, calibration_error, fit_accuracy, words_right
-from semcomm.text.limits import deliverable_share, fewest_symbols_per_word
 from semcomm.text.link import Delivery
 from semcomm.text.metrics import text_scores
 

@@ -11,9 +11,10 @@ from semcomm.estimators import Classifier, Mine
 from semcomm.randomness import Rng
 from semcomm.text.batches import Batches
 from semcomm.text.evaluation import evaluate_link
-from semcomm.text.frames import Frames, propagate
+from semcomm.text.frames import Frames
 from semcomm.text.information import InformationTerm, measure
 from semcomm.text.models import BiLstmJscc, DeepSC, LmJscc
+from semcomm.text.phy import Ideal
 from semcomm.text.training import Trainer, TrainingSettings
 
 BRIEF = TrainingSettings(steps=12, batch_size=16, mi_symbols=128, validations=2, sampled_words=16)
@@ -31,7 +32,7 @@ def papers_classifier():
 def trainer(ready, corpus):
     def make(estimator=None, link=small, seed=0, **changes):
         settings = dataclasses.replace(BRIEF, **changes)
-        return Trainer(ready(link()), corpus, Rician(), estimator, seed, settings)
+        return Trainer(ready(link()), corpus, Ideal(Rician()), estimator, seed, settings)
 
     return make
 
@@ -48,7 +49,7 @@ def test_links_learn_and_a_noiseless_channel_is_no_worse(trainer, corpus, link):
     training = trainer(link=link, steps=150, learning_rate=1e-2, sampled_words=None)
     training.run()
     sentences = training.link.sendable(corpus, corpus.test)
-    points = evaluate_link(training.link, sentences, Rician(), [-10, 18, math.inf])
+    points = evaluate_link(training.link, sentences, Ideal(Rician()), [-10, 18, math.inf])
     low, high, clean = (point.scores["bleu1"] for point in points)
     assert low.value + 0.1 < high.value > 0.9
     assert clean.value >= high.value - 2 * high.stderr
@@ -105,7 +106,7 @@ def test_an_epoch_holds_every_sentence_once(ready, corpus):
 @pytest.mark.parametrize("channel", [Awgn(), Rician()])
 def test_true_information_of_gaussian_symbols_is_the_capacity(channel):
     symbols = Rng(0).normal(100_000, dtype=torch.complex64)
-    value, _ = measure(None, symbols, channel, (8, 8), Rng(1))["achieved"]
+    value, _ = measure(None, symbols, Ideal(channel), (8, 8), Rng(1))["achieved"]
     assert value.item() == pytest.approx(channel.complex_capacity(10**0.8), abs=0.03)
 
 
@@ -114,7 +115,7 @@ def critic_reading(draw, steps):
     term = InformationTerm(estimator, 512, 1e-2, rng)
     for step in range(steps):
         sent = draw(rng)
-        reception = propagate(Frames(sent, torch.full((64,), 16)), Rician(), 8, rng)
+        reception = Ideal(Rician()).carry(Frames(sent, torch.full((64,), 16)), 8, rng, 1).reception
         if step == 0:
             term.build(sent, reception)
         term.scale_learning_rate(step, 1 - step / steps)
@@ -122,7 +123,8 @@ def critic_reading(draw, steps):
         if step % 10 == 0:
             estimator.adapt(*pairs)
     return {
-        name: v.value.item() for name, v in measure(estimator, sent, Rician(), (8, 8), rng).items()
+        name: v.value.item()
+        for name, v in measure(estimator, sent, Ideal(Rician()), (8, 8), rng).items()
     }
 
 

@@ -1,4 +1,4 @@
-"""Arithmetic coding of one sentence under an n-gram model, in exact integers.
+"""Arithmetic coding of one sentence under a language model, in exact integers.
 
 Range coders round up to whole machine words, which is a fifth of a typical sentence. Python's
 integers hold the exact interval instead, and the code is within two bits of -log2 P.
@@ -8,7 +8,7 @@ import numpy as np
 from bitarray import bitarray
 from bitarray.util import ba2int, int2ba
 
-from semcomm.text.language.ngram import NgramModel
+from semcomm.text.language.ngram import CausalModel
 from semcomm.text.language.subwords import BOUNDARY
 
 PRECISION = 48
@@ -20,7 +20,7 @@ class _Edges:
     Tokens are numbered from the commonest, so most sums end early.
     """
 
-    def __init__(self, model: NgramModel, context: tuple[int, ...]) -> None:
+    def __init__(self, model: CausalModel, context: object) -> None:
         # The slack leaves room for rounding, and for one count that keeps every token possible.
         self.scaled = model.distribution(context) * (2**PRECISION * (1 - 1e-5))
 
@@ -40,9 +40,9 @@ class _Edges:
         return int(self.through(token)[-1]) - width, width
 
 
-def encode(model: NgramModel, tokens: list[int]) -> bitarray:
+def encode(model: CausalModel, tokens: list[int]) -> bitarray:
     """Bits that decode to these tokens when followed by zeros."""
-    context: tuple[int, ...] = model.start
+    context = model.start
     low, width, scale = 0, 1, 0
     for token in (*tokens, BOUNDARY):
         start, size = _Edges(model, context).interval(token)
@@ -52,9 +52,9 @@ def encode(model: NgramModel, tokens: list[int]) -> bitarray:
     return int2ba(-(-low >> dropped), scale - dropped)
 
 
-def decode(model: NgramModel, bits: bitarray) -> list[int]:
+def decode(model: CausalModel, bits: bitarray) -> list[int]:
     """Tokens up to the end mark, or until they hold more information than the bits could."""
-    context: tuple[int, ...] = model.start
+    context = model.start
     offset, width = ba2int(bits), 1 << len(bits)
     tokens: list[int] = []
     while len(tokens) < 4 * len(bits) and width >= 1 << PRECISION * len(tokens):

@@ -5,27 +5,29 @@ import math
 import torch
 from torch import Tensor
 
+from semcomm.text.classical.modem import placed_on, sionna
+
 TURBO_TAIL = 12
 
 
 class ChannelCode:
     """(frames, k) bits <-> (frames, n). Below the mother code's rate, coded bits are repeated."""
 
-    def __init__(self, code: str, k: int, n: int, bits_per_symbol: int, device: str) -> None:
-        # Sionna takes seconds to import, so not at start-up.
-        from sionna.phy.fec.ldpc import LDPC5GDecoder, LDPC5GEncoder
-        from sionna.phy.fec.turbo import TurboDecoder, TurboEncoder
-
-        self.k, self.n = k, n
+    def __init__(
+        self, code: str, k: int, n: int, bits_per_symbol: int, device: torch.device
+    ) -> None:
+        self.k, self.n, fec, place = k, n, sionna().fec, placed_on(device)
         if code == "ldpc":
-            self.mother_size = min(n, 5 * k // bits_per_symbol * bits_per_symbol)
-            self.encoder = LDPC5GEncoder(k, self.mother_size, bits_per_symbol, device=device)
-            self.decoder = LDPC5GDecoder(self.encoder, device=device)
-            self.sent = torch.arange(n, device=device) % self.mother_size
+            self.mother_size = size = min(n, 5 * k // bits_per_symbol * bits_per_symbol)
+            # Past 3,824 bits 5G would take base graph 1 from rate 1/4, but it stops at 1/3.
+            graph = "bg2" if 3 * k < size else None
+            self.encoder = fec.ldpc.LDPC5GEncoder(k, size, bits_per_symbol, graph, **place)
+            self.decoder = fec.ldpc.LDPC5GDecoder(self.encoder, **place)
+            self.sent = torch.arange(n, device=device) % size
         else:
             self.mother_size = 3 * k + TURBO_TAIL
-            self.encoder = TurboEncoder(constraint_length=4, terminate=True, device=device)
-            self.decoder = TurboDecoder(self.encoder, algorithm="maxlog", device=device)
+            self.encoder = fec.turbo.TurboEncoder(constraint_length=4, terminate=True, **place)
+            self.decoder = fec.turbo.TurboDecoder(self.encoder, algorithm="maxlog", **place)
             self.sent = _turbo_puncturing(k, n).to(device)
 
     def encode(self, bits: Tensor) -> Tensor:

@@ -8,9 +8,16 @@ from torch import Tensor
 
 from semcomm.errors import require
 from semcomm.text.classical.channel_codes import ChannelCode
-from semcomm.text.classical.modem import BITS_PER_SYMBOL, Modem, to_streams, to_tensor
-from semcomm.text.frames import Reception
-from semcomm.text.link import Delivery, Link, map_equal_groups
+from semcomm.text.classical.modem import (
+    BITS_PER_SYMBOL,
+    Modem,
+    placed_on,
+    sionna,
+    to_streams,
+    to_tensor,
+)
+from semcomm.text.frames import Reception, map_equal_groups
+from semcomm.text.link import Delivery, Link
 
 BLOCKS = range(40, 3840, 16)  # data bits; few sizes mean few coders to set up
 MAX_RATE = 0.8
@@ -28,22 +35,28 @@ class CodedLink(Link):
 
     A frame grows with its sentence's bits, and its length tells the receiver the block size. The
     modulation is the smallest QAM that keeps the rate at 0.8 or less. After a failed decoding, the
-    decoder's best guess is read.
+    decoder's best guess is read; with a CRC, its words then have a confidence of 0.
     """
+
+    symbols_per_word: float
+    crc_bits = 0
 
     def __init__(self, symbols_per_word: float = 8, code: str = "ldpc") -> None:
         require(code in ("ldpc", "turbo"), f"model.code is {code!r}; choose ldpc or turbo")
         self.symbols_per_word, self.code = symbols_per_word, code
+        self.calibration_bits: dict[str, bitarray] = {}  # kept, since that text is sent next
 
     @abstractmethod
     def compress(self, sentence: str) -> bitarray:
-        """The sentence's bits, filled up to a `filled_size`."""
+        """Bits that still expand to the sentence when zeros follow them."""
 
     @abstractmethod
-    def expand(self, bits: bitarray) -> Delivery: ...
+    def expand(self, bits: bitarray) -> str: ...
 
     def calibrate(self, sentences: list[str]) -> dict[str, float]:
-        bits_per_word = sum(len(self.compress(s)) for s in sentences) / self.words_in(sentences)
+        self.calibration_bits = bits = {sentence: self.compress(sentence) for sentence in sentences}
+        filled = sum(filled_size(len(bits[sentence]) + self.crc_bits) for sentence in sentences)
+        bits_per_word = filled / self.words_in(sentences)
         fewest = bits_per_word / (max(BITS_PER_SYMBOL.values()) * MAX_RATE)
         require(
             self.symbols_per_word >= fewest,
@@ -64,22 +77,33 @@ class CodedLink(Link):
         if block not in self.coders:
             per_symbol = self.modem.bits_per_symbol
             sent = self.length_of_block[block] * per_symbol
-            self.coders[block] = ChannelCode(self.code, block, sent, per_symbol, self.modem.place)
+            self.coders[block] = ChannelCode(self.code, block, sent, per_symbol, self.device)
         return self.coders[block]
 
+    def _with_crc(self, bits: Tensor) -> Tensor:
+        """(frames, n) -> (frames, n + crc_bits)."""
+        if not self.crc_bits:
+            return bits
+        return sionna().fec.crc.CRCEncoder(f"CRC{self.crc_bits}", **placed_on(self.device))(bits)
+
     def encode(self, sentences: list[str]) -> list[Tensor]:
-        streams = list(map(self.compress, sentences))
+        streams = [self.calibration_bits.get(s) or self.compress(s) for s in sentences]
 
         def modulate(size: int, members: list[int]) -> Tensor:
-            bits = to_tensor([streams[member] for member in members], size, self.device)
+            bits = to_tensor([streams[m] for m in members], size - self.crc_bits, self.device)
             block = min(size, BLOCKS[-1])
-            coded = self._coder(block).encode(bits.view(-1, block))
+            coded = self._coder(block).encode(self._with_crc(bits).view(-1, block))
             return self.modem.modulate(coded.view(len(members), -1))
 
-        return map_equal_groups(modulate, list(map(len, streams)))
+        return map_equal_groups(modulate, [filled_size(len(s) + self.crc_bits) for s in streams])
 
     def decode(self, reception: Reception) -> list[Delivery]:
         frames, length = reception.symbols.shape
         coder = self._coder(self.block_of_length.get(length, BLOCKS[-1]))
-        bits = coder.decode(self.modem.demodulate(reception).view(-1, coder.n))
-        return list(map(self.expand, to_streams(bits.reshape(frames, -1))))
+        bits = coder.decode(self.modem.demodulate(reception).view(-1, coder.n)).reshape(frames, -1)
+        data = bits[:, : bits.shape[1] - self.crc_bits]
+        intact = (self._with_crc(data) == bits).all(1).float().tolist()
+        return [
+            Delivery(sentence, [sure] * len(sentence.split()) if self.crc_bits else None)
+            for sentence, sure in zip(map(self.expand, to_streams(data)), intact, strict=True)
+        ]

@@ -4,10 +4,9 @@ import numpy as np
 import torch
 from bitarray import bitarray
 
-from semcomm.text.classical.coded_link import CodedLink, filled_size
+from semcomm.text.classical.coded_link import CodedLink
 from semcomm.text.classical.huffman import WordCode
 from semcomm.text.corpus import Corpus
-from semcomm.text.link import Delivery
 from semcomm.text.tables import Tables, unpack_counts
 
 
@@ -20,8 +19,7 @@ class HuffmanLdpc(CodedLink):
         self.device = device
 
     def compress(self, sentence: str) -> bitarray:
-        bits = self.source.encode(sentence)
-        return bits + bitarray(filled_size(len(bits)) - len(bits))
+        return self.source.encode(sentence)
 
-    def expand(self, bits: bitarray) -> Delivery:
-        return Delivery(self.source.decode(bits))
+    def expand(self, bits: bitarray) -> str:
+        return self.source.decode(bits)

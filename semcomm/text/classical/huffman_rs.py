@@ -14,8 +14,8 @@ from semcomm.parts import Range
 from semcomm.text.classical.huffman import CharacterCode
 from semcomm.text.classical.modem import BITS_PER_SYMBOL, Modem, to_streams, to_tensor
 from semcomm.text.corpus import Corpus
-from semcomm.text.frames import Reception
-from semcomm.text.link import RATE_TOLERANCE, Delivery, Link, map_equal_groups
+from semcomm.text.frames import Reception, map_equal_groups
+from semcomm.text.link import RATE_TOLERANCE, Delivery, Link
 from semcomm.text.tables import Tables, pack_counts, unpack_counts
 
 

@@ -4,33 +4,22 @@ from typing import Annotated
 
 import torch
 from bitarray import bitarray
-from bitarray.util import int2ba
 
 from semcomm.parts import Range
 from semcomm.text.classical import arithmetic
-from semcomm.text.classical.coded_link import CodedLink, filled_size
+from semcomm.text.classical.coded_link import CodedLink
 from semcomm.text.corpus import Corpus
-from semcomm.text.language import Language, tabulate_language
-from semcomm.text.link import Delivery
+from semcomm.text.language import NgramPrior, Prior
 from semcomm.text.tables import Tables
-
-CRC_BITS, CRC_POLYNOMIAL = 11, 0b1110_0010_0001  # 5G's CRC11, for short blocks
-
-
-def crc(bits: bitarray) -> bitarray:
-    """The remainder of (bits followed by eleven zeros) on division by the polynomial."""
-    remainder = 0
-    for bit in bits + bitarray(CRC_BITS):
-        remainder = remainder << 1 | bit
-        remainder ^= CRC_POLYNOMIAL * (remainder >> CRC_BITS)
-    return int2ba(remainder, CRC_BITS)
 
 
 class LmLdpc(CodedLink):
-    """A frame that fails its CRC is still read, with a confidence of 0 in every word.
+    """Codes under `prior`, or else under n-grams of this `vocabulary` and `order`.
 
     Both ends compute each probability for one sentence alone, so a batch can't change it.
     """
+
+    crc_bits = 11  # 5G's choice for short blocks
 
     def __init__(
         self,
@@ -38,27 +27,25 @@ class LmLdpc(CodedLink):
         code: str = "ldpc",
         vocabulary: Annotated[int, Range(400, 100_000)] = 16000,
         order: Annotated[int, Range(2, 8)] = 4,
+        *,
+        prior: Prior | None = None,
     ) -> None:
         super().__init__(symbols_per_word, code)
-        self.vocabulary, self.order = vocabulary, order
+        self.prior = prior or NgramPrior(vocabulary, order)
 
     def tabulate(self, corpus: Corpus) -> Tables:
-        return tabulate_language(corpus, self.vocabulary, ngrams=self.order)
+        return self.prior.tabulate(corpus)
 
     def build(self, tables: Tables, device: torch.device) -> None:
-        self.language, self.device = Language(tables), device
-        self.keeps_form = self.language.keeps_form
+        self.prior.build(tables, device)
+        self.keeps_form, self.device = self.prior.keeps_form, device
 
     def source_nats(self, sentences: list[str]) -> float:
-        return self.language.nats(sentences)
+        return self.prior.nats(sentences)
 
     def compress(self, sentence: str) -> bitarray:
-        (tokens,) = self.language.subwords.encode([sentence])
-        bits = arithmetic.encode(self.language.ngrams, tokens)
-        bits += bitarray(filled_size(len(bits) + CRC_BITS) - CRC_BITS - len(bits))
-        return bits + crc(bits)
+        (tokens,) = self.prior.subwords.encode([sentence])
+        return arithmetic.encode(self.prior.model, tokens)
 
-    def expand(self, bits: bitarray) -> Delivery:
-        data, check = bits[:-CRC_BITS], bits[-CRC_BITS:]
-        sentence = self.language.subwords.decode(arithmetic.decode(self.language.ngrams, data))
-        return Delivery(sentence, [float(crc(data) == check)] * len(sentence.split()))
+    def expand(self, bits: bitarray) -> str:
+        return self.prior.subwords.decode(arithmetic.decode(self.prior.model, bits))

@@ -1,6 +1,7 @@
 """Gray-mapped QAM from Sionna, between bits and complex symbols of unit mean energy."""
 
 import math
+from types import ModuleType
 
 import numpy as np
 import torch
@@ -11,6 +12,20 @@ from semcomm.randomness import stream_seed
 from semcomm.text.frames import Reception
 
 BITS_PER_SYMBOL = {4: 2, 16: 4, 64: 6, 256: 8}
+
+
+def sionna() -> ModuleType:
+    """`sionna.phy`. Its import takes seconds and reseeds torch, so it comes late and is undone."""
+    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+        import sionna.phy
+
+    return sionna.phy
+
+
+def placed_on(device: torch.device) -> dict[str, str]:
+    """The arguments that keep a Sionna block apart from Sionna's global settings."""
+    name = "cpu" if device.type == "cpu" else f"cuda:{device.index or 0}"
+    return {"device": name, "precision": "single"}
 
 
 def to_tensor(streams: list[bitarray], length: int, device: torch.device) -> Tensor:
@@ -30,17 +45,16 @@ class Modem:
     """Bits are scrambled by a fixed sequence, so that the constellation is used evenly."""
 
     def __init__(self, qam: int, device: torch.device) -> None:
-        from sionna.phy.mapping import Demapper, Mapper  # takes seconds, so not at start-up
-
         self.bits_per_symbol, self.device = BITS_PER_SYMBOL[qam], device
-        self.place = "cpu" if device.type == "cpu" else f"cuda:{device.index or 0}"
-        self.mapper = Mapper("qam", self.bits_per_symbol, device=self.place)
-        self.demapper = Demapper("maxlog", "qam", self.bits_per_symbol, device=self.place)
+        mapping, place = sionna().mapping, placed_on(device)
+        self.mapper = mapping.Mapper("qam", self.bits_per_symbol, **place)
+        self.demapper = mapping.Demapper("maxlog", "qam", self.bits_per_symbol, **place)
 
     def symbols_for(self, bits: int) -> int:
         return math.ceil(bits / self.bits_per_symbol)
 
     def _scrambling(self, length: int) -> Tensor:
+        """Sionna's scrambler has another sequence, which would change stored links' scores."""
         sequence = np.random.default_rng(stream_seed(length, "scrambling")).integers(2, size=length)
         return torch.tensor(sequence, device=self.device).float()
 

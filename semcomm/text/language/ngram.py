@@ -7,8 +7,10 @@ last token. An n-gram's number is its place among those keys, and a unigram's is
 """
 
 import math
+from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -71,8 +73,29 @@ def count_ngrams(tokens: np.ndarray, size: int, order: int) -> Tables:
     return tables
 
 
-class NgramModel:
-    """One context at a time. A context is the numbers of its last 1, 2, ... tokens' n-grams."""
+class CausalModel(ABC):
+    """P(token | the tokens before it), one context at a time."""
+
+    start: Any  # the context of a sentence's first token
+
+    @abstractmethod
+    def distribution(self, context: Any) -> np.ndarray:
+        """P(· | context), (size,). Both ends of a link must get the same bits."""
+
+    @abstractmethod
+    def advance(self, context: Any, token: int) -> tuple[Any, float]:
+        """The context after `token`, and P(token | context)."""
+
+    def nats(self, tokens: list[int]) -> float:
+        context, total = self.start, 0.0
+        for token in (*tokens, BOUNDARY):
+            context, probability = self.advance(context, token)
+            total -= math.log(probability)
+        return total
+
+
+class NgramModel(CausalModel):
+    """A context is the numbers of its last 1, 2, ... tokens' n-grams."""
 
     start = (BOUNDARY,)
 
@@ -85,7 +108,7 @@ class NgramModel:
         ]
 
     def distribution(self, context: tuple[int, ...]) -> np.ndarray:
-        """P(· | context), (size,). Only single IEEE products and sums, in a fixed order."""
+        """Only single IEEE products and sums, in a fixed order."""
         probability = self.unigram.astype(np.float64)
         for number, (keys, share, backoff) in zip(context, self.levels, strict=False):
             first, last = keys.searchsorted([number * self.size, (number + 1) * self.size])
@@ -94,7 +117,6 @@ class NgramModel:
         return probability
 
     def advance(self, context: tuple[int, ...], token: int) -> tuple[tuple[int, ...], float]:
-        """The context after `token`, and P(token | context)."""
         following, probability = [token], float(self.unigram[token])
         for number, (keys, share, backoff) in zip(context, self.levels, strict=False):
             key = number * self.size + token
@@ -104,11 +126,3 @@ class NgramModel:
                 probability += float(share[place])
                 following.append(place)
         return tuple(following[: len(self.levels)]), probability
-
-    def nats(self, tokens: list[int]) -> float:
-        context: tuple[int, ...] = self.start
-        total = 0.0
-        for token in (*tokens, BOUNDARY):
-            context, probability = self.advance(context, token)
-            total -= math.log(probability)
-        return total

@@ -1,6 +1,7 @@
 """An open vocabulary: SentencePiece's subwords, with single bytes for whatever they don't cover."""
 
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
@@ -88,3 +89,14 @@ class Subwords:
     def decode(self, numbers: list[int]) -> str:
         spelled = b"".join(self.spellings[number] for number in numbers)
         return spelled.decode(errors="replace").removeprefix(" ")
+
+    def least_by_word(self, numbers: list[int], values: list[float]) -> list[float]:
+        """For each word of the decoded text, the least of its tokens' values."""
+        spelled = [self.spellings[number] for number in numbers]
+        by_byte = [value for value, spelling in zip(values, spelled, strict=True) for _ in spelling]
+        text, least, end, last = b"".join(spelled).decode(errors="surrogateescape"), [], 0, 0
+        for word in re.finditer(r"\S+", text):
+            start = end + len(text[last : word.start()].encode())
+            end, last = start + len(word[0].encode(errors="surrogateescape")), word.end()
+            least.append(min(by_byte[start:end]))
+        return least

@@ -50,8 +50,10 @@ class Cloze(nn.Module):
             hidden, self.vectors, log_frequency, tokens.flatten(), sampled, rng
         ).sum()
 
-    def refine(self, shortlist: Shortlist, log_frequency: Tensor, trust: Tensor | float) -> Tensor:
-        """A new posterior (sentences, tokens, k). Neighbours are read as their expected vectors."""
+    def refine(
+        self, shortlist: Shortlist, log_frequency: Tensor, trust: Tensor | float
+    ) -> Shortlist:
+        """The shortlist with a new posterior. Neighbours are read as their expected vectors."""
         tokens, likelihood, posterior = (part[..., :-1] for part in shortlist)
         # The network knows nothing of the stand-in for all other tokens, which keeps its share.
         others = shortlist.posterior[..., -1:]
@@ -60,8 +62,7 @@ class Cloze(nn.Module):
         for _ in range(ROUNDS):
             expected = (posterior[..., None, :] @ vectors)[..., 0, :]
             guess = (vectors @ self._hidden(expected)[..., None])[..., 0] + log_frequency[tokens]
-            scores = (counted + trust * guess) / (
-                1 + trust
-            )  # neighbours echo a token's own evidence
+            # Neighbours echo a token's own evidence, and the divisor makes up for that.
+            scores = (counted + trust * guess) / (1 + trust)
             posterior = scores.softmax(2) * (1 - others).clamp(min=TINY)
-        return torch.cat([posterior, others], 2)
+        return shortlist._replace(posterior=torch.cat([posterior, others], 2))

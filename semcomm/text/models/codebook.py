@@ -1,45 +1,104 @@
-"""A learned signal for each subword."""
+"""`lm_jscc`'s transmitter: a learned signal for each subword, and the likelihood of each."""
 
+import math
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding, normalize, pad
 
+from semcomm.randomness import Rng
+from semcomm.text.frames import Reception
 from semcomm.text.language.subwords import BOUNDARY
+from semcomm.text.models.softmax import cross_entropy
 
 CONTEXT_WIDTH = 32
 COMMON_TOKENS = 2000
+CLEANEST_NOISE = 1e-3  # assumed at least, since float32 can't resolve sharper likelihoods
+AMPLE_NATS = 9.0  # per token: a channel that carries this much should lose nothing
 
 
 class Codebook(nn.Module):
-    """Directions and energies, with a prior given the token before, which only training uses.
+    """A direction in up to `dimensions` real dimensions, and an energy, for each token.
 
-    That prior lets tokens that context tells apart share a region of the signal space. Rare tokens
-    share one energy and one prior: their own would fit the training text, and starve new words.
+    A sentence of T tokens gets ⌊T `symbols_per_token`⌋ symbols, whose real dimensions are dealt
+    out evenly. Rare tokens share one energy: their own would fit the training text, and starve
+    new words.
     """
 
     frequency: Tensor
-    kind: Tensor
+    kind: Tensor  # a common token's own number, and one number for all rare ones
+    symbols_per_token: float
+    gain: float
 
-    def __init__(self, counts: Tensor, dimensions: int) -> None:
+    def __init__(self, dimensions: int) -> None:
         super().__init__()
+        self.dimensions = dimensions
+
+    def build(self, token_counts: np.ndarray) -> None:
+        counts = torch.tensor(token_counts).float()
         frequency = (counts + 1).index_fill(0, torch.tensor(BOUNDARY), 1e-9)
         self.register_buffer("frequency", frequency / frequency.sum())
         common = int((counts[:COMMON_TOKENS] >= 10).sum())
         self.register_buffer("kind", torch.arange(len(counts)).clamp(max=common))
-        self.directions = nn.Parameter(normalize(torch.randn(len(counts), dimensions)))
+        self.directions = nn.Parameter(normalize(torch.randn(len(counts), self.dimensions)))
         self.log_gain = nn.Parameter(torch.zeros(common + 1, 1))
+        # A prior given the token before, which only the loss uses. It lets tokens that context
+        # tells apart share a region of the signal space.
         self.before, self.own = (
             nn.Parameter(0.03 * torch.randn(common + 1, CONTEXT_WIDTH)) for _ in range(2)
         )
 
-    def signals(self, usage: Tensor) -> Tensor:
-        """(size, dimensions), of mean square ½ when each dimension is sent with this `usage`."""
+    def _signals(self) -> Tensor:
+        """(size, dimensions), of mean square `gain`² / 2 in the dimensions that are sent."""
+        places = torch.arange(self.dimensions, device=self.kind.device)
+        usage = (2 * self.symbols_per_token - places).clamp(0, 1)
         lengths = (self.directions.square() @ usage).sqrt()[:, None]
         gain = embedding(self.kind, self.log_gain).exp()
         scale = (usage.sum() / 2 / (self.frequency @ gain.square())).sqrt()
-        return self.directions * (gain * scale / lengths)
+        return self.gain * (self.directions * (gain * scale / lengths))
 
-    def neighbour_prior(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        """u (batch, tokens, width) and v (size, width); u · v adds to a log frequency."""
-        before = self.kind[pad(tokens[:, :-1], (1, 0), value=BOUNDARY)]
-        return embedding(before, self.before), embedding(self.kind, self.own)
+    def _slots(self, tokens: int) -> Tensor:
+        """Where each real number of the frame lies in a grid (tokens, dimensions), flattened."""
+        reals = 2 * math.floor(tokens * self.symbols_per_token)
+        places = torch.arange(reals, device=self.kind.device)
+        token = ((places + 1) * tokens - 1) // reals
+        return token * self.dimensions + places - token * reals // tokens
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """Token numbers (batch, tokens) -> complex symbols (batch, length)."""
+        grid = embedding(tokens, self._signals()).flatten(1)
+        sent = grid.index_select(1, self._slots(tokens.shape[1]))
+        return torch.view_as_complex(sent.view(len(tokens), -1, 2))
+
+    def evidence(self, reception: Reception) -> tuple[Tensor, Tensor]:
+        """e (sentences, tokens, 2 d) and c (size, 2 d) with ln p(y | token) = e · c + constant."""
+        tokens = math.ceil(reception.symbols.shape[1] / self.symbols_per_token - 1e-9)
+        equalised, variance = reception.zero_forced()
+        precision = (1 / variance.clamp(min=CLEANEST_NOISE)).repeat_interleave(2, 1)
+        terms = torch.stack(
+            [2 * precision * torch.view_as_real(equalised).flatten(1), -precision], 1
+        )
+        grid = terms.new_zeros(len(terms), 2, tokens * self.dimensions)
+        grid = grid.index_copy(2, self._slots(tokens), terms).unflatten(2, (tokens, -1))
+        signals = self._signals()
+        return grid.transpose(1, 2).flatten(2), torch.cat([signals, signals.square()], 1)
+
+    def capacity(self, reception: Reception) -> Tensor:
+        """(sentences,): what each frame's channel can carry, in nats a token."""
+        snr = reception.fades.abs().square() / reception.disturbance.clamp(min=1e-6)
+        return self.symbols_per_token * snr.log1p().mean(1)
+
+    def loss(self, tokens: Tensor, reception: Reception, sampled: int | None, rng: Rng) -> Tensor:
+        """(1 - p^q) / q for the right token's probability p: cross-entropy as q falls to 0.
+
+        q rises to 1, the error probability, as the channel worsens. Cross-entropy there would spend
+        the energy on rare words that are lost anyway.
+        """
+        evidence, signatures = self.evidence(reception)
+        before = embedding(self.kind[pad(tokens[:, :-1], (1, 0), value=BOUNDARY)], self.before)
+        hidden = torch.cat([evidence, before], 2).flatten(0, 1)
+        vectors = torch.cat([signatures, embedding(self.kind, self.own)], 1)
+        nats = cross_entropy(hidden, vectors, self.frequency.log(), tokens.flatten(), sampled, rng)
+        q = (1 - self.capacity(reception)[:, None] / AMPLE_NATS).clamp(min=0.02)
+        return (-(-q * nats.view_as(tokens)).expm1() / q).sum()

@@ -1,23 +1,34 @@
 """What the trainer needs of a link."""
 
+import copy
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
 
 from semcomm.randomness import Rng
-from semcomm.text.frames import FlatChannel, Reception
-from semcomm.text.link import Link, map_equal_groups
+from semcomm.text.frames import Reception, map_equal_groups, mean_energy
+from semcomm.text.link import Link
+from semcomm.text.phy import PhysicalLayer
+from semcomm.text.tables import Tables
+
+if TYPE_CHECKING:
+    from semcomm.text.training import TrainingSettings
+
+ParameterGroups = Sequence[tuple[Iterable[Tensor], float]]
 
 MAX_TOKENS_AT_ONCE = 4096
 
 
 class LearnedLink(Link, nn.Module):
-    """A link over numbered tokens. Parameters under `lexicon` get the higher learning rate.
+    """A link over numbered tokens.
 
     Batches hold sentences of one length, so there is no padding to mask, to send or to compute on.
     """
+
+    learns = True
 
     @abstractmethod
     def numbers(self, sentences: list[str]) -> Iterable[list[int]]:
@@ -25,19 +36,38 @@ class LearnedLink(Link, nn.Module):
 
     @abstractmethod
     def symbols(self, tokens: Tensor) -> Tensor:
-        """Token numbers (batch, tokens) -> complex symbols (batch, length)."""
+        """Token numbers (batch, tokens) -> complex symbols (batch, length), of any energy."""
 
     @abstractmethod
     def loss(self, tokens: Tensor, reception: Reception, sampled: int | None, rng: Rng) -> Tensor:
         """Cross-entropy in nats, summed over tokens, with `sampled` rivals or None for all."""
 
-    def finish(self, validation: list[str], channel: FlatChannel, rng: Rng) -> None:
-        """Fit whatever needs the trained weights and held-out text."""
+    def parameter_groups(self, settings: "TrainingSettings") -> ParameterGroups:
+        """(parameters, learning rate), for those that shouldn't get `settings.learning_rate`."""
+        return []
 
-    @torch.no_grad()
+    def training_energy(self, symbols: Tensor) -> Tensor:
+        """The Es that sets a batch's noise. Its gradient tells the link that power is no gain."""
+        energy = mean_energy(symbols)
+        return torch.where((energy - 1).abs() < 1e-5, 1, energy)  # 1, but for rounding
+
+    def finish(self, validation: list[str], phy: PhysicalLayer, rng: Rng) -> None:
+        """Fit whatever needs the trained weights and held-out text, and keep it in buffers."""
+
+    def count_weights(self, tables: Tables) -> int:
+        """A copy is built on the meta device, whose tensors have shapes but take no memory."""
+        try:
+            outline = copy.deepcopy(self)
+            with torch.device("meta") as outline.device:
+                outline.build(tables, outline.device)
+            return sum(parameter.numel() for parameter in outline.parameters())
+        except Exception:  # it needs real numbers, as when it loads a pretrained model
+            return 0
+
     def encode(self, sentences: list[str]) -> list[Tensor]:
         numbers = list(self.numbers(sentences))
 
+        @torch.no_grad()
         def symbols(_: int, members: list[int]) -> Tensor:
             return self.symbols(torch.tensor([numbers[m] for m in members], device=self.device))
 

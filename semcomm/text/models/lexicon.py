@@ -13,14 +13,17 @@ class Lexicon(nn.Module):
         super().__init__()
         self.words = [UNKNOWN, *counts]
         self.index = {word: number for number, word in enumerate(self.words)}
+        self.vectors = nn.Parameter(torch.empty(len(self.words), width))
+        self.bias = nn.Parameter(torch.empty(len(self.words)))
+        if self.vectors.is_meta:  # weights are being counted, and arithmetic there is slow to load
+            return
         # Vectors start in a subspace no larger than a word's symbols. The coder then learns one
         # map that carries all of them, also the words that training sees once.
         rank = min(code_size, width)
         basis = nn.init.orthogonal_(torch.empty(rank, width))
         directions = nn.functional.normalize(torch.randn(len(self.words), rank), dim=1)
-        self.vectors = nn.Parameter(directions @ basis)
         frequency = torch.tensor([1.0, *counts.values()])
-        self.bias = nn.Parameter((frequency / frequency.sum()).log())
+        self.vectors.data, self.bias.data = directions @ basis, (frequency / frequency.sum()).log()
 
     def numbers(self, sentence: str) -> list[int]:
         return [self.index.get(word, 0) for word in sentence.split()]

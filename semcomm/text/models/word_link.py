@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
@@ -11,10 +12,13 @@ from semcomm.randomness import Rng
 from semcomm.text.frames import Reception
 from semcomm.text.link import Delivery
 from semcomm.text.models.decoding import State, beam_search
-from semcomm.text.models.learned import LearnedLink
+from semcomm.text.models.learned import LearnedLink, ParameterGroups
 from semcomm.text.models.lexicon import Lexicon
 from semcomm.text.models.softmax import cross_entropy
 from semcomm.text.tables import Tables, unpack_counts
+
+if TYPE_CHECKING:
+    from semcomm.text.training import TrainingSettings
 
 MAX_HYPOTHESES = 256  # decoded at once; their logits should stay in cache
 MAX_SYMBOLS_PER_WORD = 128
@@ -23,9 +27,10 @@ MAX_SYMBOLS_PER_WORD = 128
 class WordLink(LearnedLink):
     """Sends `symbols_per_word` complex symbols for each word, with unit mean energy per sentence.
 
-    The frame's length gives the number of words, so no marker is sent. Batches hold sentences of
-    one length, so there is no padding to mask, to send or to compute on.
+    The frame's length gives the number of words, so no marker is sent.
     """
+
+    symbols_per_word: int
 
     def __init__(self, width: int, symbols_per_word: float) -> None:
         super().__init__()
@@ -41,6 +46,9 @@ class WordLink(LearnedLink):
         self.build_layers()
         self.device = device
         self.to(device)
+
+    def parameter_groups(self, settings: "TrainingSettings") -> ParameterGroups:
+        return [(self.lexicon.parameters(), settings.lexicon_learning_rate)]
 
     @abstractmethod
     def build_layers(self) -> None: ...
@@ -62,17 +70,15 @@ class WordLink(LearnedLink):
 
     def symbols(self, words: Tensor) -> Tensor:
         """Word numbers (batch, words) -> complex symbols (batch, words × symbols_per_word)."""
-        pairs = self.code(self.lexicon(words)).float().reshape(len(words), -1, 2)
+        pairs = self.code(self.lexicon(words)).float().reshape(len(words), -1, 2).contiguous()
         energy = pairs.square().sum(2, keepdim=True).mean(1, keepdim=True)
         return torch.view_as_complex(pairs * energy.clamp(min=1e-20).rsqrt())
 
     def first_state(self, reception: Reception) -> State:
         """Equalise by least mean square error, and tell the decoder how reliable that is."""
-        gain = reception.fades.abs().square()
-        total = (gain + reception.noise_variance).clamp(min=1e-20)
-        equalised = reception.symbols * reception.fades.conj() / total
-        evidence = torch.stack([equalised.real, equalised.imag, 1 - gain / total], 2)
-        evidence = 2 * evidence.view(len(gain), -1, 3 * self.symbols_per_word)
+        equalised, error = reception.equalised()
+        evidence = torch.stack([equalised.real, equalised.imag, error], 2)
+        evidence = 2 * evidence.view(len(error), -1, 3 * self.symbols_per_word)
         return self.listen(evidence.to(self.lexicon.vectors.dtype))
 
     def numbers(self, sentences: list[str]) -> Iterable[list[int]]:

@@ -1,0 +1,100 @@
+"""`lm_jscc`'s receiver: Bayes' rule on a codebook's likelihoods, under a prior."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from semcomm.randomness import Rng
+from semcomm.text.confidence import KNOTS, fit_accuracy
+from semcomm.text.frames import Reception, map_frames
+from semcomm.text.language import Prior
+from semcomm.text.language.lattice import Shortlist
+from semcomm.text.language.subwords import BOUNDARY
+from semcomm.text.link import Delivery
+from semcomm.text.models.cloze import TRUSTS, Cloze
+from semcomm.text.models.codebook import Codebook
+from semcomm.text.tables import Tables
+
+MAX_LIKELIHOODS = 2**24  # held at once while decoding
+BAND_EDGES = (2.5, 4.0, 5.5, 7.5)  # nats a token; raw confidence errs differently in each band
+
+
+class Receiver(nn.Module):
+    """Keeps each position's likeliest token, of the prior's best `candidates`.
+
+    A network of width `context` (0 for none) refines the prior's posterior first.
+    """
+
+    accuracy: Tensor  # (bands, knots): the share of right words at each raw confidence
+
+    def __init__(self, candidates: int, context: int) -> None:
+        super().__init__()
+        self.candidates, self.context = candidates, context
+
+    def tabulate(self) -> Tables:
+        return {"context": np.array([self.context])}
+
+    def build(self, tables: Tables, prior: Prior) -> None:
+        self.prior, width = prior, int(tables["context"][0])
+        self.cloze = Cloze(len(prior.subwords), width) if width else None
+        self.register_buffer("accuracy", torch.tensor(KNOTS).repeat(len(BAND_EDGES) + 1, 1))
+
+    def loss(self, book: Codebook, tokens: Tensor, sampled: int | None, rng: Rng) -> Tensor | float:
+        return self.cloze.loss(tokens, book.frequency.log(), sampled, rng) if self.cloze else 0.0
+
+    def _shortlists(self, book: Codebook, reception: Reception) -> Iterator[Shortlist]:
+        """For frames of one length, as many at a time as memory allows."""
+        evidence, signatures = book.evidence(reception)
+        per_frame = evidence.shape[1] * self.prior.workspace(self.candidates)
+        for part in evidence.split(max(1, MAX_LIKELIHOODS // per_frame)):
+            logits = signatures @ part.permute(1, 2, 0)
+            logits[:, BOUNDARY] = -torch.inf
+            likelihood = logits.sub_(logits.amax(1, keepdim=True)).clamp_(min=-40).exp_()
+            likelihood[:, BOUNDARY] = 0
+            yield self.prior.shortlist(likelihood, self.candidates)
+
+    def _bands(self, book: Codebook, reception: Reception) -> list[int]:
+        return np.digitize(book.capacity(reception).tolist(), BAND_EDGES).tolist()
+
+    def decode(self, book: Codebook, reception: Reception) -> list[Delivery]:
+        """A word's raw confidence is its least sure token's posterior."""
+        subwords, accuracy, deliveries = self.prior.subwords, self.accuracy.cpu().numpy(), []
+        curves = iter(accuracy[self._bands(book, reception)])
+        for shortlist in self._shortlists(book, reception):
+            if self.cloze:
+                shortlist = self.cloze.refine(shortlist, book.frequency.log(), self.cloze.trust)
+            best, posteriors = shortlist.likeliest()
+            for tokens, posterior in zip(best.tolist(), posteriors.tolist(), strict=True):
+                raw = subwords.least_by_word(tokens, posterior)
+                confidence = np.interp(raw, KNOTS, next(curves)).tolist()
+                deliveries.append(Delivery(subwords.decode(tokens), confidence))
+        return deliveries
+
+    def _fit_trust(
+        self, cloze: Cloze, book: Codebook, sent: list[str], reception: Reception, lengths: Tensor
+    ) -> None:
+        """Give the context network the weight at which most tokens arrive right."""
+
+        def guess(frames: Reception) -> Iterator[Tensor]:
+            for shortlist in self._shortlists(book, frames):
+                refined = (cloze.refine(shortlist, book.frequency.log(), t) for t in TRUSTS)
+                yield from torch.stack([each.likeliest()[0] for each in refined], 1).cpu()
+
+        guesses, numbers = map_frames(guess, reception, lengths), self.prior.subwords.encode(sent)
+        right = sum((g.numpy() == n).sum(1) for g, n in zip(guesses, numbers, strict=True))
+        cloze.trust.fill_(TRUSTS[np.argmax(right)])
+
+    def fit(self, book: Codebook, sent: list[str], reception: Reception, lengths: Tensor) -> None:
+        """Fit trust and confidence to what arrived of these held-out sentences."""
+        if self.cloze:
+            some = len(sent) // 3 + 1
+            self._fit_trust(self.cloze, book, sent[:some], reception, lengths[:some])
+        self.accuracy.copy_(torch.tensor(KNOTS))
+        deliveries = map_frames(lambda frames: self.decode(book, frames), reception, lengths)
+        bands = np.array(map_frames(lambda frames: self._bands(book, frames), reception, lengths))
+        for band, curve in enumerate(self.accuracy):
+            chosen = np.flatnonzero(bands == band)
+            fitted = fit_accuracy([sent[i] for i in chosen], [deliveries[i] for i in chosen])
+            curve.copy_(torch.tensor(fitted))
