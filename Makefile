@@ -11,6 +11,7 @@ ARGS ?=
 # A script that prints the plain reference speeds as JSON; see docs/results/speed.md.
 BASELINE ?=
 
+export SEMCOMM_OUT := $(OUT)
 BIN := .venv/bin
 READY := .venv/installed
 DATA := $(if $(EUROPARL),"data.path=$(EUROPARL)")
@@ -85,7 +86,6 @@ inputs inputs-peak: $(READY)
 inputs: inputs-peak
 
 ## channels       30   black boxes, pilots, fading, MIMO, memory and feedback
-channels: export SEMCOMM_PILOTS = $(OUT)/pilots
 channels: $(READY)
 	$(BIN)/python scripts/draw_pilots.py "$(OUT)/pilots"
 	$(sweep)
@@ -118,14 +118,10 @@ mi-trace: $(READY)
 ## bandwidth      100  every text link against symbols per word
 bandwidth: $(READY)
 	$(sweep) $(DATA)
-	$(sweep) $(DATA) case=huffman_rs symbols_per_word=5,8
-	$(sweep) $(DATA) case=huffman_ldpc,lm_ldpc symbols_per_word=3,5,6
-	$(sweep) $(DATA) case=lm_jscc-curve symbols_per_word=3,3.25,3.5,4,8
 	$(table)
 	$(call figure,bandwidth)
 
 ## domain         2    after bleu-snr, its links scored on other text
-domain: export SEMCOMM_LINKS = $(OUT)/bleu-snr
 domain: bleu-snr
 	$(sweep)
 	$(table)

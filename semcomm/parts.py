@@ -39,7 +39,8 @@ class Part:
     def defaults(self, task: str) -> dict[str, Any]:
         """What this part prefers in a task, as overrides: {"model": "grid", "train.steps": 50}.
 
-        They yield to a budget, to an experiment and to whatever the user has chosen.
+        They yield to a budget, to an experiment and to whatever the user has chosen. A group or
+        section that the part has no use for is None, as in {"train": None}.
         """
         return {}
 
@@ -103,11 +104,19 @@ def locate(group: str, target: str) -> Callable:
         raise UserError(f"{group}: cannot import {target}: {explain(error)}") from None
 
 
+def _is_option(value: object) -> bool:
+    return isinstance(value, Mapping) and "_target_" in value
+
+
 def build(group: str, settings: Mapping[str, Any]) -> Any:
     """Call an option's `_target_` with its other keys. An option without one stands for None."""
-    if "_target_" not in settings:
+    if not _is_option(settings):
         return None
-    arguments = {key: value for key, value in settings.items() if key != "_target_"}
+    arguments = {
+        key: build(f"{group}.{key}", value) if _is_option(value) else value
+        for key, value in settings.items()
+        if key != "_target_"
+    }
     target = locate(group, settings["_target_"])
     for name, parameter in parameters(target).items():
         check_range(f"{group}.{name}", arguments.get(name), parameter.annotation)
@@ -119,12 +128,22 @@ def build(group: str, settings: Mapping[str, Any]) -> Any:
         raise UserError(f"{group}: cannot build {settings['_target_']}: {explain(error)}") from None
 
 
-def make(group: str, name: str, **keys: Any) -> Any:
-    """The part that `group=name` chooses on the command line."""
+def option_file(group: str, name: str) -> dict[str, Any]:
     require(
         name in options(group),
         f"{group}={name} is no option; choose from {', '.join(options(group))}",
     )
-    text = (resources.files("semcomm.conf") / group / f"{name}.yaml").read_text(encoding="utf-8")
-    settings = {key: value for key, value in yaml.safe_load(text).items() if key != "defaults"}
-    return build(group, settings | keys)
+    file = resources.files("semcomm.conf") / group / f"{name}.yaml"
+    return yaml.safe_load(file.read_text(encoding="utf-8"))
+
+
+def make(group: str, name: str, **keys: Any) -> Any:
+    """The part that `group=name` chooses on the command line."""
+    return build(group, option_file(group, name) | keys)
+
+
+def options_of_kind(group: str, kind: type | tuple[type, ...]) -> list[str]:
+    """The options whose class is of this kind. An option without a class counts as NoneType."""
+    targets = {name: option_file(group, name).get("_target_") for name in options(group)}
+    found = {name: locate(group, path) if path else type(None) for name, path in targets.items()}
+    return [name for name, t in found.items() if isinstance(t, type) and issubclass(t, kind)]

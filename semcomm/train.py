@@ -1,25 +1,22 @@
 """The `semcomm` command: compose, validate, dispatch, and print errors in one line."""
 
-import os
 import sys
 
-import hydra
-from hydra.core.hydra_config import HydraConfig
-from omegaconf import DictConfig
+from omegaconf import OmegaConf
 
-from semcomm.cli.compose import INFORMATION_FLAGS, plan_jobs, settle
+from semcomm.cli.compose import parse_arguments, plan_jobs
 from semcomm.cli.help import help_text
+from semcomm.cli.resolve import Incomplete
 from semcomm.errors import UserError, explain
 
 
-@hydra.main(config_path="pkg://semcomm.conf", config_name="config", version_base="1.3")
-def _launched_job(config: DictConfig) -> None:
-    """One job of a sweep, in whichever process Hydra's launcher has put it."""
-    from semcomm.cli.jobs import run_sweep_job
-
-    state = HydraConfig.get()
-    choices = dict(state.runtime.choices)
-    run_sweep_job(settle(config, choices, list(state.overrides.task)), choices["hydra/launcher"])
+def _show(arguments: list[str]) -> None:
+    """--cfg job: a YAML document for each job."""
+    try:
+        print("---\n".join(job.shown() for job in plan_jobs(arguments).jobs), end="")
+    except Incomplete as error:  # the keys found so far help the user to complete the command
+        print(OmegaConf.to_yaml({k: v for k, v in error.settings.items() if v is not None}), end="")
+        print(f"# The other keys depend on these, and {error}")
 
 
 def run(arguments: list[str]) -> int:
@@ -27,21 +24,13 @@ def run(arguments: list[str]) -> int:
     if {"-h", "--help"} & set(arguments):
         print(help_text())
         return 0
-    if INFORMATION_FLAGS & {argument.partition("=")[0] for argument in arguments}:
-        _launched_job()
+    if parse_arguments(arguments).cfg:
+        _show(arguments)
         return 0
     plan = plan_jobs(arguments)
-    from semcomm.cli import jobs  # slow to import, so only once the command is known to be sound
+    from semcomm.cli import jobs  # it imports torch, which --help has no need of
 
-    if plan.keys is None:
-        return jobs.run_single(plan.jobs[0])
-
-    def launch(extra: list[str]) -> None:
-        os.environ["HYDRA_FULL_ERROR"] = "1"
-        sys.argv = [sys.argv[0], *plan.hydra_arguments, *extra]
-        _launched_job()
-
-    return jobs.run_sweep(plan, launch)
+    return jobs.run_single(plan.jobs[0]) if plan.keys is None else jobs.run_sweep(plan)
 
 
 def main() -> None:

@@ -1,4 +1,43 @@
-# @package _global_
-# Seconds, for tests. What it changes is in size/*/smoke/.
-defaults:
-  - override /data: sotu
+# Seconds, for tests. Each entry applies where its option is chosen.
+task=capacity:
+  train.steps: 60
+  train.batch_size: 256
+  train.warm_up_steps: 60
+  train.settle_steps: 40
+  eval.samples: 16384
+task=evaluate:
+  eval.snr_db: [0, 9, 18]
+  eval.sentences: 100
+task=mi:
+  train.steps: 100
+  train.warm_up_steps: 25
+task=text:
+  train.steps: 60
+  train.batch_size: 32
+  train.learning_rate: 0.01
+  train.sampled_words: 512
+  train.mi_symbols: 256
+  train.validations: 2
+  train.validation_sentences: 50
+  eval.snr_db: [0, 9, 18]
+  eval.sentences: 100
+channel=measured:
+  channel.steps: 100
+model=bilstm_jscc:
+  model.width: 32
+  model.layers: 1
+model=deepsc:
+  model.width: 32
+  model.layers: 1
+  model.heads: 2
+  model.hidden: 64
+model=grid:
+  model.count: 65
+  model.steps: 100
+model=lm_jscc:
+  model.vocabulary: 2000
+  model.order: 3
+  model.context: 16
+model=lm_ldpc:
+  model.vocabulary: 2000
+  model.order: 3

@@ -1,4 +1,2 @@
-# @package _global_
-# Sized for two CPU cores: the values in each group.
-defaults:
-  - override /data: sotu
+# Sized for two CPU cores: every part's own defaults.
+{}

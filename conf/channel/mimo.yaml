@@ -1,7 +1,3 @@
 # Y = HX + N with real vectors. snr_db sets the total power.
-defaults:
-  - /schema/Mimo@_here_
-  - _self_
-
 _target_: semcomm.channels.Mimo
 matrix: [[1.0, 0.5], [0.2, 0.8]]  # H, with a row for each output

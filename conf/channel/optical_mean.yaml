@@ -1,8 +1,4 @@
 # Y = X + N with X >= 0 and E[X] <= 10^(dB/20).
-defaults:
-  - /schema/Gaussian@_here_
-  - _self_
-
 _target_: semcomm.channels.Awgn
 snr_sets: mean
 db_per_decade: 20

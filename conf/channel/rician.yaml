@@ -1,8 +1,3 @@
 # Y = hX + N with a line-of-sight part and E|h|^2 = 1; h is known at the receiver.
-defaults:
-  - /schema/Rician@_here_
-  - _self_
-
 _target_: semcomm.channels.Rician
 k: 1.0  # linear K-factor
-coherence: sentence  # or symbol

@@ -5,8 +5,18 @@ defaults:
   - override /data: europarl_deepsc
 
 hydra:
-  mode: MULTIRUN
   sweeper:
     params:
       channel: rayleigh,awgn
-      case: deepsc-classifier,deepsc-mine,deepsc-none,bilstm_jscc,lm_jscc,huffman_rs,huffman_ldpc,lm_ldpc
+cases:
+  deepsc-classifier: model=deepsc estimator=classifier
+  deepsc-mine: model=deepsc estimator=mine
+  deepsc-none: model=deepsc estimator=none
+  bilstm_jscc: model=bilstm_jscc
+  lm_jscc: model=lm_jscc
+  huffman_rs: model=huffman_rs
+  huffman_ldpc: model=huffman_ldpc
+  lm_ldpc: model=lm_ldpc
+publish:
+  results.csv: bleu-snr.csv
+  bleu.png: bleu-snr.png

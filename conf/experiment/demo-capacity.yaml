@@ -1,7 +1,6 @@
 # @package _global_
 # The first half of `make demo`.
 hydra:
-  mode: MULTIRUN
   sweeper:
     params:
       snr_db: 2,20,40

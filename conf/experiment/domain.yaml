@@ -6,8 +6,10 @@ defaults:
 
 eval:
   snr_db: [6, 18]
-hydra:
-  mode: MULTIRUN
-  sweeper:
-    params:
-      case: trained-deepsc-none,trained-lm_jscc,trained-lm_ldpc
+cases:
+  trained-deepsc-none:
+    run="${oc.env:SEMCOMM_OUT,outputs}/bleu-snr/case=deepsc-none,channel=rayleigh"
+  trained-lm_jscc: run="${oc.env:SEMCOMM_OUT,outputs}/bleu-snr/case=lm_jscc,channel=rayleigh"
+  trained-lm_ldpc: run="${oc.env:SEMCOMM_OUT,outputs}/bleu-snr/case=lm_ldpc,channel=rayleigh"
+publish:
+  results.csv: domain.csv

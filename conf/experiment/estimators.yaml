@@ -2,8 +2,10 @@
 # Every estimator on AWGN.
 trials: 10
 hydra:
-  mode: MULTIRUN
   sweeper:
     params:
       estimator: mine,smile,nwj,tuba,js,classifier,dine,infonce,chi2
       snr_db: 2,20,40
+publish:
+  results.csv: estimators.csv
+  capacity.png: estimators.png

@@ -3,8 +3,10 @@
 model:
   seed_distribution: uniform
 hydra:
-  mode: MULTIRUN
   sweeper:
     params:
       snr_db: 2,20,40
       estimator: dine,mine,smile
+publish:
+  results.csv: inputs.csv
+  inputs.png: inputs.png

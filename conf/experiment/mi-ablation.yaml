@@ -15,8 +15,9 @@ train:
 eval:
   snr_db: [0, 6, 12, 18]
 hydra:
-  mode: MULTIRUN
   sweeper:
     params:
       estimator: none,mine,classifier
       seed: 0,1,2
+publish:
+  results.csv: mi-ablation.csv

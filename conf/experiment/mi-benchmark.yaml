@@ -4,8 +4,9 @@ defaults:
   - override /task: mi
 
 hydra:
-  mode: MULTIRUN
   sweeper:
     params:
       estimator: mine,ksg
       seed: 0,1,2
+publish:
+  errors.csv: mi-benchmark.csv

@@ -17,7 +17,9 @@ train:
 eval:
   snr_db: [8]
 hydra:
-  mode: MULTIRUN
   sweeper:
     params:
       estimator: classifier,mine
+publish:
+  trace.csv: mi-trace.csv
+  information.png: mi-trace.png

@@ -17,8 +17,9 @@ eval:
   snr_db: [3, 12]
   sentences: 2000
 hydra:
-  mode: MULTIRUN
   sweeper:
     params:
       estimator: mine,classifier
       train.mi_weight: 0.001,0.05,1
+publish:
+  results.csv: mi-weight.csv

@@ -2,8 +2,10 @@
 # The capacity paper's Table I: AWGN.
 trials: 10
 hydra:
-  mode: MULTIRUN
   sweeper:
     params:
       estimator: mine,smile,dine,dine_lstm,classifier
       snr_db: 2,20,40
+publish:
+  results.csv: table1.csv
+  capacity.png: table1.png

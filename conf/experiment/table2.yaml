@@ -2,9 +2,16 @@
 # The capacity paper's Table II, under both readings of its constraint.
 trials: 10
 hydra:
-  mode: MULTIRUN
   sweeper:
     params:
       channel: optical,optical_mean
-      case: nit-mine,nit-smile,nit-dine,nit-classifier,atoms-mine
       snr_db: 5,10,15,20
+cases:
+  nit-mine: model=nit estimator=mine
+  nit-smile: model=nit estimator=smile
+  nit-dine: model=nit estimator=dine
+  nit-classifier: model=nit estimator=classifier
+  atoms-mine: model=atoms estimator=mine
+publish:
+  results.csv: table2.csv
+  capacity.png: table2.png

@@ -6,7 +6,7 @@ law q and multipliers λ ≥ 0, C ≤ sup_x [D(p(· | x)‖q) - Σ λ (cost(x) -
 
 import math
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from semcomm.capacity.interior_point import (
 )
 from semcomm.channels import ScalarLaw
 from semcomm.errors import UserError, require
-from semcomm.parts import Range
+from semcomm.parts import Part, Range
 
 MAX_GRID_POINTS = 50_000
 MAX_ENTRIES = 3_200_000  # of the banded transition matrix
@@ -50,10 +50,13 @@ def _outputs(law: ScalarLaw, x: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class ExactSolver:
+class ExactSolver(Part):
     """`estimator=exact`: stop when upper - lower is at most `gap` nats."""
 
     gap: Annotated[float, Range(1e-05, 1)] = 1e-4
+
+    def defaults(self, task: str) -> dict[str, Any]:
+        return {"model": None, "train": None, "eval": None}
 
 
 def achieved_rate(law: ScalarLaw, points: np.ndarray, probability: np.ndarray) -> float:

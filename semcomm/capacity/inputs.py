@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -70,6 +70,9 @@ class InputModel(nn.Module, Part, ABC):
     learning_rate = 0.0  # for a family with parameters
     needs_score = True  # whether, without the channel's gradient, it takes one from the critic
     channel: Channel
+
+    def defaults(self, task: str) -> dict[str, Any]:
+        return {"estimator": "mine"}
 
     @abstractmethod
     def build(self, channel: Channel, constraint: Constraint, rng: Rng) -> None:

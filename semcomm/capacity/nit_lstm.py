@@ -1,7 +1,7 @@
 """A recurrent input network, for channels with memory or feedback."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 import torch
 from torch import Tensor
@@ -35,6 +35,10 @@ class NitLstm(InputModel):
     ) -> None:
         super().__init__()
         self.width, self.learning_rate = width, learning_rate
+
+    def defaults(self, task: str) -> dict[str, Any]:
+        """Gradients pass through 16 steps of each stream."""
+        return {"estimator": "dine_lstm", "train.batch_size": 16 * STREAMS, "train.steps": 1600}
 
     def build(self, channel: Channel, constraint: Constraint, rng: Rng) -> None:
         self.channel, self.constraint = channel, constraint

@@ -42,7 +42,12 @@ class SearchSettings:
     anneal: Annotated[float, Range(0, 0.9)] = 0.4
     # Nats gained between thirds of the search that count as no gain.
     tolerance: Annotated[float, Range(0, 1)] = 0.002
-    samples: Annotated[int, Range(256, 10**9)] = 262_144  # for the final evaluation
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    samples: Annotated[int, Range(256, 10**9)] = 262_144  # fresh ones, for the reported value
+    upper_estimate: bool | None = None  # by default, only where the channel's law is unknown
 
 
 @dataclass(frozen=True)
@@ -81,8 +86,10 @@ class CapacitySearch(Resumable):
         estimator: Estimator,
         rng: Rng,
         settings: SearchSettings = SearchSettings(),
+        samples: int = Evaluation.samples,
     ) -> None:
         self.model, self.estimator, self.rng, self.settings = model, estimator, rng, settings
+        self.samples = samples
         model.build(channel, constraint, rng)
         self.source: Source = model
         x, y = self._draw(EVALUATION_BATCH)
@@ -182,7 +189,7 @@ class CapacitySearch(Resumable):
             while self.advance():
                 bar.update()
                 checkpoint()
-        estimate = evaluate(self.estimator, self._draw, settings.samples, self.rng)
+        estimate = evaluate(self.estimator, self._draw, self.samples, self.rng)
         law = self.model.law()
         self._note_failures(estimate.value + law.points.sum((1, 2)))
         gain, error = recent_gain(self.values[settings.warm_up_steps :][: self.searched])

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -25,6 +26,12 @@ class Channel(Part, ABC):
     reports_gain = False  # whether the output's last column is a known factor on the input
     memory = 0  # numbers that `step` carries from one symbol to the next
     feedback = False
+
+    def defaults(self, task: str) -> dict[str, Any]:
+        """A grid needs no gradient, but its few hundred points can't fill several dimensions."""
+        is_scalar_black_box = self.input_dim == 1 and not self.differentiable
+        model = "nit_lstm" if self.memory else "grid" if is_scalar_black_box else "nit"
+        return {"model": model} if task == "capacity" else {}
 
     @abstractmethod
     def sample(self, x: Tensor, rng: Rng) -> Tensor:

@@ -1,6 +1,7 @@
 """Rayleigh fading that neither end knows."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,6 +21,10 @@ class NoncoherentRayleigh(Channel, ScalarLaw):
     """
 
     input_step = 0.0625
+
+    def defaults(self, task: str) -> dict[str, Any]:
+        """The best input is discrete."""
+        return {"model": "atoms"}
 
     def sample(self, x: Tensor, rng: Rng) -> Tensor:
         exponential = rng.normal(*x.shape[:2], 2).square().mean(2, keepdim=True)

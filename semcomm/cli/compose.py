@@ -1,41 +1,29 @@
 """From command-line arguments to the checked config of every job, before any of them runs."""
 
 import argparse
-import dataclasses
+import shlex
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn, cast
+from typing import Any, NamedTuple, NoReturn
 
-from hydra import compose, initialize_config_module
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
-from hydra.types import RunMode
-from omegaconf import DictConfig, ListConfig, OmegaConf, open_dict
-from omegaconf.errors import OmegaConfBaseException
 from tqdm import tqdm
 
-from semcomm.cli.help import GROUPS
-from semcomm.cli.messages import reword, unknown_key
+from semcomm.cli.catalogue import Catalogue, Experiment, dotted
+from semcomm.cli.resolve import JobConfig, Request, resolve
 from semcomm.errors import UserError, require
-from semcomm.schema import Config, register
 
-INFORMATION_FLAGS = {"--cfg", "-c", "--info", "-i", "--hydra-help", "--shell-completion", "-sc"}
-DEFAULT_SNR_DB = 10.0
 MAX_JOBS = 2000
 
-register()
-
-
-class JobConfig(NamedTuple):
-    config: Config
-    typed: dict[str, str]  # the overrides that made it, as key -> value
+Overrides = dict[str, Override]  # by key
 
 
 class Plan(NamedTuple):
     jobs: list[JobConfig]
     keys: list[str] | None  # the swept keys; None for a single run
-    hydra_arguments: list[str]
     launcher: str = "basic"
+    launcher_overrides: tuple[str, ...] = ()
 
 
 class _Parser(argparse.ArgumentParser):
@@ -43,20 +31,20 @@ class _Parser(argparse.ArgumentParser):
         raise UserError(f"{message}; see semcomm --help")
 
 
-def _parse(text: str) -> Override:
-    try:
-        return OverridesParser.create().parse_overrides([text])[0]
-    except HydraException:
-        raise UserError(
-            f"cannot read {text}: write key=value, and quote a value that has unusual characters, "
-            "as in \"data.path='my (1).txt'\""
-        ) from None
+def parse_arguments(arguments: list[str]) -> argparse.Namespace:
+    parser = _Parser(add_help=False, allow_abbrev=False)
+    parser.add_argument("overrides", nargs="*")
+    parser.add_argument("-m", "--multirun", action="store_true")
+    parser.add_argument("-cd", "--config-dir")
+    parser.add_argument("-c", "--cfg", choices=["job"])
+    parser.add_argument("--resolve", action="store_true")  # --cfg always does
+    return parser.parse_intermixed_args(arguments)
 
 
 def quote_path(text: str) -> str:
     """Paths hold accents, brackets and digits that Hydra's grammar would reject or convert."""
     key, _, value = text.partition("=")
-    is_path = key in ("out", "run", "input") or key.endswith(".path")
+    is_path = key in ("out", "run", "input") or key.endswith((".path", "_path"))
     is_plain = value not in ("", "null") and value[0] not in "'\""
     if not (is_path and is_plain) or ("," in value and key != "out" and not Path(value).exists()):
         return text
@@ -64,96 +52,95 @@ def quote_path(text: str) -> str:
     return f"{key}='{escaped}'"
 
 
-def _check_values(node: DictConfig, prefix: str = "") -> None:
-    """Refuse keys that a + has added, and numbers outside their schema's range."""
-    schema = OmegaConf.get_type(node)
-    fields = (
-        {f.name: f for f in dataclasses.fields(schema)} if dataclasses.is_dataclass(schema) else {}
-    )
-    for key, value in node.items():
-        name = f"{prefix}{key!s}"
-        if fields and key not in fields:
-            raise UserError(unknown_key(name, fields))
-        if fields and "range" in fields[str(key)].metadata and value is not None:
-            low, high = fields[str(key)].metadata["range"]
-            span = f"from {low:g} to {high:g}".replace("from 1e-12 to", "above 0, at most")
-            for number in value if isinstance(value, ListConfig) else [value]:
-                require(
-                    type(number) in (int, float) and low <= number <= high,
-                    f"{name} is {number}; it must be a number {span}",
-                )
-        elif isinstance(value, DictConfig):
-            _check_values(value, f"{name}.")
+def _parse(text: str) -> Override:
+    try:
+        override = OverridesParser.create().parse_overrides([text])[0]
+    except HydraException:
+        raise UserError(
+            f"cannot read {text}: write key=value, and quote a value that has unusual characters, "
+            "as in \"data.path='my (1).txt'\""
+        ) from None
+    require(not override.is_delete(), f"{text}: a key can't be removed; write key=value")
+    return override
 
 
-def settle(config: DictConfig, choices: dict[str, Any], overrides: list[str]) -> JobConfig:
-    """Resolve a composed config, record the chosen options in it, and check its values."""
-    config.names = {group: choices.get(group) for group in (*GROUPS[1:], "case")}
-    if OmegaConf.is_missing(config, "snr_db"):
-        limited = any(config.constraint[name] is not None for name in ("power", "mean", "peak"))
-        follows_snr = config.task in ("capacity", "send")
-        config.snr_db = DEFAULT_SNR_DB if follows_snr and not limited else None
-    _check_values(config)
-    typed = {o.key_or_group: str(o.value()) for o in map(_parse, overrides)}
-    return JobConfig(cast(Config, config), typed)
+def _by_key(texts: list[str]) -> Overrides:
+    return {override.key_or_group: override for override in map(_parse, texts)}
 
 
-def _expand(overrides: list[Override]) -> list[list[str]]:
-    jobs: list[list[str]] = [[]]
-    for override in overrides:
-        values = [override.input_line or ""]
-        if override.is_sweep_override():
-            require(
-                override.is_discrete_sweep(), f"{override.input_line}: list the values to sweep"
-            )
-            values = [f"{override.get_key_element()}={v}" for v in override.sweep_string_iterator()]
-        require(values, f"{override.input_line} has no values")
+def _values(override: Override) -> list[Override]:
+    """One override for each value of a sweep."""
+    if not override.is_sweep_override():
+        return [override]
+    require(override.is_discrete_sweep(), f"{override.input_line}: list the values to sweep")
+    values: list[Override] = []
+    for value in override.sweep_string_iterator():
+        require(len(values) < MAX_JOBS, f"a sweep takes at most {MAX_JOBS} jobs")
+        values.append(_parse(f"{override.get_key_element()}={value}"))
+    require(values, f"{override.input_line} has no values")
+    return values
+
+
+def _crossed(overrides: Overrides) -> list[Overrides]:
+    jobs: list[Overrides] = [{}]
+    for key, override in overrides.items():
+        values = _values(override)
         require(len(jobs) * len(values) <= MAX_JOBS, f"a sweep takes at most {MAX_JOBS} jobs")
-        jobs = [[*job, value] for job in jobs for value in values]
+        jobs = [job | {key: value} for job in jobs for value in values]
     return jobs
 
 
-def _compose(overrides: list[str]) -> tuple[JobConfig, DictConfig]:
-    """A job's config, and Hydra's own settings for it."""
-    try:
-        config = compose("config", overrides, return_hydra_config=True)
-        state = config.hydra
-        with open_dict(config):
-            del config["hydra"]
-        return settle(config, dict(state.runtime.choices), overrides), state
-    except (HydraException, OmegaConfBaseException, ValueError) as error:
-        raise UserError(reword(error, overrides)) from None
+def _lines(experiment: Experiment, typed: Overrides) -> list[Overrides]:
+    """The overrides of each case, which may still sweep. What is typed narrows or replaces them."""
+    swept = _by_key(experiment.swept or [])
+    if "case" not in swept | typed:
+        return [swept | typed]
+    lines = []
+    for case in _values((swept | typed)["case"]):
+        require(
+            case.value() in experiment.cases,
+            f"{case.input_line} is no line of the experiment; choose from "
+            f"{', '.join(experiment.cases) or 'those of an experiment that has cases'}",
+        )
+        own = _by_key(shlex.split(experiment.cases[str(case.value())], posix=False))
+        lines.append(swept | own | typed | {"case": case})
+    return lines
+
+
+def _request(job: Overrides, experiment: Experiment, catalogue: Catalogue) -> Request:
+    values: dict[str, Any] = dotted({key: override.value() for key, override in job.items()})
+    typed = {key: str(override.value()) for key, override in job.items()}
+    added = frozenset(key for key, o in job.items() if o.is_add() or o.is_force_add())
+    return Request(experiment.settings | values, typed, catalogue, added)
 
 
 def plan_jobs(arguments: list[str]) -> Plan:
-    parser = _Parser(add_help=False, allow_abbrev=False)
-    parser.add_argument("overrides", nargs="*")
-    parser.add_argument("-m", "--multirun", action="store_true")
-    parser.add_argument("-cd", "--config-dir")
-    given = parser.parse_intermixed_args(arguments)
-    texts = [quote_path(text) for text in given.overrides]
+    given, folder = parse_arguments(arguments), None
     if given.config_dir:
-        require(
-            Path(given.config_dir).is_dir(), f"--config-dir: no such folder: {given.config_dir}"
-        )
-        texts.append(f"hydra.searchpath=['file://{Path(given.config_dir).resolve()}']")
-    overrides = [_parse(text) for text in texts]
+        folder = Path(given.config_dir).resolve()
+        require(folder.is_dir(), f"--config-dir: no such folder: {given.config_dir}")
+    catalogue = Catalogue(str(folder) if folder else None)
+    typed = _by_key([quote_path(text) for text in given.overrides])
+    hydra = {key: typed.pop(key) for key in list(typed) if key.startswith(("hydra/", "hydra."))}
+    launcher = str(hydra["hydra/launcher"].value()) if "hydra/launcher" in hydra else "basic"
+    experiment = Experiment({}, None, {}, {})
+    if "experiment" in typed and typed["experiment"].value() is not None:
+        require(not typed["experiment"].is_sweep_override(), "run one experiment at a time")
+        experiment = catalogue.experiment(str(typed["experiment"].value()))
 
-    with initialize_config_module("semcomm.conf", version_base="1.3"):
-        first, state = _compose(_expand(overrides)[0])
-        swept = [o.key_or_group for o in overrides if o.is_sweep_override()]
-        launcher = state.runtime.choices["hydra/launcher"]
-        if not (given.multirun or state.mode == RunMode.MULTIRUN):
-            require(not swept, f"{', '.join(swept)} has several values: add -m to sweep over them")
-            require(launcher == "basic", f"hydra/launcher={launcher} runs sweeps: add -m")
-            return Plan([first], None, [])
-        preset = {
-            key: _parse(f"{key}={values}") for key, values in (state.sweeper.params or {}).items()
-        }
-        merged = preset | {o.get_key_element(): o for o in overrides}
-        expanded = tqdm(_expand(list(merged.values())), "checking jobs", leave=False, disable=None)
-        jobs = [_compose(job)[0] for job in expanded]
-    keys = list(dict.fromkeys([o.key_or_group for o in preset.values()] + swept))
+    lines = _lines(experiment, typed)
+    several = [key for line in (typed, *lines) for key in line if line[key].is_sweep_override()]
+    keys = list(dict.fromkeys([*_by_key(experiment.swept or []), *several]))
+    is_sweep = given.multirun or experiment.swept is not None
+    if not is_sweep:
+        require(not keys, f"{', '.join(keys)} has several values: add -m to sweep over them")
+        require(launcher == "basic", f"hydra/launcher={launcher} runs sweeps: add -m")
     require("out" not in keys, "out can't be swept: it is the sweep's one folder")
-    unchanged = [text for text in texts if not text.startswith("out=")]
-    return Plan(jobs, keys, ["--multirun", *unchanged], launcher)
+    for key in keys:
+        require(all(key in line for line in lines), f"some cases sweep {key}: give it in all")
+    jobs = [job for line in lines for job in _crossed(line)]
+    require(len(jobs) <= MAX_JOBS, f"a sweep takes at most {MAX_JOBS} jobs")
+    requests = [_request(job, experiment, catalogue) for job in jobs]
+    checked = tqdm(requests, "checking jobs", leave=False, disable=None if is_sweep else True)
+    launching = tuple(str(override.input_line) for override in hydra.values())
+    return Plan(list(map(resolve, checked)), keys if is_sweep else None, launcher, launching)

@@ -1,9 +1,9 @@
 """The text of --help."""
 
 import textwrap
-from importlib import resources
 
-GROUPS = ("task", "channel", "estimator", "model", "data", "budget", "experiment")
+from semcomm.cli.catalogue import GROUPS
+from semcomm.parts import options
 
 TEMPLATE = """\
 semcomm: channel capacity and text semantic communication experiments
@@ -22,11 +22,6 @@ constraint.peak, constraint.nonnegative, train.steps, train.batch_size, eval.snr
 eval.sentences, symbols_per_word.
 
 Add --cfg job to a command to see all of its keys, and --config-dir DIR for your own options."""
-
-
-def options(group: str) -> list[str]:
-    files = (resources.files("semcomm.conf") / group).iterdir()
-    return sorted(file.name.removesuffix(".yaml") for file in files if file.name.endswith(".yaml"))
 
 
 def help_text() -> str:

@@ -1,25 +1,19 @@
 """Running one job in its folder, and a sweep of them."""
 
-import copy
 import sys
 import time
 import traceback
 import uuid
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, cast
 
-from omegaconf import OmegaConf
-
-from semcomm.cli.compose import JobConfig, Plan, quote_path
-from semcomm.cli.launchers import launcher_overrides, worker_device
+from semcomm.cli.compose import JobConfig, Plan
+from semcomm.cli.launchers import launcher
 from semcomm.errors import UserError, explain, require
 from semcomm.files import existing
 from semcomm.runs.folder import RunFolder, require_unused
 from semcomm.runs.results import to_frame, write_results
 from semcomm.runs.sweep import job_name, listed_jobs, runs_in, start_sweep
 from semcomm.schema import Config
-from semcomm.tasks import make_task
 from semcomm.tasks.base import Task
 
 
@@ -30,17 +24,13 @@ def _out(config: Config) -> Path:
     return Path("outputs", f"{time.strftime('%Y%m%d-%H%M%S')}-{name}-{uuid.uuid4().hex[:4]}")
 
 
-def _settings(config: Config) -> dict[str, Any]:
-    return cast(dict[str, Any], OmegaConf.to_container(cast(Any, config), resolve=True))
-
-
 def _swept(job: JobConfig, keys: list[str]) -> dict[str, str]:
     return {key: job.typed[key] for key in keys}
 
 
 def _execute(task: Task, folder: RunFolder, swept: dict[str, str]) -> None:
     """Run the task unless the folder has finished it. A failure is recorded, then raised."""
-    settings = _settings(task.config)
+    settings = task.settings
     folder.require_same_run(settings, task.hashes)
     with folder.locked():
         # Another process may have taken the folder between the check and the lock.
@@ -82,43 +72,38 @@ def run_single(job: JobConfig) -> int:
             require_unused(target)
         print(_report(source, source if target.resolve() == source.resolve() else target))
         return 0
-    task, folder = make_task(config, job.typed), RunFolder(_out(config))
+    task, folder = job.make_task(), RunFolder(_out(config))
     _execute(task, folder, {})
     task.present(folder, _report(folder.path, folder.path))
     return 0
 
 
-def run_sweep_job(job: JobConfig, launcher: str) -> None:
+def run_sweep_job(job: JobConfig) -> None:
     """A failure stays in the job's folder, so that the other jobs go on."""
     swept, out = _swept(job, list(job.config.sweep or [])), _out(job.config)
     try:
-        with worker_device(launcher, job.config.device, out) as job.config.device:
-            _execute(make_task(job.config, job.typed), RunFolder(out / job_name(swept)), swept)
+        _execute(job.make_task(), RunFolder(out / job_name(swept)), swept)
     except (UserError, OSError) as error:
         print(f"semcomm: {job_name(swept)}: {explain(error)}", file=sys.stderr)
     except Exception:
         traceback.print_exc()
 
 
-def run_sweep(plan: Plan, launch: Callable[[list[str]], None]) -> int:
+def run_sweep(plan: Plan) -> int:
     """Check every job, launch them, and build the table from their files."""
     keys, out = plan.keys or [], _out(plan.jobs[0].config)
     listed_jobs(out, keys)
     names = [job_name(_swept(job, keys)) for job in plan.jobs]
-    for job, name in zip(plan.jobs, names, strict=True):
+    jobs = [job.with_keys(sweep=keys, out=str(out).replace("${", "\\${")) for job in plan.jobs]
+    for job, name in zip(jobs, names, strict=True):
         require(job.config.task != "report", "task=report reads one folder: leave out -m")
-        job.config.sweep, job.config.out = keys, str(out).replace("${", "\\${")
-        task = make_task(copy.deepcopy(job.config), job.typed)  # a task settles its config
-        RunFolder(out / name).require_same_run(_settings(task.config), task.hashes)
+        task = job.make_task()
+        RunFolder(out / name).require_same_run(task.settings, task.hashes)
 
-    overrides = [quote_path(f"out={out}"), f"sweep=[{','.join(keys)}]", *launcher_overrides(plan)]
+    launch = launcher(plan)
     start_sweep(out, keys, names)
     try:
-        if plan.launcher == "basic":  # Hydra would only compose every job twice more
-            for job in plan.jobs:
-                run_sweep_job(job, plan.launcher)
-        else:
-            launch(overrides)
+        launch(run_sweep_job, jobs, out)
     except Exception as error:  # a worker died, or the scheduler refused; finished jobs still count
         print(f"semcomm: the launcher stopped: {explain(error)}", file=sys.stderr)
     print(_report(out, out))

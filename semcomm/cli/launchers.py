@@ -1,50 +1,62 @@
-"""What Hydra's launchers need beside their own settings: a share of the cores, a GPU, a parent."""
+"""Where a sweep's jobs run: in this process, on joblib's workers, or through submitit.
+
+`hydra/launcher` chooses, and `hydra.launcher.*` are the settings of Hydra's launcher plugins.
+"""
 
 import multiprocessing
 import os
 import shutil
+import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any, cast
 
-import torch
 from filelock import FileLock, Timeout
+from omegaconf import OmegaConf
 
 from semcomm.cli.compose import Plan
+from semcomm.cli.resolve import JobConfig
 from semcomm.errors import require
+from semcomm.runs.device import usable_gpus
 
-WORKERS = "hydra.launcher.n_jobs"
+Work = Callable[[JobConfig], None]
+Launch = Callable[[Work, list[JobConfig], Path], None]  # the path is the sweep's folder
+
+SLURM_THREADS, SLURM_MEMORY_GB = 2, 8
 # A job that is pre-empted or runs out of time is queued again, and resumes from its folder.
-SLURM = {
-    "threads": 2,
-    "hydra.launcher.name": "semcomm",
-    "hydra.launcher.cpus_per_task": "${threads}",
-    "hydra.launcher.mem_gb": 8,
-    "hydra.launcher.timeout_min": 240,
-    "hydra.launcher.max_num_timeout": 100,
-    "+hydra.launcher.additional_parameters.requeue": True,
-}
+SLURM = {"name": "semcomm", "timeout_min": 240, "max_num_timeout": 100}
+# submitit takes these settings as they are, and the others with the cluster's name in front.
+ANY_CLUSTER = {"name", "timeout_min", "mem_gb", "nodes", "stderr_to_stdout"}
+ANY_CLUSTER |= {"cpus_per_task", "gpus_per_node", "tasks_per_node"}
 
 
-def launcher_overrides(plan: Plan) -> list[str]:
-    """Slurm's preset; or for joblib, a worker for each GPU or each `threads` cores."""
-    config, typed = plan.jobs[0]
-    if plan.launcher == "submitit_slurm":
-        require(shutil.which("sbatch"), "hydra/launcher=submitit_slurm: sbatch isn't on the PATH")
-        return [f"{key}={value}" for key, value in SLURM.items() if key.lstrip("+") not in typed]
-    if plan.launcher != "joblib":
-        return []
-    from joblib import cpu_count  # it heeds affinity and containers, but is slow to import
+@dataclass
+class _Remote:
+    """A job as another process runs it."""
 
-    cores = cpu_count()
-    gpus = torch.cuda.device_count() if config.device == "auto" else int(config.device != "cpu")
-    asked = int(typed.get(WORKERS, -1))
-    workers = min(len(plan.jobs), asked if asked > 0 else gpus or cores // (config.threads or 1))
-    workers = max(1, workers)
-    share = [] if config.threads else [f"threads={max(1, cores // workers)}"]
-    return [f"{WORKERS}={workers}", *share]
+    work: Work
+    job: JobConfig
+
+    def __call__(self) -> None:
+        if "" not in sys.path:  # the user's own modules, in the working folder
+            sys.path.append("")
+        self.work(self.job)
+
+    def checkpoint(self) -> Any:
+        """submitit calls this to queue the job again."""
+        from submitit.helpers import DelayedSubmission
+
+        return DelayedSubmission(self)
+
+
+def _serial(work: Work, jobs: list[JobConfig], out: Path) -> None:
+    for job in jobs:
+        work(job)
 
 
 def _end_with_parent() -> None:
@@ -62,11 +74,9 @@ def _end_with_parent() -> None:
 
 
 @contextmanager
-def worker_device(launcher: str, device: str, sweep: Path) -> Iterator[str]:
-    """The device for one job. Under joblib, `auto` is a GPU that no other job holds."""
-    if launcher == "joblib":
-        _end_with_parent()
-    gpus = torch.cuda.device_count() if (launcher, device) == ("joblib", "auto") else 0
+def worker_device(device: str, sweep: Path) -> Iterator[str]:
+    """The device for one of joblib's jobs: `auto` is a GPU that no other job holds."""
+    gpus = usable_gpus() if device == "auto" else 0
     for number in range(gpus):
         lock = FileLock(sweep / f".gpu-{number}.lock", timeout=0)
         try:
@@ -77,3 +87,80 @@ def worker_device(launcher: str, device: str, sweep: Path) -> Iterator[str]:
             yield f"cuda:{number}"
         return
     yield f"cuda:{os.getpid() % gpus}" if gpus else device
+
+
+def _on_worker(work: Work, job: JobConfig, out: Path) -> None:
+    _end_with_parent()
+    with worker_device(job.config.device, out) as device:
+        _Remote(work, job.with_keys(device=device))()
+
+
+def share_cores(jobs: int, workers: int, threads: int | None, device: str) -> tuple[int, int]:
+    """Workers, and threads for each. Unless `workers` > 0, one for each GPU or `threads` cores."""
+    from joblib import cpu_count  # it heeds affinity and containers, but is slow to import
+
+    cores, gpus = cpu_count(), usable_gpus() if device == "auto" else int(device != "cpu")
+    workers = max(1, min(jobs, workers if workers > 0 else gpus or cores // (threads or 1)))
+    return workers, threads or max(1, cores // workers)
+
+
+def _joblib(settings: dict[str, Any], work: Work, jobs: list[JobConfig], out: Path) -> None:
+    from joblib import Parallel, delayed
+
+    first = jobs[0].config
+    workers, threads = share_cores(len(jobs), settings["n_jobs"], first.threads, first.device)
+    shared = [job.with_keys(threads=job.config.threads or threads) for job in jobs]
+    parallel = Parallel(workers, "loky", verbose=settings["verbose"], timeout=settings["timeout"])
+    parallel(delayed(_on_worker)(work, job, out) for job in shared)
+
+
+def _submitit(
+    cluster: str, settings: dict[str, Any], work: Work, jobs: list[JobConfig], out: Path
+) -> None:
+    import submitit
+
+    folder = settings.pop("submitit_folder", out / ".submitit" / "%j")
+    retries = {"max_num_timeout": settings.pop("max_num_timeout")} if cluster == "slurm" else {}
+    executor = submitit.AutoExecutor(
+        folder, cluster, **{f"{cluster}_{key}": value for key, value in retries.items()}
+    )
+    named = {k if k in ANY_CLUSTER else f"{cluster}_{k}": v for k, v in settings.items()}
+    executor.update_parameters(**named)
+    if cluster == "slurm":
+        threads = settings["cpus_per_task"]
+        jobs = [job.with_keys(threads=job.config.threads or threads) for job in jobs]
+    for submitted in executor.submit_array([_Remote(work, job) for job in jobs]):
+        submitted.wait()  # a job that was killed says so in its folder, and the others go on
+
+
+def _slurm_settings(settings: dict[str, Any], typed: set[str], threads: int | None) -> dict:
+    preset = SLURM | {"cpus_per_task": threads or SLURM_THREADS}
+    if not typed & {"mem_per_cpu", "mem_per_gpu"}:  # sbatch takes only one of the three
+        preset["mem_gb"] = SLURM_MEMORY_GB
+    further = {"requeue": True} | settings["additional_parameters"]
+    untyped = {key: value for key, value in preset.items() if key not in typed}
+    return settings | untyped | {"additional_parameters": further}
+
+
+def launcher(plan: Plan) -> Launch:
+    """Checks the launcher's settings before any job starts."""
+    if not plan.launcher_overrides:
+        return _serial
+    first = plan.jobs[0]
+    node = first.request.catalogue.compose(plan.launcher_overrides).hydra.launcher
+    settings = cast(dict[str, Any], OmegaConf.to_container(node))
+    keys = (text.lstrip("+").partition("=")[0] for text in plan.launcher_overrides)
+    typed = {key.removeprefix("hydra.launcher.") for key in keys}
+    if plan.launcher in ("basic", "joblib"):
+        return _serial if plan.launcher == "basic" else partial(_joblib, settings)
+    require(
+        plan.launcher in ("submitit_local", "submitit_slurm"),
+        f"hydra/launcher={plan.launcher} isn't supported; choose joblib or submitit_slurm",
+    )
+    # The plugin's own defaults for these refer to Hydra's state, which semcomm doesn't use.
+    for key in {"_target_", "name", "submitit_folder"} - typed:
+        del settings[key]
+    if plan.launcher == "submitit_local":
+        return partial(_submitit, "local", settings)
+    require(shutil.which("sbatch"), "hydra/launcher=submitit_slurm: sbatch isn't on the PATH")
+    return partial(_submitit, "slurm", _slurm_settings(settings, typed, first.config.threads))

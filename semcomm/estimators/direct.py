@@ -106,6 +106,13 @@ class Classifier(Estimator):
         require(0 <= smoothing < 1, f"estimator.smoothing is {smoothing}; it must lie in [0, 1)")
         self.smoothing, self.odds = smoothing, odds
 
+    def defaults(self, task: str) -> dict[str, Any]:
+        """For text, the paper's classifier: convolutional, with balanced negatives."""
+        if task != "text":
+            return {}
+        critic = {"estimator.critic": "conv", "estimator.negatives": 1, "estimator.odds": 1.0}
+        return critic | {"train.mi_weight": 1.0}  # chosen by experiment=mi-weight
+
     def loss(self, scores: Scores) -> Tensor:
         return bounds.smoothed_cross_entropy(scores, self.smoothing, self.odds)
 

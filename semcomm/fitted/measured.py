@@ -1,7 +1,7 @@
 """A channel known only by its pilots."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import torch
 from torch import Tensor, nn
@@ -53,6 +53,9 @@ class Measured(Channel):
         rising = self.x.sort(0).values
         self.low, self.high = rising[trimmed], rising[-1 - trimmed]
         self.inputs = self.x[((self.x >= self.low) & (self.x <= self.high)).all(1)]
+
+    def defaults(self, task: str) -> dict[str, Any]:
+        return {"model": "grid"}
 
     @property
     def files(self) -> list[Path]:

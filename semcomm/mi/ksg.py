@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from scipy.special import digamma
 from semcomm.errors import require
 from semcomm.mi.information import Information, from_blocks
 from semcomm.mi.scaling import Pairs, scaled
-from semcomm.parts import Range
+from semcomm.parts import Part, Range
 from semcomm.randomness import stream_seed
 
 BLOCK = 20_000  # rows among which neighbours are sought
@@ -23,10 +23,13 @@ JITTER = 1e-5
 
 
 @dataclass(frozen=True)
-class Ksg:
+class Ksg(Part):
     """ψ(k) + ψ(n) - E[ψ(n_x + 1) + ψ(n_y + 1)], in the maximum norm, with k `neighbours`."""
 
     neighbours: Annotated[int, Range(1, 1000)] = 5
+
+    def defaults(self, task: str) -> dict[str, Any]:
+        return {"train": None}
 
     def check(self, pairs: Pairs) -> None:
         rows, columns = len(pairs.x), pairs.x.shape[1] + pairs.y.shape[1]

@@ -13,6 +13,10 @@ from semcomm.errors import UserError, require
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
 
+def usable_gpus() -> int:
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
 def select_device(name: str) -> torch.device:
     """`auto` is CUDA where there is one, and otherwise the CPU."""
     if name == "auto":

@@ -1,23 +1,24 @@
 """What the tasks share: building objects from config, refusing misfits, and labelling rows."""
 
 import math
-import sys
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import replace
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import astuple, replace
+from typing import Any, ClassVar, NamedTuple, cast
 
-from hydra.errors import InstantiationException
-from hydra.utils import instantiate
+from omegaconf import OmegaConf
 
+from semcomm import parts
 from semcomm.compute.resumable import Resumable
-from semcomm.errors import UserError, explain, require
+from semcomm.errors import UserError, require
+from semcomm.result import Quantity
 from semcomm.runs import tensorboard
 from semcomm.runs.checkpoints import Checkpoint
 from semcomm.runs.device import select_device, tune_process
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row, to_frame, write_results
 from semcomm.schema import Config
+
+Settings = dict[str, Any]
 
 PER_NAT = {"nats": 1.0, "bits": 1 / math.log(2)}
 EVERY_TASK = {"task", "seed", "device", "threads", "out", "unit", "names", "sweep"}
@@ -29,46 +30,65 @@ def exceeds(value: float, stderr: float | None, bound: float) -> bool:
     return value - 3 * (stderr or 0) > bound
 
 
-def build(settings: Any, group: str, **arguments: Any) -> Any:
-    """Call a group option's `_target_` with its other keys."""
-    require(
-        hasattr(settings, "keys") and "_target_" in settings,
-        f"{group} needs an option with a _target_; see semcomm --help",
-    )
-    try:
-        return instantiate(settings, _convert_="all", **arguments)
-    except InstantiationException as error:
-        cause = error.__cause__
-        if isinstance(cause, UserError):
-            raise cause from None
-        reason = explain(cause if isinstance(cause, Exception) else error)
-        raise UserError(f"{group}: cannot build {settings['_target_']}: {reason}") from None
+class Group(NamedTuple):
+    """A config group as one task uses it."""
+
+    kind: type | tuple[type, ...]  # what an option's class must be
+    default: str | None = None  # unless a part chosen before it prefers another
+    handed_over: tuple[str, ...] = ()  # top-level keys that its constructor gets, if they are set
 
 
-class Task(ABC):
-    """Construction checks the config and does no lasting work. `run` does the rest."""
+class Task:
+    """The class says what its config holds. Construction checks the job, and `run` does it."""
 
-    uses: ClassVar[set[str]]  # the top-level keys that mean something to this task
+    groups: ClassVar[dict[str, Group]] = {}  # in the order in which they are chosen
+    sections: ClassVar[dict[str, type]] = {}  # such as `train`, each with its dataclass
+    uses: ClassVar[set[str]] = set()  # further top-level keys that mean something to this task
     advice: ClassVar[dict[str, str]] = {}  # what to use in place of the others
     main_metric: ClassVar[str] = "estimate"
     labels: Row
 
-    def __init__(self, config: Config, typed: Collection[str]) -> None:
+    @classmethod
+    def takes(cls, key: str) -> bool:
+        return key in {*EVERY_TASK, *cls.uses, *cls.groups, *cls.sections}
+
+    @classmethod
+    def inherited(cls, settings: Settings) -> Settings:
+        """Groups, their `names` and top-level keys that this job takes over from another run."""
+        return {}
+
+    @classmethod
+    def completed(cls, settings: Settings, built: dict[str, Any], asked: Settings) -> Settings:
+        """With the keys filled in that follow from others. `built` holds each group's part."""
+        return settings
+
+    @classmethod
+    def require_kind(cls, group: str, name: str, target: Callable | None, task: str) -> None:
+        kind, found = cls.groups[group].kind, target or type(None)
+        if isinstance(found, type) and not issubclass(found, kind):
+            base = kind[0] if isinstance(kind, tuple) else kind
+            raise UserError(
+                f"{group}={name} doesn't fit task={task}; choose "
+                f"{', '.join(parts.options_of_kind(group, kind))}, or your own {base.__name__}"
+            )
+
+    @classmethod
+    def build_part(cls, group: str, settings: Settings) -> Any:
+        handed = {key: settings[key] for key in cls.groups[group].handed_over if settings[key]}
+        return parts.build(group, (settings[group] or {}) | handed)
+
+    def __init__(self, config: Config, typed: Mapping[str, str]) -> None:
         self.config, self.typed = config, typed
+        self.settings = cast(Settings, OmegaConf.to_container(cast(Any, config), resolve=True))
         self.hashes: dict[str, str] = {}  # of the files that the run reads
         require(config.unit in PER_NAT, f"unit is {config.unit!r}; choose nats or bits")
-        for key in typed:
-            top = key.partition(".")[0]
-            if top in Config.__dataclass_fields__ and top not in EVERY_TASK | self.uses:
-                is_default = key == "trials" and config.trials == 1
-                hint = f"; {self.advice[top]}" if top in self.advice else ""
-                require(is_default, f"{key} means nothing to task={config.task}{hint}")
         if config.tensorboard:
             tensorboard.require_extra()
-        if "" not in sys.path:  # the user's own modules, in the working folder
-            sys.path.append("")
         self.device = select_device(config.device)
         tune_process(config.threads)
+
+    def build(self, group: str) -> Any:
+        return self.build_part(group, self.settings)
 
     def name(self, group: str) -> str:
         return self.config.names[group] or ""
@@ -79,22 +99,25 @@ class Task(ABC):
             f"{group}={self.name(group)} doesn't fit task={self.config.task}; choose {choices}",
         )
 
-    def drop(self, *groups: str) -> None:
-        """Leave out settings that this run doesn't use, so that they can't mislabel it."""
-        for group in groups:
-            setattr(self.config, group, None)
-            if group in self.config.names:
-                self.config.names[group] = None
-
     def row(self, metric: str, value: float | None, **fields: Any) -> Row:
         return replace(self.labels, metric=metric, value=value, **fields)
 
     def information_row(
-        self, metric: str, nats: float, stderr: float | None = None, **fields: Any
+        self, metric: str, nats: float | None, stderr: float | None = None, **fields: Any
     ) -> Row:
         scale = PER_NAT[self.config.unit]
-        stderr = None if stderr is None else stderr * scale
-        return self.row(metric, nats * scale, stderr=stderr, unit=self.config.unit, **fields)
+        value, stderr = (None if part is None else part * scale for part in (nats, stderr))
+        return self.row(metric, value, stderr=stderr, unit=self.config.unit, **fields)
+
+    def rows(self, quantities: Iterable[Quantity]) -> Iterator[Row]:
+        """A library call's numbers under this run's labels, with nats in the run's unit."""
+        for metric, value, stderr, unit, kind, flag, seed, step in map(astuple, quantities):
+            fields = {"kind": kind, "flag": flag, "step": step}
+            fields["seed"] = self.labels.seed if seed is None else seed
+            if unit == "nats":
+                yield self.information_row(metric, value, stderr, **fields)
+            else:
+                yield self.row(metric, value, stderr=stderr, unit=unit, **fields)
 
     def failure_row(self, step: int | None, **fields: Any) -> Row:
         unit = self.config.unit if self.main_metric == "estimate" else ""
@@ -117,6 +140,6 @@ class Task(ABC):
     def present(self, folder: RunFolder, report: str) -> None:
         print(report)
 
-    @abstractmethod
     def run(self, folder: RunFolder) -> Iterator[Row]:
         """Write checkpoints and traces to the folder, and yield the final rows."""
+        raise NotImplementedError

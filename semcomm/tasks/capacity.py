@@ -4,7 +4,6 @@ import math
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -112,14 +111,17 @@ class CapacityTask(CapacitySetup):
     def _search(self, folder: RunFolder) -> list[Row]:
         config = self.config
         assert self.constraint is not None
-        names = {field.name for field in fields(SearchSettings)}
-        settings = SearchSettings(
-            **{k: v for k, v in {**config.train, **config.eval}.items() if k in names}
-        )
+        settings = SearchSettings(**config.train)
         seeds, started = range(config.seed, config.seed + config.trials), time.process_time()
         rng = Rng(seeds, self.device)
         search = CapacitySearch(
-            self.channel, self.constraint, self.model, self.estimator, rng, settings
+            self.channel,
+            self.constraint,
+            self.model,
+            self.estimator,
+            rng,
+            settings,
+            config.eval.samples,
         )
 
         def trace() -> list[Row]:

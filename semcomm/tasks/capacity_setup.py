@@ -1,17 +1,16 @@
 """The parts of task=capacity, and which of them go together."""
 
-import inspect
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import fields
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from semcomm.capacity.atoms import Atoms
 from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.exact import ExactSolver
 from semcomm.capacity.grid import Grid, grid_points
 from semcomm.capacity.inputs import InputModel
-from semcomm.capacity.nit import Nit
 from semcomm.capacity.nit_lstm import NitLstm
+from semcomm.capacity.search import Evaluation, SearchSettings
 from semcomm.channels import Channel, MatrixChannel, ScalarLaw
 from semcomm.channels.base import PowerLimited
 from semcomm.errors import require
@@ -21,8 +20,8 @@ from semcomm.estimators.fitting import MIN_EVALUATION_BATCHES
 from semcomm.files import fingerprint
 from semcomm.fitted.measured import Measured
 from semcomm.runs.results import Row
-from semcomm.schema import Config
-from semcomm.tasks.base import Task, build
+from semcomm.schema import Config, Limits
+from semcomm.tasks.base import Group, Settings, Task
 
 MAX_SNR_DB = 80
 MAX_PAIRS = 2**23  # scored in one step, over all trials
@@ -30,29 +29,37 @@ NEURAL = "mine, smile, infonce, nwj, tuba, js, dine, dine_lstm, chi2, classifier
 KEYS = "constraint.power, constraint.mean or constraint.peak"
 
 
-class CapacitySetup(Task):
-    uses: ClassVar = {"trials", "snr_db", "constraint", "channel", "estimator", "model"}
-    uses |= {"train", "eval"}
+DEFAULT_SNR_DB = 10.0
 
-    def __init__(self, config: Config, typed: Collection[str]) -> None:
+
+class CapacitySetup(Task):
+    groups: ClassVar = {
+        "channel": Group((Channel, MatrixChannel), "awgn"),
+        "model": Group(InputModel),
+        "estimator": Group((Estimator, ExactSolver)),
+    }
+    sections: ClassVar = {"constraint": Limits, "train": SearchSettings, "eval": Evaluation}
+    uses: ClassVar = {"trials", "snr_db"}
+
+    @classmethod
+    def completed(cls, settings: Settings, built: dict[str, Any], asked: Settings) -> Settings:
+        """`snr_db` has its default only where it sets a limit, and no constraint key sets one."""
+        given = {key for key, value in settings["constraint"].items() if value is not None}
+        from_snr = built["channel"].limits(DEFAULT_SNR_DB).keys() - {"nonnegative"}
+        if "snr_db" not in asked and from_snr and not given - {"nonnegative"}:
+            return settings | {"snr_db": DEFAULT_SNR_DB}
+        return settings | {"snr_db": None} if from_snr and from_snr <= given else settings
+
+    def __init__(self, config: Config, typed: Mapping[str, str]) -> None:
         super().__init__(config, typed)
-        self.channel = channel = build(config.channel, "channel")
-        require(
-            isinstance(channel, Channel | MatrixChannel),
-            f"channel={self.name('channel')} is no subclass of semcomm.channels.Channel",
-        )
+        self.channel = channel = self.build("channel")
         if channel.files:
             self.hashes["channel_hash"] = fingerprint(channel.files)
-        self.require_fit("estimator", bool(config.estimator), f"{NEURAL} or exact")
-        self.estimator = build(config.estimator, "estimator")
+        self.estimator, self.model = self.build("estimator"), self.build("model")
         self.is_exact = isinstance(self.estimator, ExactSolver)
-        fits = self.is_exact or isinstance(self.estimator, Estimator)
-        self.require_fit("estimator", fits, f"{NEURAL} or exact")
-        self.model = self._model()
-        self.constraint, config.snr_db = self._constraint()
+        self.constraint = self._constraint()
         if self.is_exact:
             self._check_exact()
-            self.drop("model", "train", "eval")
         else:
             self._check_model()
             self._check_estimator()
@@ -66,25 +73,11 @@ class CapacitySetup(Task):
             seed=config.seed,
         )
 
-    def _model(self) -> InputModel:
-        model = build(self.config.model, "model")
-        self.require_fit("model", isinstance(model, InputModel), "nit, atoms, grid or nit_lstm")
-        is_chosen = any(key.partition(".")[0] == "model" for key in self.typed)
-        is_vector = getattr(self.channel, "input_dim", 1) > 1
-        if isinstance(model, Grid) and is_vector and not (is_chosen or self.is_measured):
-            # A few hundred points can't fill several dimensions.
-            defaults = {name: p.default for name, p in inspect.signature(Nit).parameters.items()}
-            self.config.model = {"_target_": f"{Nit.__module__}.Nit", **defaults}
-            self.config.names["model"] = "nit"
-            return build(self.config.model, "model")
-        return model
-
     @property
     def is_measured(self) -> bool:
         return isinstance(self.channel, Measured)
 
-    def _constraint(self) -> tuple[Constraint | None, float | None]:
-        """The limits in force, and `snr_db` unless a constraint key has replaced what it sets."""
+    def _constraint(self) -> Constraint | None:
         config, channel = self.config, self.channel
         keys = {field.name: getattr(config.constraint, field.name) for field in fields(Constraint)}
         given = {key: value for key, value in keys.items() if value is not None}
@@ -92,15 +85,15 @@ class CapacitySetup(Task):
         limits = channel.limits(config.snr_db)
         from_snr = limits.keys() - {"nonnegative"}
         require(
-            from_snr or "snr_db" not in self.typed or config.snr_db is None,
+            from_snr or config.snr_db is None,
             f"snr_db sets nothing on channel={self.name('channel')}; use {KEYS}",
         )
         if isinstance(channel, MatrixChannel) and not given:
-            return None, None
+            return None
         if not given.keys() - {"nonnegative"} and self.is_measured:
             given["peak"] = float(channel.inputs.double().norm(dim=1).max())
         require(
-            from_snr or given.keys() - {"nonnegative"} or config.snr_db is None,
+            from_snr or given.keys() - {"nonnegative"},
             f"no constraint bounds the input of channel={self.name('channel')}: set {KEYS}",
         )
         constraint = Constraint(**limits | given)
@@ -110,7 +103,7 @@ class CapacitySetup(Task):
         )
         if self.is_measured:
             grid_points(channel, constraint, 2, self.device)
-        return constraint, config.snr_db if from_snr - given.keys() else None
+        return constraint
 
     def pilot_range(self) -> str:
         """What the pilots cover, if that is tighter than the constraint."""

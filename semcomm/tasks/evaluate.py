@@ -1,20 +1,25 @@
 """task=evaluate: score a finished link on another channel, SNR grid or corpus."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
 from semcomm.schema import Config
-from semcomm.tasks.scoring import ScoringTask
+from semcomm.tasks.base import Group
+from semcomm.tasks.links import CHANNEL, StoredLinkTask
+from semcomm.tasks.scoring import ScoringSettings, ScoringTask
+from semcomm.text.corpus.sources import Source
 
 
-class EvaluateTask(ScoringTask):
-    uses: ClassVar = {"run", "channel", "data", "eval"}
+class EvaluateTask(ScoringTask, StoredLinkTask):
+    groups: ClassVar = {"channel": CHANNEL, "data": Group(Source)}
+    sections: ClassVar = {"eval": ScoringSettings}
+    uses: ClassVar = {"run"}
 
-    def __init__(self, config: Config, typed: Collection[str]) -> None:
+    def __init__(self, config: Config, typed: Mapping[str, str]) -> None:
         super().__init__(config, typed)
-        self.adopt_run("channel", "data")
+        self.open_link()
         self.prepare_scoring()
 
     def run(self, folder: RunFolder) -> Iterator[Row]:

@@ -1,35 +1,30 @@
 """What the text tasks share: making a link and its channel, and opening a trained one."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
+from semcomm import parts
+from semcomm.channels import Channel
 from semcomm.errors import require
 from semcomm.files import existing, fingerprint
 from semcomm.runs.checkpoints import load_arrays, load_weights
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
-from semcomm.tasks.base import Task, build
+from semcomm.tasks.base import Group, Settings, Task
 from semcomm.text import terms
 from semcomm.text.link import Link
 from semcomm.text.phy import Ideal
 
 TABLES, WEIGHTS = "tables.safetensors", "link.safetensors"
-MODELS = "deepsc, bilstm_jscc, lm_jscc, huffman_rs, huffman_ldpc or lm_ldpc"
+LINK = Group(Link, "deepsc", handed_over=("symbols_per_word",))
+CHANNEL = Group(Channel, "rayleigh")
 
 
 class LinkTask(Task):
     main_metric: ClassVar = "sentence_bleu1"
-
-    def make_link(self) -> None:
-        config = self.config
-        is_input_model = str(config.model.get("_target_")).startswith("semcomm.capacity.")
-        self.require_fit("model", not is_input_model, MODELS)
-        given = config.symbols_per_word
-        self.link = build(config.model, "model", **({"symbols_per_word": given} if given else {}))
-        self.require_fit("model", isinstance(self.link, Link), MODELS)
+    link: Any
 
     def make_channel(self) -> None:
-        """Also fixes the labels, since the channel is the last group to be settled."""
-        self.phy = Ideal(build(self.config.channel, "channel"))
+        self.phy = Ideal(self.build("channel"))
         self.labels = Row(
             self.config.task,
             data=self.name("data"),
@@ -39,24 +34,32 @@ class LinkTask(Task):
             seed=self.config.seed,
         )
 
-    def adopt_run(self, *groups: str) -> None:
-        """Take the link from `run=`, and these groups too unless the user has chosen others."""
-        config = self.config
-        self.source = RunFolder(existing(config.run, "run"))
-        record = self.source.record
+
+class StoredLinkTask(LinkTask):
+    """The link comes from `run=`, and so does each group for which the user chooses nothing."""
+
+    @classmethod
+    def inherited(cls, settings: Settings) -> Settings:
+        source = RunFolder(existing(settings["run"], "run"))
         require(
-            (record.get("task"), record.get("status")) == ("text", "finished"),
-            f"run: {config.run} is no finished task=text run; in a sweep, name one job's folder",
+            (source.record.get("task"), source.record.get("status")) == ("text", "finished"),
+            f"run: {settings['run']} is no finished task=text run; "
+            "in a sweep, name one job's folder",
         )
-        stored = self.source.config
-        config.symbols_per_word = stored["symbols_per_word"]
-        for group in ("model", "estimator", *groups):
-            if getattr(config, group) is None:
-                setattr(config, group, stored[group])
-                config.names[group] = stored["names"][group]
+        stored = source.config
+        return {
+            key: stored[key]
+            for key in ("model", "estimator", "symbols_per_word", "names", *cls.groups)
+        }
+
+    def open_link(self) -> None:
+        self.source = RunFolder(existing(self.config.run, "run"))
         files = [self.source / name for name in (TABLES, WEIGHTS)]
         self.hashes["link_hash"] = fingerprint(path for path in files if path.exists())
-        self.make_link()
+        rate = self.settings["symbols_per_word"]
+        self.link = parts.build(
+            "model", self.settings["model"] | ({"symbols_per_word": rate} if rate else {})
+        )
 
     def load_link(self) -> None:
         tables = load_arrays(self.source / TABLES)

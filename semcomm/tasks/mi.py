@@ -1,7 +1,7 @@
 """task=mi: the mutual information of the pairs in a file."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
 from semcomm.errors import require
@@ -14,33 +14,34 @@ from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
 from semcomm.samples import SampleFile
 from semcomm.schema import Config
-from semcomm.tasks.base import Task, build
+from semcomm.tasks.base import Group, Task
 
 ESTIMATORS = "mine, smile, infonce, nwj, tuba, js, dine, chi2, classifier or ksg"
 MEANING = "This is the mutual information at the input that the file holds, and not a capacity."
 
 
 class MiTask(Task):
-    uses: ClassVar = {"data", "estimator", "train", "trials"}
+    groups: ClassVar = {
+        "estimator": Group((Estimator, Ksg), "mine"),
+        "data": Group(SampleFile, "samples"),
+    }
+    sections: ClassVar = {"train": FitSettings}
+    uses: ClassVar = {"trials"}
     advice: ClassVar = {
         "channel": "for the capacity behind pilots, use task=capacity channel=measured",
     }
 
-    def __init__(self, config: Config, typed: Collection[str]) -> None:
+    def __init__(self, config: Config, typed: Mapping[str, str]) -> None:
         super().__init__(config, typed)
-        self.require_fit("estimator", bool(config.estimator), ESTIMATORS)
-        self.estimator = estimator = build(config.estimator, "estimator")
-        fits = isinstance(estimator, Estimator | Ksg) and not isinstance(estimator, DineLstm)
-        self.require_fit("estimator", fits, ESTIMATORS)
-        source = build(config.data, "data")
-        self.require_fit("data", isinstance(source, SampleFile), "samples")
+        self.estimator = estimator = self.build("estimator")
+        self.require_fit("estimator", not isinstance(estimator, DineLstm), ESTIMATORS)
+        source = self.build("data")
         samples = source.read()
         print(source.description)
         self.pairs = Pairs(samples.x.values, samples.y.values)
         self.hashes["data_hash"] = fingerprint(source.files)
         if isinstance(estimator, Ksg):
             estimator.check(self.pairs)
-            self.drop("train")
         require(
             not isinstance(estimator, ChiSquare) or all(s.shape[1] == 1 for s in self.pairs),
             "estimator=chi2 needs one column of x and one of y; choose mine",

@@ -2,15 +2,17 @@
 
 import sys
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
 
 from omegaconf import ListConfig
 
 from semcomm.errors import require
 from semcomm.files import existing, write_text
+from semcomm.parts import Range
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
-from semcomm.tasks.base import build
+from semcomm.tasks.base import Settings
 from semcomm.tasks.links import LinkTask
 from semcomm.text import terms
 from semcomm.text.corpus import load_corpus
@@ -18,6 +20,17 @@ from semcomm.text.corpus.prepared import corpus_hash
 from semcomm.text.evaluation import Point, evaluate_link
 from semcomm.text.metrics import as_quantities
 from semcomm.text.similarity import Similarity, require_extra
+
+
+@dataclass(frozen=True)
+class ScoringSettings:
+    snr_db: Annotated[Any, Range(-40)] = (0, 3, 6, 9, 12, 15, 18)  # inf is a noiseless channel
+    sentences: Annotated[int, Range(1, 10**6)] = 3000  # or the whole split, if it is smaller
+    split: str = "test"  # or validation, for tuning
+    beam: Annotated[int, Range(1, 64)] = 1  # greedy
+    examples: Annotated[int, Range(0, 10**6)] = 3  # sent and received sentences for each SNR
+    similarity: bool = False
+    similarity_model: str = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def as_list(value: Any) -> list[float]:
@@ -42,9 +55,17 @@ class ScoringTask(LinkTask):
         "constraint": "links send unit mean energy, and eval.snr_db sets the noise",
     }
 
+    @classmethod
+    def completed(cls, settings: Settings, built: dict[str, Any], asked: Settings) -> Settings:
+        """The corpus's path is stored whole, so that task=evaluate finds it from any folder."""
+        if (path := settings["data"].get("path")) and "${" not in path:
+            whole = str(existing(path, "data.path").absolute())
+            return settings | {"data": settings["data"] | {"path": whole}}
+        return settings
+
     def prepare_scoring(self) -> None:
         """Build the channel, check the `eval` keys, and open the corpus."""
-        config, settings = self.config, self.config.eval
+        settings = self.config.eval
         self.make_channel()
         require(as_list(settings.snr_db), "eval.snr_db is empty")
         require(
@@ -53,10 +74,7 @@ class ScoringTask(LinkTask):
         )
         if settings.similarity:
             require_extra()
-        self.require_fit("data", "x" not in config.data, "sotu, europarl, europarl_deepsc or files")
-        if config.data.get("path"):  # so that task=evaluate finds it from any folder
-            config.data.path = str(existing(config.data.path, "data.path").absolute())
-        source = build(config.data, "data")
+        source = self.build("data")
         self.corpus = load_corpus(source)
         self.hashes["corpus_hash"] = corpus_hash(source)
 

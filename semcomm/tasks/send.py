@@ -2,20 +2,22 @@
 
 import io
 import sys
-from collections.abc import Collection, Iterator
-from typing import ClassVar
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
 
 from semcomm.errors import require
 from semcomm.files import decode, existing, fingerprint_bytes, write_text
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
 from semcomm.schema import Config
-from semcomm.tasks.links import LinkTask
+from semcomm.tasks.base import Settings
+from semcomm.tasks.links import CHANNEL, StoredLinkTask
 from semcomm.text.confidence import words_right
 from semcomm.text.corpus.normalise import normalise
 from semcomm.text.sending import send_text
 
 MAX_BYTES = 2**24
+DEFAULT_SNR_DB = 10.0
 RECEIVED = "received.txt"
 HIGHLIGHT = "\033[1;4;31m{}\033[0m"
 
@@ -28,15 +30,20 @@ def _read(source: str | None) -> tuple[bytes, str]:
         return file.read(MAX_BYTES + 1), str(source)
 
 
-class SendTask(LinkTask):
-    uses: ClassVar = {"run", "channel", "input", "snr_db"}
+class SendTask(StoredLinkTask):
+    groups: ClassVar = {"channel": CHANNEL}
+    uses: ClassVar = {"run", "input", "snr_db"}
     advice: ClassVar = {"eval": "use snr_db"}
 
-    def __init__(self, config: Config, typed: Collection[str]) -> None:
+    @classmethod
+    def completed(cls, settings: Settings, built: dict[str, Any], asked: Settings) -> Settings:
+        return settings if "snr_db" in asked else settings | {"snr_db": DEFAULT_SNR_DB}
+
+    def __init__(self, config: Config, typed: Mapping[str, str]) -> None:
         super().__init__(config, typed)
         require(config.snr_db is not None, "task=send needs snr_db")
         require(config.sweep is None, "task=send writes to standard output: leave out -m")
-        self.adopt_run("channel")
+        self.open_link()
         self.make_channel()
         content, name = _read(config.input)
         require(len(content) <= MAX_BYTES, f"{name} is over the limit of {MAX_BYTES // 2**20} MiB")

@@ -1,6 +1,7 @@
 """task=text: train a link if it learns, then score it against SNR."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
+from types import NoneType
 from typing import ClassVar
 
 from tqdm import tqdm
@@ -11,20 +12,27 @@ from semcomm.runs.checkpoints import load_arrays, save_arrays, save_weights
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
 from semcomm.schema import Config
-from semcomm.tasks.base import build, exceeds
-from semcomm.tasks.links import TABLES, WEIGHTS
-from semcomm.tasks.scoring import ScoringTask, as_list
+from semcomm.tasks.base import Group, exceeds
+from semcomm.tasks.links import CHANNEL, LINK, TABLES, WEIGHTS
+from semcomm.tasks.scoring import ScoringSettings, ScoringTask, as_list
 from semcomm.text import terms
+from semcomm.text.corpus.sources import Source
 from semcomm.text.training import Reading, Trainer, TrainingSettings
 
 
 class TextTask(ScoringTask):
-    uses: ClassVar = {"symbols_per_word", "channel", "estimator", "model", "data", "train", "eval"}
+    groups: ClassVar = {
+        "channel": CHANNEL,
+        "model": LINK,
+        "estimator": Group((Estimator, NoneType)),
+        "data": Group(Source, "sotu"),
+    }
+    sections: ClassVar = {"train": TrainingSettings, "eval": ScoringSettings}
+    uses: ClassVar = {"symbols_per_word"}
 
-    def __init__(self, config: Config, typed: Collection[str]) -> None:
+    def __init__(self, config: Config, typed: Mapping[str, str]) -> None:
         super().__init__(config, typed)
-        self.make_link()
-        self.estimator = build(config.estimator, "estimator") if config.estimator else None
+        self.link, self.estimator = self.build("model"), self.build("estimator")
         self.require_fit(
             "estimator",
             self.estimator is None
@@ -37,16 +45,15 @@ class TextTask(ScoringTask):
                 len(snrs) in (1, 2) and snrs[0] <= snrs[-1],
                 f"train.snr_db is {config.train.snr_db}; give one value, or [low,high]",
             )
-            self.settings = TrainingSettings(**{**config.train, "snr_db": (snrs[0], snrs[-1])})
+            self.training = TrainingSettings(**{**config.train, "snr_db": (snrs[0], snrs[-1])})
         else:
             # A sweep over models may name an estimator for the learned ones among them.
             in_model_sweep = {"model", "case"} & set(config.sweep or [])
             require(
-                self.estimator is None or in_model_sweep,
+                typed.get("estimator", "none") == "none" or in_model_sweep,
                 f"model={self.name('model')} doesn't learn, so it takes no estimator; "
                 "choose estimator=none",
             )
-            self.drop("estimator", "train")
         self.prepare_scoring()
 
     def run(self, folder: RunFolder) -> Iterator[Row]:
@@ -66,16 +73,16 @@ class TextTask(ScoringTask):
 
     def _reading_row(self, reading: Reading, step: int | None, capacity: float) -> Row:
         _, metric, value, stderr = reading
-        low, high = self.settings.snr_db
+        low, high = self.training.snr_db
         flag = "above_bound" if metric == "estimate" and exceeds(value, stderr, capacity) else ""
         snr_db = low if low == high else None
         return self.information_row(metric, value, stderr, step=step, snr_db=snr_db, flag=flag)
 
     def _train(self, folder: RunFolder) -> list[Row]:
         trainer = Trainer(
-            self.link, self.corpus, self.phy, self.estimator, self.config.seed, self.settings
+            self.link, self.corpus, self.phy, self.estimator, self.config.seed, self.training
         )
-        low, high = self.settings.snr_db
+        low, high = self.training.snr_db
         capacity = self.phy.capacity(high)
         ceiling = [self.information_row("upper", capacity, snr_db=low, kind="exact")] * (
             low == high

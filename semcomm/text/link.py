@@ -1,7 +1,7 @@
 """The interface of a text link, learned or classical."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -29,6 +29,10 @@ class Link(Part, ABC):
     beam = 1  # candidates kept by a receiver that searches
     keeps_form = False  # whether it takes sentences with their case and punctuation
     symbols_per_word: float | None = None  # the stated rate; without one, it is only measured
+
+    def defaults(self, task: str) -> dict[str, Any]:
+        """A link that doesn't learn has no use for either."""
+        return {"estimator": None, "train": None}
 
     def tabulate(self, corpus: Corpus) -> Tables:
         """What the link needs to know of the training split; by default, its word counts."""

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from semcomm.channels import Awgn
-from semcomm.cli.help import options
 from semcomm.estimators import Mine
+from semcomm.parts import options
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import COLUMNS, read_results
 

@@ -107,9 +107,9 @@ def test_a_stream_saved_on_another_kind_of_device_opens():
 
 
 def test_joblib_jobs_each_hold_their_own_gpu(monkeypatch, tmp_path):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    with launchers.worker_device("joblib", "auto", tmp_path) as first:
-        with launchers.worker_device("joblib", "auto", tmp_path) as second:
+    monkeypatch.setattr(launchers, "usable_gpus", lambda: 2)
+    with launchers.worker_device("auto", tmp_path) as first:
+        with launchers.worker_device("auto", tmp_path) as second:
             assert (first, second) == ("cuda:0", "cuda:1")
-        with launchers.worker_device("joblib", "auto", tmp_path) as third:
+        with launchers.worker_device("auto", tmp_path) as third:
             assert third == "cuda:1"

@@ -1,6 +1,6 @@
 """DeepSC (Xie et al., 2021): a Transformer semantic coder around a dense channel coder."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from torch import Tensor, nn
 
@@ -34,6 +34,9 @@ class DeepSC(WordLink):
             f"model.width ({width}) must be even, and a multiple of model.heads ({heads})",
         )
         self.layers, self.heads, self.hidden = layers, heads, hidden
+
+    def defaults(self, task: str) -> dict[str, Any]:
+        return {"estimator": "classifier"}
 
     def build_layers(self) -> None:
         width, shape = self.width, (self.width, self.heads, self.hidden)

@@ -3,7 +3,7 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
@@ -29,6 +29,9 @@ class LearnedLink(Link, nn.Module):
     """
 
     learns = True
+
+    def defaults(self, task: str) -> dict[str, Any]:
+        return {"estimator": "none"}
 
     @abstractmethod
     def numbers(self, sentences: list[str]) -> Iterable[list[int]]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import torch
 from torch import Tensor
@@ -57,6 +57,19 @@ class LmJscc(LearnedLink):
         self.prior = prior or NgramPrior(vocabulary, order)
         self.codebook = codebook or Codebook(math.ceil(2 * symbols_per_word))
         self.receiver = receiver or Receiver(candidates, context)
+
+    def defaults(self, task: str) -> dict[str, Any]:
+        """The signals settle in 1,200 steps, and the context network needs the rest."""
+        return super().defaults(task) | {
+            "train.steps": 3000,
+            "train.learning_rate": 4e-3,
+            "train.lexicon_learning_rate": 3e-2,
+            "train.snr_db": [0, 11],
+            "train.sampled_words": 1024,
+            "train.mi_weight": 0.001,
+            "train.validations": 5,
+            "train.validation_sentences": 300,
+        }
 
     def tabulate(self, corpus: Corpus) -> Tables:
         return self.prior.tabulate(corpus, shortlists=True) | self.receiver.tabulate()

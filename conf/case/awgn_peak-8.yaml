@@ -1,5 +1,0 @@
-# @package _global_
-defaults:
-  - override /channel: awgn_peak
-
-snr_db: 8

@@ -1,4 +1,0 @@
-# @package _global_
-defaults:
-  - override /estimator: none
-  - override /model: bilstm_jscc

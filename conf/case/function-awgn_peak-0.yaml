@@ -1,8 +1,0 @@
-# @package _global_
-defaults:
-  - override /channel: function
-
-channel:
-  target: semcomm.examples.simulators.gaussian
-constraint:
-  peak: 1

@@ -1,7 +1,0 @@
-# @package _global_
-defaults:
-  - override /channel: measured
-
-channel:
-  path: ${oc.env:SEMCOMM_PILOTS,outputs/pilots}/poisson-30-${seed}.npz
-  model: gan

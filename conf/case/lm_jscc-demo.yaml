@@ -1,8 +1,0 @@
-# @package _global_
-defaults:
-  - override /estimator: none
-  - override /model: lm_jscc
-
-train:
-  steps: 800
-  validations: 2

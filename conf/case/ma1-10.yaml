@@ -1,5 +1,0 @@
-# @package _global_
-defaults:
-  - override /channel: ma1
-
-snr_db: 10

@@ -1,5 +1,0 @@
-# @package _global_
-defaults:
-  - override /channel: optical_peak
-
-snr_db: 10

@@ -1,5 +1,0 @@
-# @package _global_
-defaults:
-  - override /channel: rayleigh_noncoherent
-
-snr_db: 0

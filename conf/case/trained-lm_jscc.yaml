@@ -1,2 +1,0 @@
-# @package _global_
-run: ${oc.env:SEMCOMM_LINKS,outputs/bleu-snr}/case=lm_jscc,channel=rayleigh

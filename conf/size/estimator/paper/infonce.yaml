@@ -1,5 +1,0 @@
-# @package _global_
-estimator:
-  width: 64
-  depth: 4
-  activation: relu

@@ -1,4 +1,0 @@
-# @package _global_
-model:
-  width: 32
-  layers: 1

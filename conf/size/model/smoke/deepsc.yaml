@@ -1,6 +1,0 @@
-# @package _global_
-model:
-  width: 32
-  layers: 1
-  heads: 2
-  hidden: 64

@@ -1,4 +1,0 @@
-# @package _global_
-model:
-  count: 65
-  steps: 100

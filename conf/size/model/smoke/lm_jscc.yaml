@@ -1,5 +1,0 @@
-# @package _global_
-model:
-  vocabulary: 2000
-  order: 3
-  context: 16

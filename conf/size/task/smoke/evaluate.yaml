@@ -1,4 +1,0 @@
-# @package _global_
-eval:
-  snr_db: [0, 9, 18]
-  sentences: 100

@@ -1,4 +1,0 @@
-# @package _global_
-train:
-  steps: 100
-  warm_up_steps: 25

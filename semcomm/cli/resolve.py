@@ -1,0 +1,251 @@
+"""From a job's overrides to its frozen config, which is exactly what will run.
+
+Where several sources set one key, the first of these holds:
+
+1. what the user typed, then the experiment's case, then the experiment;
+2. the budget;
+3. what the chosen parts prefer (`Part.defaults`), in the order of the task's groups;
+4. the option's file;
+5. the default in the constructor or the settings class.
+"""
+
+import copy
+import inspect
+import sys
+import types
+import typing
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from semcomm import parts
+from semcomm.cli.catalogue import GROUPS, PARTS, Catalogue, dotted
+from semcomm.errors import UserError, require
+from semcomm.schema import Config
+
+if TYPE_CHECKING:
+    from semcomm.tasks.base import Task
+
+SCALARS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+TOP_LEVEL = {name: p for name, p in parts.parameters(Config).items() if name != "names"}
+
+
+@dataclass(frozen=True)
+class Request:
+    """One job, as the user and the experiment ask for it."""
+
+    overrides: dict[str, Any]  # dotted key or group -> value
+    typed: dict[str, str]  # those that were typed or swept, as text
+    catalogue: Catalogue = field(default_factory=Catalogue)
+    added: frozenset[str] = frozenset()  # keys typed with a +, which a user's class may take
+    defaults: dict[str, Any] = field(default_factory=dict)  # in place of the parts' own
+
+
+@dataclass(frozen=True)
+class JobConfig:
+    config: Config
+    request: Request
+    task_class: type["Task"]
+
+    @property
+    def typed(self) -> dict[str, str]:
+        return self.request.typed
+
+    def make_task(self) -> "Task":
+        """Check the job and build its objects."""
+        return self.task_class(self.config, self.typed)
+
+    def with_defaults(self, defaults: dict[str, Any]) -> "JobConfig":
+        """The same request, with these overrides below the budget and all that the user chose."""
+        return resolve(replace(self.request, defaults=defaults))
+
+    def with_keys(self, **keys: Any) -> "JobConfig":
+        """With other values of top-level keys that no default depends on, such as `out`."""
+        settings = cast(dict[str, Any], OmegaConf.to_container(cast(Any, self.config)))
+        request = replace(self.request, overrides=self.request.overrides | keys)
+        return JobConfig(_frozen(settings | keys), request, self.task_class)
+
+    def shown(self) -> str:
+        """The keys that mean something to the task, as YAML."""
+        settings = _resolved(cast(Any, self.config))
+        used = {key: settings[key] for key in settings if self.task_class.takes(key)}
+        del used["sweep"]
+        return OmegaConf.to_yaml(used)
+
+
+class Incomplete(UserError):
+    """A part can't be built from its keys. `settings` are those found so far."""
+
+    def __init__(self, error: UserError, settings: dict[str, Any]) -> None:
+        super().__init__(str(error))
+        self.settings = settings
+
+
+def _frozen(settings: dict[str, Any]) -> Config:
+    return cast(Config, OmegaConf.create(settings, flags={"readonly": True, "struct": True}))
+
+
+def _resolved(settings: dict[str, Any] | DictConfig) -> dict[str, Any]:
+    """With interpolations such as ${seed} filled in."""
+    try:
+        return cast(dict, OmegaConf.to_container(OmegaConf.create(settings), resolve=True))
+    except OmegaConfBaseException as error:
+        raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
+
+
+def _converted(key: str, value: Any, annotation: Any) -> Any:
+    """The value in the argument's type, where that is a scalar's, and within its range."""
+    if isinstance(value, str) and "${" in value:
+        return value
+    plain = annotation.__origin__ if typing.get_origin(annotation) is Annotated else annotation
+    is_union = typing.get_origin(plain) in (typing.Union, types.UnionType)
+    allowed = list(typing.get_args(plain)) if is_union else [plain]
+    kinds = [kind for kind in allowed if kind is not types.NoneType]
+    if len(kinds) == 1 and kinds[0] in SCALARS and type(value) not in allowed:
+        is_number = type(value) in (int, float)
+        fits = kinds[0] in (float, str) or (kinds[0] is int and is_number and value % 1 == 0)
+        require(is_number and fits, f"{key}={value}: it must be {SCALARS[kinds[0]]}")
+        value = kinds[0](value)
+    parts.check_range(key, value, annotation)
+    return value
+
+
+def _plain_defaults(arguments: Mapping[str, inspect.Parameter]) -> dict[str, Any]:
+    """Those that a config can hold. A keyword-only argument is for Python alone."""
+    return {
+        name: list(p.default) if isinstance(p.default, tuple) else p.default
+        for name, p in arguments.items()
+        if p.kind != p.KEYWORD_ONLY and _is_plain(p.default)
+    }
+
+
+def _is_plain(value: Any) -> bool:
+    if type(value) in (tuple, list):
+        return all(map(_is_plain, value))
+    return value is None or type(value) in SCALARS
+
+
+class _Resolver:
+    def __init__(self, request: Request) -> None:
+        self.request, self.asked = request, request.overrides
+        self.names: dict[str, Any] = dict.fromkeys(PARTS) | {
+            "budget": self.asked.get("budget", "standard"),
+            "experiment": self.asked.get("experiment"),
+            "case": self.asked.get("case"),
+        }
+        self.task_name = self.asked.get("task", Config.task)
+        self.budget = request.catalogue.option("budget", self.names["budget"])
+        self.preferred: dict[str, Any] = {}  # by the parts chosen so far
+        target = request.catalogue.option("task", self.task_name)["_target_"]
+        self.task = cast(type["Task"], parts.locate("task", target))
+
+    def _defaults(self) -> dict[str, Any]:
+        """Sources 2 and 3, for the options chosen so far."""
+        found = self.preferred | self.request.defaults
+        for group, name in ({"task": self.task_name} | self.names).items():
+            found |= dotted(self.budget.get(f"{group}={name}", {}))
+        return found
+
+    def _refuse_unused_keys(self) -> None:
+        for key, value in self.asked.items():
+            top = key.partition(".")[0]
+            if top in (*TOP_LEVEL, *PARTS):
+                hint = f"; {self.task.advice[top]}" if top in self.task.advice else ""
+                is_harmless = (key, value) == ("trials", 1) or key == "task"
+                require(
+                    self.task.takes(top) or is_harmless,
+                    f"{key} means nothing to task={self.task_name}{hint}",
+                )
+            elif key not in self.names:
+                raise UserError(parts.unknown_key(top, sorted({*TOP_LEVEL, *GROUPS} - {"sweep"})))
+            is_nested = top in self.task.groups or top in self.task.sections
+            require(is_nested or top == key, f"unknown key {key}; {top} has no keys here")
+            require(key not in self.task.sections, f"{key} has keys of its own: write {key}.KEY=…")
+
+    def _values(self, name: str, target: Callable | None, given: Mapping) -> dict[str, Any]:
+        """The keys of a group or section, whose file has `given`."""
+        arguments = parts.parameters(target) if target else {}
+        handed = self.task.groups[name].handed_over if name in self.task.groups else ()
+        values = {k: v for k, v in _plain_defaults(arguments).items() if k not in handed}
+        values = {"_target_": None} | values | dict(given) if given else values
+        node = OmegaConf.create(copy.deepcopy(values))
+        known = [*values, *(key for key in arguments if key not in (*values, *handed))]
+        defaults = parts.keys_under(name, self._defaults())
+        asked = parts.keys_under(name, self.asked)
+        for key, value in ({k: v for k, v in defaults.items() if k in known} | asked).items():
+            is_added = f"{name}.{key}" in self.request.added and "_target_" in given
+            if key.partition(".")[0] not in known and not is_added:
+                raise UserError(self._unknown(f"{name}.{key}", known))
+            OmegaConf.update(node, key, value, merge=False, force_add=True)
+        found = cast(dict[str, Any], OmegaConf.to_container(node))
+        for key in found.keys() & arguments.keys():
+            found[key] = _converted(f"{name}.{key}", found[key], arguments[key].annotation)
+        return found
+
+    def _unknown(self, key: str, known: list[str]) -> str:
+        if key == "data.path":
+            return "data.path needs a corpus that is read from files: choose data=files or europarl"
+        return parts.unknown_key(key, known)
+
+    def _option(self, group: str, inherited: Mapping[str, Any]) -> dict[str, Any] | None:
+        """The keys that the group's option comes with. It notes the option's name."""
+        if group in inherited and group not in self.asked:
+            self.names[group] = inherited["names"][group]
+            return inherited[group]
+        name = ({group: self.task.groups[group].default} | self._defaults() | self.asked)[group]
+        self.names[group] = name
+        return None if name is None else self.request.catalogue.option(group, name)
+
+    def _group(self, group: str, option: Mapping[str, Any]) -> dict[str, Any]:
+        target = parts.locate(group, option["_target_"]) if "_target_" in option else None
+        require(target or not option, f"{group}={self.names[group]} needs a _target_ in its file")
+        self.task.require_kind(group, self.names[group], target, self.task_name)
+        return self._values(group, target, option)
+
+    def settings(self) -> dict[str, Any]:
+        self._refuse_unused_keys()
+        settings: dict[str, Any] = _plain_defaults(TOP_LEVEL)
+        nested = {*PARTS, *self.task.sections}
+        for key, value in (self._defaults() | self.asked).items():
+            if key in TOP_LEVEL and key not in nested:
+                settings[key] = _converted(key, value, TOP_LEVEL[key].annotation)
+        inherited = self.task.inherited(_resolved(settings))
+        for key in inherited.keys() - {"names", *self.task.groups}:
+            settings[key] = inherited[key]
+            self.names |= {key: inherited["names"][key]} if key in PARTS else {}
+
+        chosen, built = {}, {}
+        for group in self.task.groups:
+            if (option := self._option(group, inherited)) is not None:
+                chosen[group], settings[group] = option, self._group(group, option)
+                try:
+                    built[group] = self.task.build_part(group, _resolved(settings))
+                except UserError as error:
+                    raise Incomplete(error, settings) from None
+                wishes = parts.defaults_of(built[group], self.task_name)
+                unused = {key: None for key, value in wishes.items() if value is None}
+                self.preferred = wishes | self.preferred | unused
+        for group, option in chosen.items():
+            settings[group] = self._group(group, option)
+        for name, target in self.task.sections.items():
+            settings[name] = self._values(name, target, {})
+        # What a part has no use for is left out, so that it can't mislabel the run.
+        for name in (*self.task.groups, *self.task.sections):
+            if self.preferred.get(name, {}) is None:
+                settings[name] = None
+                self.names |= {name: None} if name in PARTS else {}
+        settings = self.task.completed(settings, built, self.asked)
+        sweep = settings.pop("sweep")
+        return settings | {"names": self.names, "sweep": sweep}
+
+
+def resolve(request: Request) -> JobConfig:
+    if "" not in sys.path:  # the user's own modules, in the working folder
+        sys.path.append("")
+    resolver = _Resolver(request)
+    settings = resolver.settings()
+    _resolved(settings)
+    return JobConfig(_frozen(settings), request, resolver.task)
