@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from semcomm.errors import UserError, require
-from semcomm.samples.labels import NUMBER, BadCell, labels
+from semcomm.samples.cells import BadCell, Cells
 
 MIN_ROWS, MAX_ROWS = 100, 20_000_000
 MAX_COLUMNS = 256  # on each side
 MAX_NUMBERS = 200_000_000
+MAX_BYTES = 2**32  # of a file, once it is unpacked
 
 
 class Side(NamedTuple):
@@ -28,7 +29,8 @@ class Samples(NamedTuple):
     z: Side | None = None
 
 
-def require_size(rows: int, numbers: int, source: object) -> None:
+def require_size(source: object, rows: int = 0, numbers: int = 0, size: int = 0) -> None:
+    require(size <= MAX_BYTES, f"{source} is over the limit of {MAX_BYTES // 2**30} GiB, unpacked")
     require(
         rows <= MAX_ROWS and numbers <= MAX_NUMBERS,
         f"{source} is over the limit of {MAX_ROWS:,} rows or {MAX_NUMBERS:,} numbers",
@@ -88,14 +90,10 @@ def _typed(column: pd.Series) -> pd.Series:
     kind = pd.api.types.infer_dtype(column)
     if kind in ("integer", "floating", "mixed-integer-float", "decimal", "complex", "boolean"):
         return column.astype({"complex": complex, "boolean": bool}.get(kind, float))
-    cells = np.array([str(cell).strip() for cell in column], object)
+    cells = Cells(map(str, column))
     # Whole numbers that were given as text are names, as in "00", "01", "10".
-    if all(map(NUMBER.fullmatch, cells)) and any("." in cell or "," in cell for cell in cells):
-        numbers = pd.to_numeric(pd.Series(cells), errors="coerce")
-        for row in np.flatnonzero(numbers.isna())[:1]:
-            raise BadCell(row, f"{cells[row]!r} is no plain number")
-        return numbers
-    return pd.Series(labels(cells))
+    is_whole = all(text.lstrip("+-").isdigit() for text in cells.texts)
+    return pd.Series(cells.numbers() if cells.is_number.all() and not is_whole else cells.labels())
 
 
 def _column(column: pd.Series, name: str, as_input: bool) -> Side:
@@ -129,7 +127,7 @@ def _parts(values: Any, name: str, as_input: bool) -> list[Side]:
     require(
         0 < width <= MAX_COLUMNS, f"{name} has {width} columns; it must have 1 to {MAX_COLUMNS}"
     )
-    require_size(rows, rows * width, name)
+    require_size(name, rows, rows * width)
     if not is_pandas and table.dtype.kind in "iufc":
         return [_numbers(table, name)]
     if not is_pandas:
@@ -160,7 +158,7 @@ def joined(sides: Mapping[str, Mapping[str, Any]], source: str, pilots: bool = F
             width <= MAX_COLUMNS,
             f"{source}{side} has {width} real columns; it must have 1 to {MAX_COLUMNS}",
         )
-    require_size(0, sum(side.values.size for side in found.values()), f"{source}x with y")
+    require_size(f"{source}x with y", numbers=sum(side.values.size for side in found.values()))
     return Samples(**found)
 
 

@@ -3,24 +3,38 @@
 import re
 from collections.abc import Sequence
 
-Wanted = Sequence[str] | None
-
-# x, x1, x_2, x[0], x_re, xI: the columns that are taken when none is named.
-PART = r"[ _.]?(\d+|\[\d+\]|[iq]|re(al)?|im(ag)?)"
+# x, x1, x_2, x[0], x_re, xI, x1_im: the columns that are taken when none is named.
+PART = r"[ _.]?(\d+|\[\d+\]|[iqr]|re(al)?|im(ag)?)"
+UNIT = re.compile(r"\s*(\[(?!\d+\])[^]]*\]|\((?!\d+\))[^)]*\))$")  # x [V], but not x[0]
 
 
 def _plain(name: str) -> str:
     return " ".join(name.lstrip("#").split()).casefold()
 
 
-def find(names: Sequence[str], wanted: Wanted, side: str) -> list[list[int]]:
-    """For each wanted name, the places that match it: exactly, or else in any letter case."""
-    plain = list(map(_plain, names))
-    if not wanted:
-        family = [name for name in plain if re.fullmatch(f"{side}({PART})?", name)]
-        wanted = list(dict.fromkeys(family)) or [side]
-    return [
-        [place for place, name in enumerate(names) if name.strip() == one]
-        or [place for place, name in enumerate(plain) if name == _plain(one)]
-        for one in wanted
-    ]
+def find(names: Sequence[str], wanted: str) -> list[int]:
+    """The places of a name: as written, or else in any letter case, or else without its unit."""
+    plain = _plain(wanted)
+    return (
+        [place for place, name in enumerate(names) if name == wanted]
+        or [place for place, name in enumerate(names) if _plain(name) == plain]
+        or [place for place, name in enumerate(names) if UNIT.sub("", _plain(name)) == plain]
+    )
+
+
+def family(names: Sequence[str], side: str) -> list[str]:
+    """The names that say they belong to this side.
+
+    >>> family(["t", "X_re [V]", "X_im [V]", "y"], "x")
+    ['x_re', 'x_im']
+    """
+    bare = (UNIT.sub("", _plain(name)) for name in names)
+    return list(dict.fromkeys(n for n in bare if re.fullmatch(f"{side}({PART}){{0,2}}", n)))
+
+
+def strays(names: Sequence[str], side: str) -> list[str]:
+    """Names such as x_phase beside x_1, which may belong to the family or not."""
+    members = family(names, side)
+    pattern = rf"{side}([\W_\d].*|\w\w?)|.*[ _(]{side}\)?"
+    alike = [name for name in names if re.fullmatch(pattern, UNIT.sub("", _plain(name)))]
+    return [] if side in members else [name for name in alike if not family([name], side)]

@@ -1,34 +1,71 @@
-"""A file of pairs, and which of its columns or arrays are x and y."""
+"""Files of samples, and which of their columns or arrays are x, y and z."""
 
-import csv
-import zipfile
-import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from semcomm.errors import UserError, require
 from semcomm.files import existing
-from semcomm.samples.arrays import Samples, joined
-from semcomm.samples.names import find
-from semcomm.samples.table import find_header, read_columns
+from semcomm.samples.arrays import Samples, Side, joined
+from semcomm.samples.binary import READERS, Arrays, Columns
+from semcomm.samples.names import family, find, strays
+from semcomm.samples.table import Table
+from semcomm.samples.unpack import WORKBOOKS, sheets_of, text_of
 
-MAX_BYTES = 2**32
+Names = str | int | Sequence[str | int] | None
+Content = Table | Arrays | Columns
 
-Names = str | Sequence[str] | None
+
+def open_file(path: Path, is_wanted: Callable[[list[str]], bool]) -> Table | Arrays:
+    """By the file's suffix. Of a workbook's sheets, `is_wanted` must accept one header."""
+    if path.suffix.lower() in READERS:
+        return Arrays(path)
+    if path.suffix.lower() not in WORKBOOKS:
+        return Table(text_of(path), str(path), is_wanted)
+    sheets = sheets_of(path)
+    require(sheets, f"{path} holds no numbers")
+    chosen = list(sheets)
+    if len(sheets) > 1:
+        heads = {name: text[: 2**16].decode(errors="ignore") for name, text in sheets.items()}
+        rows = {name: [s.split("\t") for s in head.split("\n")] for name, head in heads.items()}
+        chosen = [name for name in sheets if any(map(is_wanted, rows[name]))]
+    require(
+        len(chosen) == 1,
+        f"{path} has the sheets {', '.join(chosen or sheets)}: save the one to read by itself",
+    )
+    return Table(sheets[chosen[0]], f"{path} (sheet {chosen[0]})", is_wanted, "\t")
 
 
 def _listed(names: Names) -> list[str]:
     if names is None:
         return []
-    return list(map(str, names)) if isinstance(names, list | tuple) else [str(names)]
+    return [str(names)] if isinstance(names, str | int | float) else list(map(str, names))
+
+
+def _is_clock(values: Any) -> bool:
+    is_real = isinstance(values, np.ndarray) and values.dtype.kind in "iuf"
+    return is_real and values.size == len(values) > 1 and bool((np.diff(values.ravel()) > 0).all())
+
+
+def _ends_with_sums(columns: list[Any]) -> bool:
+    """Whether the last row is the sum of the others, and too far out to be a sample."""
+    reals = [c for c in columns if isinstance(c, np.ndarray) and c.dtype == float and len(c) > 10]
+    is_sum = all(
+        np.isclose(c[-1], c[:-1].sum(), rtol=1e-3, atol=0.02 * c[:-1].std()) for c in reals
+    )
+    return is_sum and any(not c[:-1].min() <= c[-1] <= c[:-1].max() for c in reals)
 
 
 class SampleFile:
-    """Samples in one file, or x and y in a file each. Only `read` opens them."""
+    """Samples in one file, or x and y in a file each. Only `read` opens them.
+
+    `x`, `y` and `z` list names of columns or arrays, or numbers of columns from 1.
+    """
 
     group = "data"  # the config group that messages name
+    is_pilots = False
 
     def __init__(
         self,
@@ -39,25 +76,135 @@ class SampleFile:
         x_path: str | None = None,
         y_path: str | None = None,
     ) -> None:
-        wanted = {"x": _listed(x), "y": _listed(y)} | ({"z": _listed(z)} if z else {})
-        self.wanted: dict[Path, dict[str, list[str]]] = {}
-        for side, names in wanted.items():
-            own = {"x": x_path, "y": y_path}.get(side)
-            file = existing(own or path, f"{self.group}.{side + '_' if own else ''}path")
-            require(file.is_file(), f"{self.group}.path: {file} is a folder; name a file")
-            self.wanted.setdefault(file, {})[side] = names
-        self.files = list(self.wanted)
+        self.wanted = {"x": _listed(x), "y": _listed(y)} | ({"z": _listed(z)} if _listed(z) else {})
+        given = {"x": x_path, "y": y_path, "z": None if path else x_path}
+        require(
+            not (path and x_path and y_path) or "z" in self.wanted,
+            f"set {self.group}.path, or {self.group}.x_path and {self.group}.y_path, but not all",
+        )
+        self.paths: dict[str, Path] = {}
+        for side in self.wanted:
+            is_own = given[side] or (not path and (x_path or y_path))
+            key = f"{self.group}.{side}_path" if is_own else f"{self.group}.path"
+            self.paths[side] = file = existing(given[side] or path, key)
+            require(file.is_file(), f"{key}: {file} is a folder; name a file")
+        self.files = list(dict.fromkeys(self.paths.values()))
         self.name = "+".join(file.name for file in self.files)
         self.description = ""  # one line on what `read` found
 
+    def _open(self, path: Path, sides: list[str]) -> Content:
+        def has(names: list[str], side: str) -> bool:
+            return all(
+                find(names, name) for name in self.wanted[side] or family(names, side) or [side]
+            )
+
+        content = open_file(path, lambda names: any(has(names, side) for side in sides))
+        if isinstance(content, Arrays):
+            wanted = [name for side in sides for name in self.wanted[side]]
+            is_named = wanted and all(find(content.names, name) for name in wanted)
+            if len(content.filled) == 1 and not is_named and (wanted or len(sides) > 1):
+                has_both = not wanted and all(has(content.names, side) for side in sides)
+                is_numbered = all(name.isdecimal() for name in wanted)
+                return Columns(content) if is_numbered and not has_both else content
+        elif content.starts_with_numbering:
+            rest = content.frame.iloc[1:].select_dtypes(float)
+            if ((rest % 1 > 0).mean() > 0.5).any():  # whole numbers can't be a row of these
+                content.leave_out(np.zeros(1, int), "a header")
+        return content
+
+    def _choices(self, content: Content, side: str) -> str:
+        key, names = f"{self.group}.{side}", ", ".join(filter(None, content.names))[:400]
+        if isinstance(content, Arrays):
+            return f"set {key} from {names}"
+        numbers = f"to column numbers from 1 to {len(content.names)}, as in '{key}=[1]'"
+        if names:
+            return f"set {key} from {names}, or {numbers}"
+        cause = getattr(content, "disagreement", "")
+        remedy = f"{cause}; mend that" if cause else "it has no header; add one"
+        return f"{remedy}, or set {key} {numbers}"
+
+    def _place(self, content: Content, side: str, name: str) -> int:
+        places = find(content.names, name)
+        if not places and name.isdecimal() and content.noun == "column":
+            places = [int(name) - 1] if 0 < int(name) <= len(content.names) else []
+            require(
+                places != [0] or not getattr(content, "has_index", False),
+                f"{content.source}: column 1 holds the rows' names, so the data starts at column 2",
+            )
+        lacks = f"{content.source} has no {content.noun} {name}"
+        require(places, f"{lacks}: {self._choices(content, side)}")
+        require(
+            len(places) == 1,
+            f"{content.source} has {len(places)} {content.noun}s named {name}: rename one",
+        )
+        return places[0]
+
+    def _unnamed(self, content: Content, side: str, sides: list[str]) -> list[int]:
+        """The places of a side that nothing names, where there is only one way to take them."""
+        if len(sides) == 1:
+            return content.filled if content.noun == "column" or len(content.filled) == 1 else []
+        is_bare = not any(content.names) and not getattr(content, "disagreement", "")
+        # Information is symmetric, but a channel is not.
+        if is_bare and len(content.filled) == 2 and not any(self.wanted.values()):
+            return [] if self.is_pilots else [content.filled[sides.index(side)]]
+        return []
+
+    def _places(self, content: Content, side: str, sides: list[str]) -> list[int]:
+        wanted = self.wanted[side] or family(content.names, side)
+        if wanted and not self.wanted[side] and (others := strays(content.names, side)):
+            raise UserError(
+                f"{content.source}: {others[0]} may belong to {side} as {wanted[0]} does; "
+                + self._choices(content, side)
+            )
+        if wanted or not (places := self._unnamed(content, side, sides)):
+            return list(dict.fromkeys(self._place(content, side, n) for n in wanted or [side]))
+        for place in places if len(content.filled) > 1 else ():
+            require(
+                not _is_clock(content.read(place)),
+                f"{content.source}: {content.label(place)} only rises, as a time or a row number "
+                f"does; {self._choices(content, side)}",
+            )
+        return places
+
+    def _read(self, content: Content, sides: list[str]) -> dict[str, dict[str, Any]]:
+        places = {side: self._places(content, side, sides) for side in sides}
+        owners: dict[int, str] = {}
+        for side, place in [(s, p) for s in sides for p in places[s]]:
+            require(
+                owners.setdefault(place, side) == side,
+                f"{content.source}: {content.label(place)} is in both "
+                f"{self.group}.{owners[place]} and {self.group}.{side}",
+            )
+        values = {place: content.read(place) for place in owners}
+        if isinstance(content, Table) and _ends_with_sums(list(values.values())):
+            content.leave_out(np.array([len(content.lines) - 1]), "the sum of the others")
+            values = {place: column[:-1] for place, column in values.items()}
+        suffix = f" of {content.source}" * (len(self.files) > 1)
+        return {
+            side: {content.label(p) + suffix: values[p] for p in places[side]} for side in sides
+        }
+
     def read(self) -> Samples:
-        sides: dict[str, dict[str, np.ndarray]] = {}
-        for path, wanted in self.wanted.items():
-            sides |= zip(wanted, _Reader(path, wanted, self.group).read(), strict=True)
-        source = " and ".join(map(str, self.files))
-        samples = joined(sides, f"{source}: ", pilots=self.group == "channel")
-        columns = "; ".join(f"{side} is {', '.join(names)}" for side, names in sides.items())
-        self.description = f"Read {len(samples.x.values):,} rows of {source}: {columns}."
+        found: dict[str, dict[str, Any]] = {}
+        notes, gaps = [], set()
+        for path in self.files:
+            sides = [side for side in self.wanted if self.paths[side] == path]
+            content = self._open(path, sides)
+            found |= self._read(content, sides)
+            notes += content.notes
+            if isinstance(content, Table) and len(steps := np.diff(content.lines)):
+                gaps.add(np.flatnonzero(steps > steps.min()).tobytes())
+        require(
+            len(gaps - {b""}) < 2,
+            f"{self.name}: the files skip lines in different places, so their rows may not pair up",
+        )
+        source = f"{content.source}" * (len(self.files) == 1)
+        samples = joined(found, source and f"{source}: ", self.is_pilots)
+        parts = [
+            _described(side, list(found[side]), getattr(samples, side)) for side in self.wanted
+        ]
+        rows = f"Read {len(samples.x.values):,} rows" + (source and f" of {source}")
+        self.description = f"{rows}: {'; '.join(parts + notes)}."
         return samples
 
 
@@ -65,73 +212,11 @@ class PilotFile(SampleFile):
     """Samples whose x is what was sent, as for `checked_pilots`."""
 
     group = "channel"
+    is_pilots = True
 
 
-class _Reader:
-    def __init__(self, path: Path, wanted: dict[str, list[str]], group: str) -> None:
-        self.path, self.wanted, self.group = path, wanted, group
-        self._require_small(self.path.stat().st_size)
-
-    def _require_small(self, size: int) -> None:
-        require(size <= MAX_BYTES, f"{self.path} is over the limit of {MAX_BYTES // 2**30} GiB")
-
-    def _matches(self, names: Sequence[str]) -> int:
-        return sum(any(map(len, find(names, wanted, side))) for side, wanted in self.wanted.items())
-
-    def _places(self, names: Sequence[str], noun: str) -> list[list[int]]:
-        """Where x's and y's columns are."""
-        sides = []
-        for side, wanted in self.wanted.items():
-            found = find(names, wanted, side)
-            for number, places in enumerate(found):
-                if not places:
-                    raise UserError(
-                        f"{self.path} has no {noun} {wanted[number] if wanted else side}; "
-                        f"set {self.group}.{side} from {', '.join(filter(None, names))[:400]}"
-                    )
-                require(
-                    len(places) == 1,
-                    f"{self.path} has {len(places)} {noun}s named {names[places[0]]}: rename one",
-                )
-            sides.append([places[0] for places in found])
-        for place in set(sides[0]).intersection(p for side in sides[1:] for p in side):
-            raise UserError(f"{noun} {names[place]} is in both {self.group}.x and {self.group}.y")
-        return sides
-
-    def _read_arrays(self) -> list[dict[str, np.ndarray]]:
-        try:
-            with zipfile.ZipFile(self.path) as archive:
-                self._require_small(sum(member.file_size for member in archive.infolist()))
-            with np.load(self.path, allow_pickle=False) as file:
-                names = file.files
-                sides = self._places(names, "array")
-                return [{f"array {names[p]}": file[names[p]] for p in side} for side in sides]
-        except UserError:
-            raise
-        except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
-            raise UserError(
-                f"{self.path} is no .npz file of numbers: save it with numpy.savez(path, x=x, y=y)"
-            ) from None
-
-    def _read_table(self) -> list[dict[str, np.ndarray]]:
-        try:
-            with self.path.open(encoding="utf-8-sig", newline="") as file:
-                require("\0" not in file.read(4096), self._not_text)
-                file.seek(0)
-                header = find_header(file, self._matches, self.path)
-                names = [name.strip() for name in header.names]
-                sides = self._places(names, "column")
-                file.seek(0)
-                columns = read_columns(file, header, [p for s in sides for p in s], self.path)
-        except UnicodeDecodeError:
-            raise UserError(self._not_text) from None
-        except csv.Error as error:
-            raise UserError(f"{self.path} is no table ({error}): look for an open quote") from None
-        return [{f"column {names[p]}": columns[p] for p in side} for side in sides]
-
-    @property
-    def _not_text(self) -> str:
-        return f"{self.path} is not UTF-8 text: save it as CSV in UTF-8, or as .npz"
-
-    def read(self) -> list[dict[str, np.ndarray]]:
-        return self._read_arrays() if self.path.suffix.lower() == ".npz" else self._read_table()
+def _described(name: str, labels: list[str], side: Side) -> str:
+    shown = ", ".join(labels if len(labels) <= 6 else [*labels[:3], "…", labels[-1]])
+    counts = {"real": (~side.is_label).sum(), "of labels": side.is_label.sum()}
+    kinds = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
+    return f"{name} is {shown} ({kinds})"

@@ -1,142 +1,245 @@
-"""Columns of numbers from delimited text, as spreadsheets and scripts save it."""
+"""The columns of delimited text, with each row's line for messages."""
 
 import csv
-import itertools
-import os
+import io
 import re
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TextIO
+import warnings
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-from tqdm import tqdm
+import pandas as pd
 
 from semcomm.errors import UserError, require
 from semcomm.samples.arrays import require_size
+from semcomm.samples.cells import MISSING, NUMBER, SHEET_ERROR, BadCell, Cells
+from semcomm.samples.layout import BLANKS, COMMENT, LETTER, Layout, is_numbering, split
 
-HEADER_WITHIN = 200  # lines
-CELLS_AT_ONCE = 500_000
-DELIMITERS = ";\t, "
-COMMENT = re.compile(r"#(?![A-Z/0]{3})")  # but not a spreadsheet's #DIV/0!, which is a bad cell
-# Marks that can only group thousands: a space, or one of two different marks in a number.
-GROUPING = re.compile(
-    r"(?<=\d)([ \xa0\u202f](?=\d{3})|,(?=(\d{3},)*\d{3}\.)|\.(?=(\d{3}\.)*\d{3},))"
+HEAD_LINES, HEAD_BYTES = 500, 2**19  # what the layout is read from
+MAX_WIDTH = 8192
+MAX_FOOTER = 10  # lines
+COMMENT_LINE = re.compile(rf"(?m)^{COMMENT.pattern}.*".encode())
+END_COMMENT = re.compile(
+    rf'(?m)^([^\s,;#"]*+[-+\d.,;eE/% \t]*[\d%])[ \t]*(?!{SHEET_ERROR})#.*'.encode()
 )
-DOUBTFUL = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # 1,234 may be a thousand or about one
+SPACED_COMPLEX = re.compile(rb"(?<=\d) ([-+]) +(?=[\d.]+(?:e[-+]\d+)?[ij]\b)")  # as MATLAB shows it
+TOTAL = re.compile(r"(?i)\s*((\w+ |sub-?)?totals?|sum|(zwischen)?summe|gesamt\w*|somme):?\s*")
+STATISTIC = re.compile(
+    r"(?i)\s*(mean|average|avg|median|m(in|ax)(imum)?|std|stdev|sd|count|mittelwert|moyenne):?\s*"
+)
+# Names in another encoding stay distinct, and the numbers below them are ASCII anyway.
+UNDECODED = "backslashreplace"
 
 
-class Header(NamedTuple):
-    line: int
-    delimiter: str
-    names: list[str]
+class Table:
+    """`names` has an entry for each column, which is empty where the file gives none."""
 
+    noun = "column"
 
-def _reader(lines: Iterator[str], delimiter: str) -> Iterator[list[str]]:
-    tidy = (line.strip() + "\n" for line in lines) if delimiter == " " else lines
-    return csv.reader(tidy, delimiter=delimiter, skipinitialspace=True)
-
-
-def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-+−]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?", cell.strip()))
-
-
-def find_header(file: TextIO, matches: Callable[[list[str]], int], source: object) -> Header:
-    """The line and delimiter that show most of the wanted names, above the numbers."""
-    candidates: list[Header] = []
-    for number, line in enumerate(itertools.islice(file, HEADER_WITHIN), 1):
-        words = [word for word in re.split(r'[;\t,\s"]+', line) if word]
-        if candidates and len(words) > 1 and all(map(_is_number, words)):
-            break
-        if words and not all(map(_is_number, words)):
-            bare = line.removeprefix("#").lstrip(" ")
-            candidates += [Header(number, d, next(_reader(iter([bare]), d))) for d in DELIMITERS]
-    require(candidates, f"{source} has no header: add a first line that names the columns, as x,y")
-    # A title may hold the names too, so the line nearest the numbers wins a tie.
-    best = max(candidates, key=lambda h: (matches(h.names), h.line, h.delimiter != " "))
-    if matches(best.names):
-        return best
-    last = [header for header in candidates if header.line == best.line]
-    return next((header for header in last if len(header.names) > 1), best)
-
-
-class _Column:
-    """Cells into numbers. A comma is a decimal mark, unless the column leaves that in doubt."""
-
-    def __init__(self, name: str, source: object) -> None:
-        self.name, self.source = name, source
-        self.parts: list[np.ndarray] = []
-        self.first_comma: tuple[int, str] | None = None
-        self.has_point = self.has_decimal_comma = False
-
-    def _refuse(self, line: int, cell: str, fault: str) -> UserError:
-        return UserError(f"{self.source}, column {self.name}, row {line}: {cell!r} {fault}")
-
-    def add(self, cells: Sequence[str], lines: Sequence[int]) -> None:
-        joined = "\0".join(cells)
-        if any(mark in joined for mark in ", \xa0\u202f"):
-            joined = GROUPING.sub("", joined)
-        self.has_point |= "." in joined
-        if "," in joined and not self.has_decimal_comma:
-            pairs = zip(lines, joined.split("\0"), strict=True)
-            with_comma = [(line, cell) for line, cell in pairs if "," in cell]
-            self.first_comma = self.first_comma or with_comma[0]
-            self.has_decimal_comma = not all(DOUBTFUL.fullmatch(c.strip()) for _, c in with_comma)
-        plain = joined.replace(",", ".").replace("−", "-").replace("_", "?").split("\0")
+    def __init__(
+        self, text: bytes, source: str, is_wanted: Callable[[list[str]], bool], delimiter: str = ""
+    ) -> None:
+        self.source, self.notes = source, list[str]()
+        head = text[: max(HEAD_BYTES, text.find(b"\n", HEAD_BYTES))].split(b"\n")[:HEAD_LINES]
+        require(
+            text.count(b"# name: ", 0, None if b"Octave" in head[0] else 0) < 2,
+            f"{source} holds several of Octave's variables: save them with -v7",
+        )
+        lines = [self._tidied(line).decode(errors=UNDECODED) for line in head]
         try:
-            numbers = np.array(plain, float)
-        except ValueError:
-            numbers = np.array([float(c) if _reads(c) else np.nan for c in plain])
-        for bad in np.flatnonzero(~np.isfinite(numbers))[:1].tolist():
-            fault = "is no finite number" if cells[bad].strip() else "is empty"
-            raise self._refuse(lines[bad], cells[bad], f"{fault}; mend or remove the row")
-        self.parts.append(numbers)
+            self.layout = layout = Layout(lines, is_wanted, delimiter)
+        except csv.Error as error:
+            raise UserError(f"{source} is no table: {error}") from None
+        require(layout.content, f"{source} holds no numbers")
+        require(
+            layout.width <= MAX_WIDTH,
+            f"{source} has {layout.width:,} columns, over the limit of {MAX_WIDTH:,}: "
+            "each sample needs a row of its own",
+        )
+        self.names = layout.names or [""] * layout.width
+        # R and pandas write row names as a first column without a name.
+        self.has_index = any(self.names) and not self.names[0]
+        if is_numbering(self.names, blank_corner=True):
+            self.names = [""] * len(self.names)
+        self.disagreement = "" if layout.names else layout.disagreement
+        require(
+            layout.names or not layout.has_split_decimals,
+            f"{source}: {self.disagreement or 'the commas may be decimal marks or delimiters'}; "
+            "name every column, and with decimal commas put semicolons between the cells",
+        )
+        self.body = self._body(text, head)
+        self.frame = self._parse().dropna(how="all")
+        self._number_lines()
+        self._leave_out_summaries()
+        self._check_lengths()
 
-    def numbers(self, delimiter: str) -> np.ndarray:
-        is_decimal = not self.has_point and (self.has_decimal_comma or delimiter == ";")
-        if self.first_comma and not is_decimal:
-            fault = "may have a decimal comma or group thousands: write decimal points throughout"
-            raise self._refuse(*self.first_comma, fault)
-        return np.concatenate([np.empty(0), *self.parts])
+    @staticmethod
+    def _tidied(text: bytes) -> bytes:
+        text = END_COMMENT.sub(rb"\1", text) if b"#" in text else text
+        return SPACED_COMPLEX.sub(rb"\1", text) if b" + " in text or b" - " in text else text
 
+    def _body(self, text: bytes, head: list[bytes]) -> bytes:
+        """Lines that are no rows are emptied, so that the others keep their numbers."""
+        start = self.layout.start
+        body = text[sum(map(len, head[:start])) + start :]
+        if b"#" in body or b"%" in body:
+            body, count = COMMENT_LINE.subn(b"", body)
+            self.notes += [f"{count:,} comment lines among the rows are left out"] * bool(count)
+        if any(map(LETTER.search, self.layout.names)) and self.layout.numeric:
+            body = body.replace(b"\n" + head[self.layout.header_line] + b"\n", b"\n\n")
+        rows = body.count(b"\n")
+        require_size(self.source, rows - 1, rows * len(self.names))
+        header = self.layout.delimiter.join(map(str, range(len(self.names) + 1))).encode()
+        # Under the header, an empty line stands for line 0.
+        return header + b"\n" * (start + 2) + self._tidied(body)
 
-def _reads(cell: str) -> bool:
-    try:
-        float(cell)
-    except ValueError:
-        return False
-    return True
+    def _parse(self, **options: Any) -> pd.DataFrame:
+        """The index is the line's number. One spare column shows rows that are too long."""
+        layout = self.layout
+        try:
+            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+                return pd.read_csv(
+                    io.BytesIO(self.body),
+                    sep=r"\s+" if layout.delimiter == BLANKS else layout.delimiter,
+                    header=0,
+                    names=range(len(self.names) + 1),
+                    decimal="," if layout.comma_is_decimal else ".",
+                    skipinitialspace=True,
+                    skip_blank_lines=False,
+                    keep_default_na=False,
+                    na_values=[""],
+                    encoding_errors=UNDECODED,
+                    **options,
+                )
+        except pd.errors.ParserError as error:
+            numbers = list(map(int, re.findall(r"\d+", str(error))))
+            if "Expected" in str(error):
+                raise self._wrong_length(numbers[1] - 2, numbers[2]) from None
+            require("EOF inside string" in str(error), f"{self.source} is no table: {error}")
+            raise self._open_quote(numbers[0] - 1) from None
 
+    def _wrong_length(self, line: int, cells: int) -> UserError:
+        width = len(self.names)
+        return UserError(
+            f"{self.source}, line {line} has {cells} cell{'s' * (cells > 1)}, but the table has "
+            f"{width}" + ": with decimal commas, put semicolons between the cells" * (cells > width)
+        )
 
-def _rows(file: TextIO, header: Header, source: object) -> Iterator[tuple[int, list[str]]]:
-    """(line number, cells) of each row with content, filled up to the header's length."""
-    reader = _reader(itertools.islice(file, header.line, None), header.delimiter)
-    width = max(place for place, name in enumerate(header.names, 1) if name.strip())
-    for cells in reader:
-        line = header.line + reader.line_num  # type: ignore[attr-defined]
-        if not "".join(cells).strip() or COMMENT.match(cells[0]):
-            continue
-        if len(cells) > width and "".join(cells[width:]).strip():
-            raise UserError(
-                f"{source}, row {line} has {len(cells)} cells, but the header has {width}: name "
-                "every column, and with decimal commas put semicolons between the cells"
-            )
-        yield line, cells + [""] * (width - len(cells))
+    def _open_quote(self, line: int) -> UserError:
+        return UserError(
+            f'{self.source}, line {line}: a quote (") is left open, and swallows the rows below'
+        )
 
+    def _number_lines(self) -> None:
+        """A quoted cell may hold line breaks, but not what look like further rows."""
+        self.lines = self.frame.index.to_numpy(copy=True)
+        for _, column in self.frame.items() if b'"' in self.body else ():
+            for row, cell in enumerate(column.tolist() if column.dtype.kind == "O" else ()):
+                if isinstance(cell, str) and "\n" in cell:
+                    for line in cell.split("\n")[1:]:
+                        cells = split(line.replace('"', ""), self.layout.delimiter)
+                        has_row = len(cells) >= self.layout.filled
+                        if has_row and all(NUMBER.fullmatch(cells[p]) for p in self.layout.numeric):
+                            raise self._open_quote(self.lines[row])
+                    self.lines[row + 1 :] += cell.count("\n")
 
-def read_columns(
-    file: TextIO, header: Header, places: Sequence[int], source: object
-) -> dict[int, np.ndarray]:
-    """The columns at these places. Rows are numbered as the file's lines."""
-    columns = {place: _Column(header.names[place].strip(), source) for place in places}
-    rows, count = _rows(file, header, source), 0
-    size = os.fstat(file.fileno()).st_size
-    with tqdm(
-        total=size, desc="reading", unit="B", unit_scale=True, leave=False, disable=None
-    ) as bar:
-        while chunk := list(itertools.islice(rows, max(1, CELLS_AT_ONCE // len(header.names)))):
-            count += len(chunk)
-            require_size(count, count * len(columns), source)
-            lines = [line for line, _ in chunk]
-            for place, column in columns.items():
-                column.add([cells[place] for _, cells in chunk], lines)
-            bar.update(file.buffer.tell() - bar.n)
-    return {place: column.numbers(header.delimiter) for place, column in columns.items()}
+    def leave_out(self, rows: np.ndarray, what: str) -> None:
+        if len(rows):
+            lines = ", ".join(map(str, self.lines[rows][:5])) + ", …" * (len(rows) > 5)
+            self.notes.append(f"line{'s' * (len(rows) > 1)} {lines} left out as {what}")
+            self.frame = self.frame.drop(self.frame.index[rows])
+            self.lines = np.delete(self.lines, rows)
+
+    def _leave_out_summaries(self) -> None:
+        """Rows that call themselves totals, and a footer of statistics or of remarks."""
+        summaries: set[int] = set()
+        for _, column in self.frame.items():
+            if column.dtype.kind == "O":
+                words = [cell for cell in column.unique() if isinstance(cell, str)]
+                totals = np.flatnonzero(column.isin(list(filter(TOTAL.fullmatch, words))))
+                others = np.flatnonzero(column.isin(list(filter(STATISTIC.fullmatch, words))))
+                # Where such words are common, they are labels or the names of a matrix's rows.
+                if 10 * len(totals) < len(column):
+                    summaries.update(totals)
+                if 10 * len(others) < len(column) and all(others >= len(column) - MAX_FOOTER):
+                    summaries.update(others)
+        self.leave_out(np.array(sorted(summaries), int), "a summary")
+        count = len(self.frame)
+        while count > max(1, len(self.frame) - MAX_FOOTER) and len(self.layout.numeric) > 1:
+            cells = self.frame.iloc[count - 1].dropna().astype(str)
+            text = " ".join(cells)
+            is_short = len(cells) == 1 or self.layout.delimiter == BLANKS
+            has_values = any(NUMBER.fullmatch(c.strip()) or MISSING.fullmatch(c) for c in cells)
+            if has_values or not is_short or not re.match(r"\W*[^\W\d]{2}", text):
+                break
+            count -= 1
+        self.leave_out(np.arange(count, len(self.frame)), "a footer")
+
+    def _check_lengths(self) -> None:
+        """A row with a cell too many or too few may have shifted its columns."""
+        layout, width = self.layout, len(self.names)
+        for row in np.flatnonzero(self.frame[width].notna())[:1]:
+            raise self._wrong_length(self.lines[row], width + 1)
+        if not layout.numeric:
+            return
+        needed = layout.numeric[-1] + 1
+        if layout.delimiter == BLANKS:
+            needed = layout.width
+        gaps = self.lines[self.frame[needed - 1].isna()]
+        lines = self.body.split(b"\n")[1:] if len(gaps) else []
+        for line in gaps:
+            cells = split(lines[line].decode(errors=UNDECODED), layout.delimiter)
+            if len(cells) < needed and lines[line].count(b'"') % 2 == 0:
+                raise self._wrong_length(line, len(cells))
+
+    @property
+    def starts_with_numbering(self) -> bool:
+        """Whether the first row could be the header 0, 1, … that pandas gives unnamed columns."""
+        cells = split(self.layout.lines[self.layout.start], self.layout.delimiter)
+        numbers = [cells[place] for place in self.layout.numeric if place < len(cells)]
+        return not self.layout.names and numbers[:1] == ["0"] and is_numbering(numbers)
+
+    @property
+    def filled(self) -> list[int]:
+        """The places of the columns that hold anything, less the row names."""
+        places = range(self.has_index, len(self.names))
+        return [place for place in places if self.frame[place].notna().any()]
+
+    def label(self, place: int) -> str:
+        return f"column {self.names[place] or place + 1}"
+
+    def _is_settled(self, place: int) -> bool:
+        """Whether pandas found finite numbers, of which none could be 1.237 beside 950."""
+        values = self.frame[place].to_numpy()
+        if values.dtype.kind != "f" or not np.isfinite(values).all():
+            return False
+        if self.layout.comma_is_decimal or self.layout.delimiter == ",":
+            return True
+        size = np.abs(values)
+        is_near = 100 <= size.max() < 1000 and not size[size < 1].any()
+        return not (is_near and (values.round(3) == values).all())
+
+    @cached_property
+    def _as_written(self) -> pd.DataFrame:
+        unsettled = [place for place in range(len(self.names)) if not self._is_settled(place)]
+        return self._parse(dtype=object, usecols=unsettled)
+
+    def read(self, place: int, labels: bool = True) -> np.ndarray | pd.Categorical:
+        """A column as numbers or, if `labels` allows them, as booleans or labels."""
+        column = self.frame[place]
+        if self._is_settled(place):
+            return column.to_numpy()
+        kind = pd.api.types.infer_dtype(column)
+        if kind == "boolean" and labels and column.notna().all():
+            return column.to_numpy(bool)
+        if kind != "string":
+            column = self._as_written[place].loc[column.index]
+        cells = Cells(column.fillna("").tolist())
+        try:
+            if labels and not cells.is_number.all():
+                return cells.labels()
+            return cells.numbers(self.layout.comma_is_decimal)
+        except BadCell as bad:
+            place_in_file = f"{self.source}, line {self.lines[bad.row]}, {self.label(place)}"
+            raise UserError(f"{place_in_file}: {bad}") from None
