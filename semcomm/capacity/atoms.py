@@ -28,6 +28,7 @@ class Atoms(InputModel):
     less likely than `prune_below`, or far less likely than both neighbours, are dropped.
     """
 
+    replayable = True
     alive: Tensor
 
     def __init__(

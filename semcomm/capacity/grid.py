@@ -101,6 +101,7 @@ class Grid(InputModel):
     inputs. Only the law comes from it: the estimator then scores that law on the channel itself.
     """
 
+    replayable = True
     needs_score = False
     points: Tensor
     probability: Tensor

@@ -34,6 +34,8 @@ class Nit(InputModel):
     them: a step's cost then doesn't grow with the batch. A vector also gets a learned linear map.
     """
 
+    replayable = True
+
     def __init__(
         self,
         width: Annotated[int, Range(1, 4096)] = 64,

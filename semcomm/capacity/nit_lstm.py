@@ -26,6 +26,7 @@ class NitLstm(InputModel):
     for each of them in the mean.
     """
 
+    replayable = True
     state: Tensor  # (trials, STREAMS, ·): hidden, cell, what was last heard, the channel's memory
 
     def __init__(

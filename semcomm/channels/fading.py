@@ -20,6 +20,7 @@ class Rician(LinearGaussian):
     `k` is linear. In text tasks one fade lasts for a `sentence` or for a `symbol`.
     """
 
+    replayable = True
     carries_text = reports_gain = True
     input_dim = 2
 

@@ -44,7 +44,6 @@ class FunctionChannel(Channel):
     """
 
     differentiable = False
-    replayable = False
 
     def __init__(
         self,

@@ -27,6 +27,7 @@ class Awgn(Channel, ScalarLaw):
     `snr_db` sets the constraint named by `snr_sets` to 10^(snr_db / db_per_decade).
     """
 
+    replayable = True
     input_step = 0.25
     per_symbol = False
 

@@ -15,6 +15,8 @@ from semcomm.randomness import Rng
 class Mimo(LinearGaussian):
     """Y = HX + N, with unit noise at each output. H has a row for each output."""
 
+    replayable = True
+
     def __init__(self, matrix: ArrayLike) -> None:
         advice = "give rows of real numbers, as in 'channel.matrix=[[1,0.5],[0,1]]'"
         try:

@@ -23,6 +23,7 @@ class MovingAverage(PowerLimited):
     With `feedback`, the transmitter sees every earlier output.
     """
 
+    replayable = True
     memory = 1
 
     def __init__(self, alpha: Annotated[float, Range(-1, 1)] = 0.5, feedback: bool = False) -> None:

@@ -20,6 +20,7 @@ class NoncoherentRayleigh(Channel, ScalarLaw):
     is a unit exponential.
     """
 
+    replayable = True
     input_step = 0.0625
 
     def defaults(self, task: str) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from semcomm.randomness import Rng
 class Poisson(Channel, ScalarLaw):
     """Y ~ Poisson(X + dark), for X ≥ 0 in photons a symbol."""
 
+    replayable = True
     differentiable = False
     input_step = 0.25
 

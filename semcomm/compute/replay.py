@@ -12,12 +12,13 @@ from semcomm.randomness import Rng
 Step = Callable[..., tuple[Tensor, ...]]
 
 
-def can_replay(*parts: object) -> bool:
-    """A class from outside may leave the device in mid-step, so it must set `replayable` itself."""
+def can_replay(*parts: Any) -> bool:
+    """Whether each part's own class sets `replayable = True`.
+
+    A subclass may wait for the device where its parent doesn't, so it doesn't inherit this.
+    """
     return all(
-        getattr(part, "replayable", type(part).__module__.startswith("semcomm."))
-        for part in parts
-        if part is not None
+        "replayable" in vars(type(part)) and part.replayable for part in parts if part is not None
     )
 
 
@@ -68,8 +69,9 @@ class Replay:
 
     def _record(self, step: Step, arguments: tuple) -> _Recording:
         graph = torch.cuda.CUDAGraph()
-        for generator in self.generators:
-            graph.register_generator_state(generator)
+        if torch.__version__ < "2.14.0a0":  # from then on, a graph finds its generators itself
+            for generator in self.generators:
+                graph.register_generator_state(generator)
         slots = [given.clone() if isinstance(given, Tensor) else given for given in arguments]
         collecting = gc.isenabled()
         gc.disable()  # freeing an earlier job's graph now would break the recording

@@ -26,6 +26,7 @@ class ChiSquare(Estimator):
     that the histograms don't charge for.
     """
 
+    replayable = True
     takes_fades = False
     headroom = 2.0
     edges: Tensor  # (trials, 2, 2): lowest and highest edge, for x and y

@@ -21,6 +21,7 @@ class Dine(Estimator):
     every output, so neither divergence is infinite.
     """
 
+    replayable = True
     takes_fades = False
 
     def build(self, x: Tensor, y: Tensor, rng: Rng, view: View = View()) -> None:

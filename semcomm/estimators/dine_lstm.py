@@ -26,6 +26,7 @@ class DineLstm(Dine):
     start-up transient for an input to exploit.
     """
 
+    replayable = True
     state: Tensor  # (2, trials × 2, STREAMS, memory): hidden and cell
     typical: Tensor  # (trials, 2, 1, CONTEXT): the mean context of the last batch
     visible: Tensor  # (2, 1, size): the features that each LSTM reads

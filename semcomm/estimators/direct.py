@@ -19,6 +19,7 @@ from semcomm.randomness import Rng
 class Mine(Estimator):
     """Donsker-Varadhan, with a moving average of E_Q[e^f] in the gradient's denominator."""
 
+    replayable = True
     log_average: Tensor
 
     def __init__(self, decay: Annotated[float, Range(0, 1)] = 0.9, **critic: Any) -> None:
@@ -46,6 +47,8 @@ class Mine(Estimator):
 class Smile(Estimator):
     """Trained by Jensen-Shannon; reports Donsker-Varadhan with the ratio clipped to e^±tau."""
 
+    replayable = True
+
     def __init__(self, tau: Annotated[float, POSITIVE] = 10.0, **critic: Any) -> None:
         super().__init__(**critic)
         self.tau = tau
@@ -60,12 +63,16 @@ class Smile(Estimator):
 class Nwj(Estimator):
     """The Nguyen-Wainwright-Jordan bound."""
 
+    replayable = True
+
     def value(self, scores: Scores) -> Tensor:
         return bounds.nwj(scores)
 
 
 class Tuba(Estimator):
     """Equation 3 of the capacity paper, with its constant α learned beside the critic."""
+
+    replayable = True
 
     def build(self, x: Tensor, y: Tensor, rng: Rng, view: View = View()) -> None:
         super().build(x, y, rng, view)
@@ -77,6 +84,8 @@ class Tuba(Estimator):
 
 class JensenShannon(Estimator):
     """Trained by Jensen-Shannon; reports NWJ. With `reverse`, both are the reverse-Jensen bound."""
+
+    replayable = True
 
     def __init__(self, reverse: bool = False, **critic: Any) -> None:
         super().__init__(**critic)
@@ -95,6 +104,8 @@ class Classifier(Estimator):
     Negatives weigh `odds` times as much. At even odds and high SNR nearly every joint pair is a
     sure call, and the loss says little about how large its ratio is.
     """
+
+    replayable = True
 
     def __init__(
         self,
@@ -128,6 +139,7 @@ class InfoNce(Estimator):
     frozen critic is scored on `candidates`.
     """
 
+    replayable = True
     gives_log_ratio = False
     headroom = 2.0
 

@@ -14,6 +14,7 @@ class Fibre(Channel):
     sums to unit power, and `rotation` is the whole link's turn in radians per unit of power.
     """
 
+    replayable = True
     input_dim = 2
 
     def __init__(self, rotation: float = 0.05, spans: int = 8) -> None:

@@ -29,6 +29,7 @@ CRITIC_STEPS = 0.2  # as a share of the fit's
 class Measured(Channel):
     """Stands for the channel once `fit` has been called. `inputs` are those that pilots cover."""
 
+    replayable = True
     differentiable = False
     model: ConditionalModel
 

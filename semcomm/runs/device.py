@@ -1,69 +1,105 @@
 """Choosing the device, and setting up the process for fast arithmetic on it."""
 
 import ctypes
+import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from semcomm.errors import UserError, require
 
-M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4
+# glibc hands large tensors back to the kernel, and every step would fault them in again.
+KEEP_MEMORY = {M_MMAP_MAX: 0, M_TRIM_THRESHOLD: 2**30}
+# Its settings can't be read. These are the ones that it moves to by itself, as large blocks go.
+RETURN_MEMORY = {M_MMAP_MAX: 2**16, M_MMAP_THRESHOLD: 2**25, M_TRIM_THRESHOLD: 2**26}
+OMP_PAUSE_SOFT = 1
+
+_is_tuned = False
 
 
 def usable_gpus() -> int:
+    """torch's own count includes GPUs whose driver is too old for it."""
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
 def select_device(name: str) -> torch.device:
-    """`auto` is CUDA where there is one, and otherwise the CPU."""
+    """`auto` is CUDA where there is a usable GPU, and otherwise the CPU."""
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        return torch.device("cuda" if usable_gpus() else "cpu")
     kind, _, index = name.partition(":")
     if name != "cpu" and not (kind == "cuda" and (name == "cuda" or index.isdecimal())):
         raise UserError(f"device is {name!r}; choose auto, cpu, cuda or cuda:N")
-    require(
-        kind == "cpu" or int(index or 0) < torch.cuda.device_count(),
-        f"device is {name}, but torch sees {torch.cuda.device_count()} GPUs; use device=cpu",
-    )
+    if kind == "cuda":
+        require(
+            int(index or 0) < usable_gpus(),
+            f"device is {name}, but torch can use {usable_gpus()} GPUs; use device=cpu",
+        )
     return torch.device(name)
 
 
 @contextmanager
 def fast_products() -> Iterator[None]:
-    """TF32 matrix products on a GPU. They suit training, but not likelihoods at high SNR."""
-    before = torch.backends.cuda.matmul.allow_tf32
-    torch.backends.cuda.matmul.allow_tf32 = True
+    """TF32 matrix products on a GPU, unless the caller has chosen a precision.
+
+    They suit training, but not likelihoods at high SNR.
+    """
+    products = torch.backends.cuda.matmul
+    if products.fp32_precision != "none":
+        yield
+        return
+    products.fp32_precision = "tf32"
     try:
         yield
     finally:
-        torch.backends.cuda.matmul.allow_tf32 = before
+        products.fp32_precision = "none"
+
+
+def _flush_denormals(flush: bool) -> None:
+    """Saturated activations underflow into denormals, which CPUs handle many times slower."""
+    torch.set_flush_denormal(flush)
+    # That holds for this thread alone. OpenMP's threads copy it when they start, so end them.
+    for library in ThreadpoolController().select(user_api="openmp").lib_controllers:
+        if hasattr(library.dynlib, "omp_pause_resource_all"):
+            library.dynlib.omp_pause_resource_all(OMP_PAUSE_SOFT)
+
+
+def _set_allocator(settings: dict[int, int]) -> None:
+    is_users = any(name.startswith(("MALLOC_MMAP", "MALLOC_TRIM")) for name in os.environ)
+    if platform.libc_ver()[0] == "glibc" and not is_users:
+        libc = ctypes.CDLL(None)
+        for setting in settings.items():
+            libc.mallopt(*setting)
+        libc.malloc_trim(0)
+
+
+def tune_process(threads: int | None = None) -> None:
+    """Process-wide settings that the command line applies, and that a script may want too."""
+    global _is_tuned
+    if threads is not None:
+        torch.set_num_threads(threads)
+        threadpool_limits(threads, "blas")  # NumPy's and SciPy's own
+    if not _is_tuned:
+        _flush_denormals(True)
+        _set_allocator(KEEP_MEMORY)
+        _is_tuned = True
 
 
 @contextmanager
 def fast_arithmetic() -> Iterator[None]:
     """The speed of `tune_process` for one library call, which leaves the process as it was."""
+    global _is_tuned
+    if _is_tuned:
+        yield
+        return
     was_flushing = bool(torch.tensor(1e-30, dtype=torch.float32, device="cpu") * 1e-10 == 0)
-    # glibc keeps freed blocks up to the size of the largest that it has handed back, to 32 MiB.
-    torch.empty(31 * 2**20, dtype=torch.uint8, device="cpu")
-    torch.set_flush_denormal(True)
+    tune_process()
     try:
         yield
     finally:
-        torch.set_flush_denormal(was_flushing)
-
-
-def tune_process(threads: int | None = None) -> None:
-    """Process-wide settings that the command line applies, and that a script may want too."""
-    # Saturated activations underflow into denormals, which CPUs handle many times slower.
-    torch.set_flush_denormal(True)
-    if threads is not None:
-        torch.set_num_threads(threads)
-        threadpool_limits(threads, "blas")  # NumPy's and SciPy's own
-    if platform.libc_ver()[0] == "glibc":
-        # glibc hands large tensors back to the kernel, and every step would fault them in again.
-        libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_MAX, 0)
-        libc.mallopt(M_TRIM_THRESHOLD, 2**30)
+        _is_tuned = False
+        _flush_denormals(was_flushing)
+        _set_allocator(RETURN_MEMORY)

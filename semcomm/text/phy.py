@@ -69,6 +69,8 @@ class PhysicalLayer(Part, ABC):
 class Ideal(PhysicalLayer):
     """Any complex number may be sent, and the receiver is told the true fade."""
 
+    replayable = True
+
     def carry(
         self, frames: Frames, snr_db: Tensor | float, rng: Rng, energy: Tensor | float | None = None
     ) -> Crossing:

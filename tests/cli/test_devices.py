@@ -6,7 +6,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from semcomm.cli import launchers
-from semcomm.compute.replay import Replay, can_replay
+from semcomm.compute.replay import Replay
 from semcomm.randomness import Rng
 
 SEARCH = "budget=smoke train.steps=4 train.warm_up_steps=2 train.settle_steps=2 eval.samples=512"
@@ -55,6 +55,10 @@ def watched_steps(monkeypatch):
         steps.append(step)
         return results
 
+    def start(self, streams, wanted=True):
+        assert wanted, "a part of the package doesn't set `replayable`"
+
+    monkeypatch.setattr(Replay, "__init__", start)
     monkeypatch.setattr(Replay, "__call__", watch)
     return steps
 
@@ -86,17 +90,6 @@ def test_the_watch_notices_a_wait_and_a_stray_tensor(watched_steps):
         Replay([Rng(0)])(lambda x: (x * x.sum().item(),), torch.ones(2))
     with pytest.raises(RuntimeError, match="device"):
         Replay([Rng(0)])(lambda x: (x + torch.ones(2),), torch.ones(2))
-
-
-def test_a_class_from_outside_is_replayed_only_if_it_says_so():
-    class Quiet:
-        pass
-
-    class Willing:
-        replayable = True
-
-    assert can_replay(Rng(0), Willing(), None)
-    assert not can_replay(Rng(0), Quiet())
 
 
 def test_a_stream_saved_on_another_kind_of_device_opens():

@@ -17,6 +17,8 @@ class BiLstmJscc(WordLink):
     other links on equal terms, this one sends complex symbols from every position.
     """
 
+    replayable = True
+
     def __init__(
         self,
         symbols_per_word: float = 8,

@@ -20,6 +20,8 @@ class DeepSC(WordLink):
     discover that alignment through attention, which takes it most of its training.
     """
 
+    replayable = True
+
     def __init__(
         self,
         symbols_per_word: float = 8,

@@ -34,6 +34,7 @@ class LmJscc(LearnedLink):
     1 over a corpus, not in each sentence.
     """
 
+    replayable = True
     symbols_per_word: float
 
     def __init__(
