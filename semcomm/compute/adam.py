@@ -10,6 +10,11 @@ from torch.optim.adam import adam
 MOMENTS = ("exp_avg", "exp_avg_sq", "step")
 
 
+def _real(tensor: Tensor) -> Tensor:
+    """The fused kernel takes a complex number as two real ones."""
+    return torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor
+
+
 class Adam:
     """torch's fused update, for groups of (parameters, learning_rate).
 
@@ -30,9 +35,13 @@ class Adam:
                 self.groups.append(
                     (span, learning_rate, members[0].new_tensor(learning_rate, dtype=precision))
                 )
+        for p in self.parameters:  # the kernel pairs weights and gradients by place in memory
+            p.data = p.data.contiguous()
+        self.values = [_real(p.data) if p.is_complex() else p for p in self.parameters]
         self.state = [
-            {name: p.new_zeros(() if name == "step" else p.shape) for name in MOMENTS}
-            for p in self.parameters
+            {name: value.new_zeros(value.shape) for name in MOMENTS}
+            | {"step": value.new_zeros((), dtype=torch.float32)}
+            for value in self.values
         ]
 
     def scale_learning_rates(self, factor: float) -> None:
@@ -43,7 +52,7 @@ class Adam:
     def gradients(self, loss: Tensor) -> list[Tensor]:
         """Of these parameters alone: those of other networks are not computed."""
         found = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-        return [gradient.contiguous() for gradient in found]
+        return [_real(gradient.to_dense()).contiguous() for gradient in found]
 
     @torch.no_grad()
     def step(self, gradients: Sequence[Tensor], divisor: Tensor | None = None) -> None:
@@ -51,7 +60,7 @@ class Adam:
         for span, _, learning_rate in self.groups:
             first, second, steps = ([s[name] for s in self.state[span]] for name in MOMENTS)
             adam(
-                *(self.parameters[span], list(gradients[span]), first, second, [], steps),
+                *(self.values[span], list(gradients[span]), first, second, [], steps),
                 fused=True,
                 grad_scale=divisor,
                 amsgrad=False,

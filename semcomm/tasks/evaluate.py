@@ -8,8 +8,9 @@ from semcomm.runs.results import Row
 from semcomm.schema import Config
 from semcomm.tasks.base import Group
 from semcomm.tasks.links import CHANNEL, StoredLinkTask
-from semcomm.tasks.scoring import ScoringSettings, ScoringTask
+from semcomm.tasks.scoring import ScoringTask
 from semcomm.text.corpus.sources import Source
+from semcomm.text.evaluation import ScoringSettings
 
 
 class EvaluateTask(ScoringTask, StoredLinkTask):
@@ -24,6 +25,7 @@ class EvaluateTask(ScoringTask, StoredLinkTask):
 
     def run(self, folder: RunFolder) -> Iterator[Row]:
         self.announce_corpus(folder)
-        self.load_link()
-        self.calibrate(folder)  # another corpus needs another rate and gain for the same budget
-        yield from self.score(folder)
+        channel, keys = self.phy.channel, self.settings["eval"]
+        points = self.opened.evaluate(self.corpus, channel, self.config.seed, **keys)
+        folder.note(calibration=self.opened.calibration)
+        yield from self.score_rows(folder, points)

@@ -1,38 +1,39 @@
-"""What the text tasks share: making a link and its channel, and opening a trained one."""
+"""What the text tasks share: their channel and rows, and the link that `run=` names."""
 
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import Any, ClassVar
 
-from semcomm import parts
 from semcomm.channels import Channel
-from semcomm.errors import require
-from semcomm.files import existing, fingerprint
-from semcomm.runs.checkpoints import load_arrays, load_weights
-from semcomm.runs.folder import RunFolder
+from semcomm.errors import UserError
+from semcomm.files import fingerprint
+from semcomm.result import Quantity
 from semcomm.runs.results import Row
 from semcomm.tasks.base import Group, Settings, Task
-from semcomm.text import terms
-from semcomm.text.link import Link
+from semcomm.text.opened import OpenedLink
 from semcomm.text.phy import Ideal
 
-TABLES, WEIGHTS = "tables.safetensors", "link.safetensors"
-LINK = Group(Link, "deepsc", handed_over=("symbols_per_word",))
 CHANNEL = Group(Channel, "rayleigh")
 
 
 class LinkTask(Task):
     main_metric: ClassVar = "sentence_bleu1"
-    link: Any
+
+    def checked(self, group: str, accept: Callable[[Any], Any]) -> Any:
+        """Hand the group's part to the library. A refusal names the option."""
+        part = self.build(group)
+        try:
+            return accept(part)
+        except UserError as error:
+            raise UserError(f"{group}={self.name(group)}: {error}") from None
 
     def make_channel(self) -> None:
-        self.phy = Ideal(self.build("channel"))
-        self.labels = Row(
-            self.config.task,
-            data=self.name("data"),
-            channel=self.name("channel"),
-            model=self.name("model"),
-            estimator=self.name("estimator"),
-            seed=self.config.seed,
-        )
+        self.phy = self.checked("channel", Ideal)
+        names: Any = {name: self.name(name) for name in ("data", "channel", "model", "estimator")}
+        self.labels = Row(self.config.task, seed=self.config.seed, **names)
+
+    def rows_at(self, snr_db: float | None, quantities: Iterable[Quantity]) -> Iterator[Row]:
+        return (replace(row, snr_db=snr_db) for row in self.rows(quantities))
 
 
 class StoredLinkTask(LinkTask):
@@ -40,30 +41,10 @@ class StoredLinkTask(LinkTask):
 
     @classmethod
     def inherited(cls, settings: Settings) -> Settings:
-        source = RunFolder(existing(settings["run"], "run"))
-        require(
-            (source.record.get("task"), source.record.get("status")) == ("text", "finished"),
-            f"run: {settings['run']} is no finished task=text run; "
-            "in a sweep, name one job's folder",
-        )
-        stored = source.config
-        return {
-            key: stored[key]
-            for key in ("model", "estimator", "symbols_per_word", "names", *cls.groups)
-        }
+        stored = OpenedLink(settings["run"], "cpu").settings
+        keys = ("model", "estimator", "symbols_per_word", "names", *cls.groups)
+        return {key: stored[key] for key in keys}
 
     def open_link(self) -> None:
-        self.source = RunFolder(existing(self.config.run, "run"))
-        files = [self.source / name for name in (TABLES, WEIGHTS)]
-        self.hashes["link_hash"] = fingerprint(path for path in files if path.exists())
-        rate = self.settings["symbols_per_word"]
-        self.link = parts.build(
-            "model", self.settings["model"] | ({"symbols_per_word": rate} if rate else {})
-        )
-
-    def load_link(self) -> None:
-        tables = load_arrays(self.source / TABLES)
-        terms.build(self.link, tables, self.device, self.source.config["seed"])
-        if self.link.learns:
-            load_weights(self.source / WEIGHTS, self.link)
-        self.link.configure(self.source.record["calibration"])
+        self.opened = OpenedLink(self.settings["run"], str(self.device))
+        self.hashes["link_hash"] = fingerprint(self.opened.files)

@@ -14,10 +14,9 @@ from semcomm.tasks.base import Settings
 from semcomm.tasks.links import CHANNEL, StoredLinkTask
 from semcomm.text.confidence import words_right
 from semcomm.text.corpus.normalise import normalise
-from semcomm.text.sending import send_text
+from semcomm.text.opened import DEFAULT_SNR_DB
 
 MAX_BYTES = 2**24
-DEFAULT_SNR_DB = 10.0
 RECEIVED = "received.txt"
 HIGHLIGHT = "\033[1;4;31m{}\033[0m"
 
@@ -53,18 +52,15 @@ class SendTask(StoredLinkTask):
         ]
 
     def run(self, folder: RunFolder) -> Iterator[Row]:
-        self.load_link()
-        folder.note(kept_form=self.link.keeps_form)
+        folder.note(kept_form=self.opened.link.keeps_form)
         snr_db = float(self.config.snr_db or 0)
         text = "".join(f"{line}\n" for line in self.lines)
-        received = send_text(self.link, text, self.phy, snr_db, self.config.seed)
+        received = self.opened.send(text, snr_db, self.phy.channel, self.config.seed)
         write_text(folder / RECEIVED, received.text)
         if any(received.confidence):
             rows = (" ".join(f"{value:.3f}" for value in line) for line in received.confidence)
             write_text(folder / "confidence.txt", "\n".join(rows))
-        for found in received.quantities:
-            fields = {"stderr": found.stderr, "unit": found.unit, "kind": found.kind}
-            yield self.row(found.metric, found.value, snr_db=snr_db, **fields)
+        yield from self.rows_at(snr_db, received.quantities)
 
     def present(self, folder: RunFolder, report: str) -> None:
         """The received text alone on standard output; everything else on standard error."""

@@ -1,8 +1,9 @@
 """task=text: train a link if it learns, then score it against SNR."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from types import NoneType
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from tqdm import tqdm
 
@@ -12,18 +13,21 @@ from semcomm.runs.checkpoints import load_arrays, save_arrays, save_weights
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
 from semcomm.schema import Config
-from semcomm.tasks.base import Group, exceeds
-from semcomm.tasks.links import CHANNEL, LINK, TABLES, WEIGHTS
-from semcomm.tasks.scoring import ScoringSettings, ScoringTask, as_list
-from semcomm.text import terms
+from semcomm.tasks.base import Group
+from semcomm.tasks.links import CHANNEL
+from semcomm.tasks.scoring import ScoringTask
+from semcomm.text import information, terms
 from semcomm.text.corpus.sources import Source
-from semcomm.text.training import Reading, Trainer, TrainingSettings
+from semcomm.text.evaluation import ScoringSettings, score_link
+from semcomm.text.link import Link
+from semcomm.text.opened import TABLES, WEIGHTS, make_link
+from semcomm.text.training import Trainer, TrainingSettings
 
 
 class TextTask(ScoringTask):
     groups: ClassVar = {
         "channel": CHANNEL,
-        "model": LINK,
+        "model": Group(Link, "deepsc", handed_over=("symbols_per_word",)),
         "estimator": Group((Estimator, NoneType)),
         "data": Group(Source, "sotu"),
     }
@@ -32,20 +36,10 @@ class TextTask(ScoringTask):
 
     def __init__(self, config: Config, typed: Mapping[str, str]) -> None:
         super().__init__(config, typed)
-        self.link, self.estimator = self.build("model"), self.build("estimator")
-        self.require_fit(
-            "estimator",
-            self.estimator is None
-            or (isinstance(self.estimator, Estimator) and self.estimator.takes_fades),
-            "classifier, mine, smile, nwj, tuba, js, infonce or none",
-        )
+        self.link: Any = make_link(self.settings)
+        self.estimator = self.checked("estimator", information.for_text)
         if self.link.learns:
-            snrs = as_list(config.train.snr_db)
-            require(
-                len(snrs) in (1, 2) and snrs[0] <= snrs[-1],
-                f"train.snr_db is {config.train.snr_db}; give one value, or [low,high]",
-            )
-            self.training = TrainingSettings(**{**config.train, "snr_db": (snrs[0], snrs[-1])})
+            self.training = TrainingSettings(**self.settings["train"])
         else:
             # A sweep over models may name an estimator for the learned ones among them.
             in_model_sweep = {"model", "case"} & set(config.sweep or [])
@@ -58,48 +52,35 @@ class TextTask(ScoringTask):
 
     def run(self, folder: RunFolder) -> Iterator[Row]:
         self.announce_corpus(folder)
+        link, corpus, seed = self.link, self.corpus, self.config.seed
         with tqdm(total=3, desc="preparing the link", leave=False, disable=None) as bar:
             if not (folder / TABLES).exists():
-                save_arrays(
-                    folder / TABLES, terms.tabulate(self.link, self.corpus, self.config.seed)
-                )
+                save_arrays(folder / TABLES, terms.tabulate(link, corpus, seed))
             bar.update()
-            terms.build(self.link, load_arrays(folder / TABLES), self.device, self.config.seed)
+            terms.build(link, load_arrays(folder / TABLES), self.device, seed)
             bar.update()
-            self.calibrate(folder)
-        trained = self._train(folder) if self.link.learns else []
-        yield from self.score(folder)
+            folder.note(calibration=terms.calibrate(link, corpus))
+        trained = self._train(folder) if link.learns else []
+        yield from self.score_rows(folder, score_link(link, corpus, self.phy, self.scoring, seed))
         yield from trained
-
-    def _reading_row(self, reading: Reading, step: int | None, capacity: float) -> Row:
-        _, metric, value, stderr = reading
-        low, high = self.training.snr_db
-        flag = "above_bound" if metric == "estimate" and exceeds(value, stderr, capacity) else ""
-        snr_db = low if low == high else None
-        return self.information_row(metric, value, stderr, step=step, snr_db=snr_db, flag=flag)
 
     def _train(self, folder: RunFolder) -> list[Row]:
         trainer = Trainer(
             self.link, self.corpus, self.phy, self.estimator, self.config.seed, self.training
         )
         low, high = self.training.snr_db
-        capacity = self.phy.capacity(high)
-        ceiling = [self.information_row("upper", capacity, snr_db=low, kind="exact")] * (
-            low == high
-        )
 
         def trace() -> list[Row]:
-            return [self._reading_row(r, r.step, capacity) for r in trainer.readings] + ceiling
+            return list(self.rows_at(low if low == high else None, trainer.trace()))
 
         checkpoint = self.checkpoint(folder, trainer, trace)
         trainer.run(checkpoint)
         checkpoint.save()
         folder.note(calibration=trainer.finish())
         save_weights(folder / WEIGHTS, self.link)
-        kept = [reading for reading in trainer.readings if reading.step == trainer.best["step"]]
+        kept = (None, trainer.best["step"])
         return [
-            *(self._reading_row(reading, None, capacity) for reading in kept),
-            *ceiling,
+            *(replace(row, step=None) for row in trace() if row.step in kept),
             self.row("train_sentences_per_second", trainer.sentences / trainer.seconds, unit="1/s"),
             self.row("train_seconds", trainer.seconds, unit="s"),
         ]

@@ -3,24 +3,61 @@
 import math
 import time
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Annotated, Any
 
+import numpy as np
 from tqdm import tqdm
 
+from semcomm.errors import require
+from semcomm.parts import Range, check_range, parameters
 from semcomm.randomness import Rng
 from semcomm.text.confidence import calibration_error
+from semcomm.text.corpus import Corpus
 from semcomm.text.frames import Frames, Reception
 from semcomm.text.link import Link
-from semcomm.text.metrics import Score, text_scores
+from semcomm.text.metrics import Received, Score, text_scores
 from semcomm.text.phy import PhysicalLayer
+from semcomm.text.similarity import Similarity, require_extra
 from semcomm.text.terms import evaluating, scored_energy
 
 
-class Point(NamedTuple):
-    snr_db: float
-    scores: dict[str, Score]
-    sent: list[str]
-    received: list[str]
+@dataclass(frozen=True)
+class ScoringSettings:
+    snr_db: Annotated[Any, Range(-40)] = (0, 3, 6, 9, 12, 15, 18)  # inf is a noiseless channel
+    sentences: Annotated[int, Range(1, 10**6)] = 3000  # or the whole split, if it is smaller
+    split: str = "test"  # or validation, for tuning
+    beam: Annotated[int, Range(1, 64)] = 1  # greedy
+    examples: Annotated[int, Range(0, 10**6)] = 3  # sent and received sentences for each SNR
+    similarity: bool = False
+    similarity_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+
+    def __post_init__(self) -> None:
+        snrs = [] if self.snr_db is None else np.ravel(self.snr_db).tolist()
+        object.__setattr__(self, "snr_db", snrs)
+        for name, parameter in parameters(ScoringSettings).items():
+            check_range(f"eval.{name}", getattr(self, name), parameter.annotation)
+        require(snrs, "eval.snr_db is empty")
+        require(
+            self.split in ("test", "validation"),
+            f"eval.split is {self.split!r}; choose test or validation",
+        )
+        if self.similarity:
+            require_extra()
+
+
+def score_link(
+    link: Link, corpus: Corpus, phy: PhysicalLayer, settings: ScoringSettings, seed: int = 0
+) -> dict[float, Received]:
+    """A calibrated link on the first sentences of a held-out split."""
+    normalised, similarity = getattr(corpus, settings.split)[: settings.sentences], None
+    if settings.similarity:
+        similarity = Similarity(settings.similarity_model, normalised, link.device)
+    sentences, beam, link.beam = link.sendable(corpus, normalised), link.beam, settings.beam
+    try:
+        return evaluate_link(link, sentences, phy, settings.snr_db, seed, similarity)
+    finally:
+        link.beam = beam
 
 
 def evaluate_link(
@@ -30,7 +67,7 @@ def evaluate_link(
     snrs_db: Iterable[float],
     seed: int = 0,
     extra_scores: Callable[[list[str]], dict[str, Score]] | None = None,
-) -> list[Point]:
+) -> dict[float, Received]:
     """Send sentences at each Es/N0, with one draw of fades and noise for all.
 
     They are normalised, or as written for a link that keeps their form; scores are always on the
@@ -42,14 +79,15 @@ def evaluate_link(
     # The channel runs on the CPU, so that links on different devices meet the same fades too.
     frames = Frames(symbols.cpu(), lengths.cpu())
     references, words = list(map(link.scored_form, sentences)), link.words_in(sentences)
-    energy, points = scored_energy(frames), []
-    for snr_db in tqdm(list(snrs_db), "evaluating", leave=False, disable=None):
+    energy, points = scored_energy(frames), {}
+    for snr_db in tqdm(dict.fromkeys(map(float, snrs_db)), "evaluating", leave=False, disable=None):
         crossing = phy.carry(frames, snr_db, Rng(seed, "cpu", "evaluation"), energy)
-        measured_snr_db, started = crossing.measured_snr_db(frames.symbols), time.perf_counter()
+        measured_snr_db = crossing.measured_snr_db(frames.symbols)
         with evaluating(link, seed):
+            started = time.perf_counter()
             reception = Reception(*(part.to(link.device) for part in crossing.reception))
             deliveries = link.receive(reception, lengths)
-        seconds = time.perf_counter() - started
+            seconds = time.perf_counter() - started
         received = [link.scored_form(delivery.sentence) for delivery in deliveries]
         scores = text_scores(references, received) | {
             "symbols_per_word": Score(len(symbols) / words),
@@ -65,5 +103,8 @@ def evaluate_link(
         if nats is not None and math.isfinite(snr_db):  # the limits of lossless delivery
             scores["limit_delivered"] = Score(phy.deliverable_share(nats / len(symbols), snr_db))
             scores["limit_symbols_per_word"] = Score(nats / words / phy.capacity(snr_db))
-        points.append(Point(snr_db, scores, sentences, [each.sentence for each in deliveries]))
+        lines, confidence = zip(*((text, sure or []) for text, sure in deliveries), strict=True)
+        points[snr_db] = Received.of(
+            scores, sent=tuple(sentences), lines=lines, confidence=confidence
+        )
     return points

@@ -1,11 +1,13 @@
 """The mutual information I(X;Y|H) of one complex symbol, pooled over all symbols sent."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from semcomm.compute.batched import BatchedAdam
+from semcomm.errors import require
 from semcomm.estimators import Estimator
 from semcomm.estimators.features import View, coherent
 from semcomm.estimators.fitting import Estimate, critic_step, evaluate
@@ -47,6 +49,16 @@ def true_information(x: Tensor, y: Tensor) -> Estimate:
     return Estimate(density.mean(1), density.std(1) / density.numel() ** 0.5)
 
 
+def for_text(estimator: Any) -> Any:
+    """The estimator or None as it came, unless it doesn't fit."""
+    require(
+        estimator is None or getattr(estimator, "takes_fades", False),
+        f"{type(estimator).__name__} takes no fades, which text needs; choose classifier, mine, "
+        "smile, nwj, tuba, js, infonce or none",
+    )
+    return estimator
+
+
 class InformationTerm:
     """Phase 1 of the text paper's Algorithm 1, and the term L_mi that phase 2 adds to the loss.
 
@@ -54,7 +66,7 @@ class InformationTerm:
     """
 
     def __init__(self, estimator: Estimator, symbols: int, learning_rate: float, rng: Rng) -> None:
-        self.estimator, self.symbols = estimator, symbols
+        self.estimator, self.symbols = for_text(estimator), symbols
         self.learning_rate, self.rng = learning_rate, rng
 
     def build(self, sent: Tensor, reception: Reception) -> None:

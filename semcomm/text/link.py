@@ -28,7 +28,7 @@ class Link(Part, ABC):
     learns = False
     beam = 1  # candidates kept by a receiver that searches
     keeps_form = False  # whether it takes sentences with their case and punctuation
-    symbols_per_word: float | None = None  # the stated rate; without one, it is only measured
+    stated_rate: float | None = None  # the run's symbols per word, if it states any
 
     def defaults(self, task: str) -> dict[str, Any]:
         """A link that doesn't learn has no use for either."""

@@ -1,16 +1,19 @@
 """Scores of received sentences against the sent ones, with bootstrap standard errors."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 from sacrebleu.metrics import BLEU
 
-from semcomm.result import Quantity
+from semcomm.result import Quantity, Result
 
 ORDERS = 4
 RESAMPLES = 400
+SHOWN_LINES = 10
+EXACT = {"symbols_per_word"}
 UNITS = {
     "symbols_per_word": "symbols",
     "limit_symbols_per_word": "symbols",
@@ -25,15 +28,35 @@ class Score(NamedTuple):
     stderr: float | None = None
 
 
-def as_quantities(scores: dict[str, Score]) -> tuple[Quantity, ...]:
-    """With their units and kinds. A noiseless channel has no SNR to measure, so it has none."""
-    return tuple(
-        Quantity(
-            name, *score, UNITS.get(name, ""), "exact" if name == "symbols_per_word" else "estimate"
+@dataclass(frozen=True, repr=False)
+class Received(Result):
+    """Lines as sent and as received, and their scores. `value` is sentence BLEU-1."""
+
+    sent: tuple[str, ...] = ()
+    lines: tuple[str, ...] = ()
+    confidence: tuple[list[float], ...] = ()  # of each word of each line, if the link gives any
+
+    @classmethod
+    def of(cls, scores: dict[str, Score], **texts: Any) -> "Received":
+        value, stderr = scores.get("sentence_bleu1", Score(math.nan))  # no word may have been sent
+        low, high = (np.array([-2, 2]) * (stderr or 0) + value).clip(0, 1).tolist()
+        quantities = tuple(
+            Quantity(name, *score, UNITS.get(name, ""), "exact" if name in EXACT else "estimate")
+            for name, score in scores.items()
+            if math.isfinite(score.value)  # a noiseless channel has no SNR to measure
         )
-        for name, score in scores.items()
-        if math.isfinite(score.value)
-    )
+        return cls(value, low, high, stderr or 0.0, quantities=quantities, **texts)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines)
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        more = [f"… of {len(self.lines):,} lines"] if len(self.lines) > SHOWN_LINES else []
+        return "\n".join([*self.lines[:SHOWN_LINES], *more, "", super().__repr__()])
 
 
 def mean_score(values: np.ndarray) -> Score:

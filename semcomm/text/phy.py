@@ -31,12 +31,12 @@ class PhysicalLayer(Part, ABC):
         kind = type(channel)
         require(
             getattr(channel, "carries_text", False),
-            f"channel: this {kind.__name__} doesn't fit text; choose awgn, rayleigh or rician",
+            f"this {kind.__name__} carries no text; choose awgn, rayleigh or rician",
         )
         # Frames get the channel's fades and Gaussian noise, which must be all that it does.
         require(
             (kind.sample, kind.step) in ((Awgn.sample, Awgn.step), (Rician.sample, Rician.step)),
-            f"channel: {kind.__name__} has its own `sample` or `step`, which text cannot cross; "
+            f"{kind.__name__} has its own `sample` or `step`, which text cannot cross; "
             "choose awgn, rayleigh or rician",
         )
         self.channel = channel

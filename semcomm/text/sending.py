@@ -1,35 +1,19 @@
 """Anyone's lines of text through a link: cut into frames, sent, and joined again."""
 
-import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from semcomm.errors import require
 from semcomm.randomness import Rng
-from semcomm.result import Result
 from semcomm.text.corpus.normalise import normalise, split_sentences
 from semcomm.text.link import Link
-from semcomm.text.metrics import Score, as_quantities, text_scores
+from semcomm.text.metrics import Received, Score, text_scores
 from semcomm.text.phy import PhysicalLayer
 from semcomm.text.terms import evaluating
 
 # A frame's worth: up to 40 words, each cut at 50 characters in scripts that have no spaces.
 PIECE = re.compile(r"\S{1,50}(?:\s{1,20}\S{1,50}(?!\S)){0,39}")
 BREAKS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]")
-
-
-@dataclass(frozen=True, repr=False)
-class Received(Result):
-    """What arrived, and its scores. `value` is sentence BLEU-1, or NaN if no word was sent."""
-
-    text: str = ""
-    confidence: tuple[list[float], ...] = ()  # of each word of each line, if the link gives any
-
-    def __str__(self) -> str:
-        return self.text
-
-    def __repr__(self) -> str:
-        return f"{self.text}\n\n{super().__repr__()}"
 
 
 def _layout(line: str) -> Iterator[tuple[str, str]]:
@@ -50,18 +34,20 @@ def send_text(link: Link, text: str, phy: PhysicalLayer, snr_db: float, seed: in
     Line breaks and the space between frames are layout, and aren't sent. A link that doesn't keep
     case and punctuation gets, and returns, normalised text.
     """
+    require(isinstance(text, str), "text must be one string; join a list of lines with newlines")
+    require(snr_db >= -60, f"snr_db is {snr_db}; it must be a number from -60 to inf")
     lines = re.split(r"\r\n?|\n", text)
     layouts = [list(_layout(line)) for line in lines]
     if not link.keeps_form:
         pieces = ([normalise(piece) for _, piece in layout] for layout in layouts)
         layouts = [[(" " * (i > 0), p) for i, p in enumerate(filter(None, row))] for row in pieces]
     sentences = [piece for layout in layouts for _, piece in layout if piece]
-    scores, deliveries = {}, []
+    deliveries = []
     if sentences:
         with evaluating(link, seed):
             frames = link.transmit(sentences)
             crossing = phy.carry(frames, snr_db, Rng(seed, link.device, "sending"))
-            scores["measured_snr_db"] = Score(crossing.measured_snr_db(frames.symbols))
+            measured_snr_db = crossing.measured_snr_db(frames.symbols)
             deliveries = link.receive(crossing.reception, frames.lengths)
 
     received, arrived = [""] * len(lines), iter(deliveries)
@@ -75,20 +61,10 @@ def send_text(link: Link, text: str, phy: PhysicalLayer, snr_db: float, seed: in
             confidence[number].extend(sureness or [])
 
     pairs = zip(map(normalise, lines), map(normalise, received), strict=True)
-    if not (scored := [pair for pair in pairs if pair[0]]):
-        return Received(
-            math.nan, math.nan, math.nan, text="\n".join(received), confidence=confidence
-        )
-    references, hypotheses = map(list, zip(*scored, strict=True))
-    rate = Score(len(frames.symbols) / sum(len(line.split()) for line in references))
-    scores = text_scores(references, hypotheses) | {"symbols_per_word": rate} | scores
-    value, stderr = scores["sentence_bleu1"].value, scores["sentence_bleu1"].stderr or 0.0
-    return Received(
-        value=value,
-        low=max(0.0, value - 2 * stderr),
-        high=min(1.0, value + 2 * stderr),
-        stderr=stderr,
-        quantities=as_quantities(scores),
-        text="\n".join(received),
-        confidence=confidence,
-    )
+    scores = {}
+    if scored := [pair for pair in pairs if pair[0]]:
+        references, hypotheses = map(list, zip(*scored, strict=True))
+        rate = Score(len(frames.symbols) / sum(len(line.split()) for line in references))
+        scores = text_scores(references, hypotheses)
+        scores |= {"symbols_per_word": rate, "measured_snr_db": Score(measured_snr_db)}
+    return Received.of(scores, sent=tuple(lines), lines=tuple(received), confidence=confidence)

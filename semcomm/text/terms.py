@@ -66,16 +66,22 @@ def build(link: Link, tables: Tables, device: torch.device, seed: int = 0) -> No
         link.to(device)
 
 
+def configure(link: Link, calibration: dict[str, float]) -> None:
+    with evaluating(link):
+        link.configure(calibration)
+
+
 def calibration_text(link: Link, corpus: Corpus) -> list[str]:
     return link.sendable(corpus, corpus.validation[:MAX_CALIBRATION_SENTENCES])
 
 
 def calibrate(link: Link, corpus: Corpus) -> dict[str, float]:
     """Set the link for this corpus, and refuse it unless it then sends at its stated rate."""
-    sentences, stated = calibration_text(link, corpus), link.symbols_per_word
+    sentences, stated = calibration_text(link, corpus), link.stated_rate
     with evaluating(link):
         calibration = {name: float(value) for name, value in link.calibrate(sentences).items()}
-        link.configure(calibration)
+    configure(link, calibration)
+    with evaluating(link):
         # A few sentences will do for a link that sends the same for every word.
         few = sentences[:64]
         if stated is None or len(link.transmit(few).symbols) == stated * link.words_in(few):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from tqdm import tqdm
@@ -19,6 +20,7 @@ from semcomm.estimators import Estimator
 from semcomm.estimators.fitting import ADAPT_EVERY
 from semcomm.parts import POSITIVE, Range
 from semcomm.randomness import Rng, seeded_globals
+from semcomm.result import Flag, Quantity
 from semcomm.runs.device import fast_products
 from semcomm.text import rehearsal, terms
 from semcomm.text.batches import Batches
@@ -47,6 +49,14 @@ class TrainingSettings:
     mi_learning_rate: Annotated[float, POSITIVE] = 1e-2
     validations: Annotated[int, Range(1, 10_000)] = 8
     validation_sentences: Annotated[int, Range(1, 10_000)] = 500
+
+    def __post_init__(self) -> None:
+        snrs = [] if self.snr_db is None else np.ravel(self.snr_db).tolist()
+        require(
+            len(snrs) in (1, 2) and snrs[0] <= snrs[-1],
+            f"train.snr_db is {self.snr_db}; give one value, or [low,high]",
+        )
+        object.__setattr__(self, "snr_db", (float(snrs[0]), float(snrs[-1])))
 
 
 class Reading(NamedTuple):
@@ -237,6 +247,16 @@ class Trainer(Resumable):
         with terms.evaluating(link, self.seed):
             link.finish(terms.calibration_text(link, self.corpus), self.phy, rng)
         return calibration
+
+    def trace(self) -> list[Quantity]:
+        """Each validation's readings; and the capacity, where training has one SNR."""
+        low, high = self.settings.snr_db
+        capacity, found = self.phy.capacity(high), []
+        for step, metric, value, stderr in self.readings:
+            above = metric == "estimate" and value - 3 * (stderr or 0) > capacity
+            flag: Flag = "above_bound" if above else ""
+            found.append(Quantity(metric, value, stderr, flag=flag, step=step))
+        return found + [Quantity("upper", capacity, kind="exact")] * (low == high)
 
     def parts(self) -> dict[str, Any]:
         parts = {"link": self.link, "optimizer": self.optimizer, "rng": self.rng}

@@ -60,10 +60,10 @@ def test_a_sentences_symbols_dont_depend_on_its_batch(ready, name):
 def test_snr_and_symbols_per_word_are_as_labelled(ready, corpus, name):
     link = ready(LINKS[name]())
     sentences = link.sendable(corpus, corpus.validation) * (4 if name == "turbo" else 12)
-    (point,) = evaluate_link(link, sentences, Ideal(Rician()), [7])
-    assert point.scores["measured_snr_db"].value == pytest.approx(7, abs=0.1)
+    (point,) = evaluate_link(link, sentences, Ideal(Rician()), [7]).values()
+    assert point["measured_snr_db"] == pytest.approx(7, abs=0.1)
     if name != "rs":
-        assert point.scores["symbols_per_word"].value == pytest.approx(8, rel=0.02)
+        assert point["symbols_per_word"] == pytest.approx(8, rel=0.02)
 
 
 @pytest.mark.parametrize("make", [HuffmanRs, HuffmanLdpc, LmLdpc, LmJscc])
@@ -76,9 +76,9 @@ def test_other_rates_are_met_or_refused(ready, corpus, make, rate):
     link = ready(make(symbols_per_word=20 if make is HuffmanRs else rate))
     (point,) = evaluate_link(
         link, link.sendable(corpus, corpus.validation), Ideal(Awgn()), [math.inf]
-    )
-    assert point.scores["symbols_per_word"].value == pytest.approx(link.symbols_per_word, rel=0.02)
-    assert point.scores["wer"].value == 0
+    ).values()
+    assert point["symbols_per_word"] == pytest.approx(link.symbols_per_word, rel=0.02)
+    assert point["wer"] == 0
 
 
 @pytest.mark.parametrize("name", OPEN_LINKS)
@@ -94,16 +94,18 @@ def test_any_text_survives_a_clean_channel(ready, name):
 @pytest.mark.parametrize("name", OPEN_LINKS)
 def test_failed_frames_are_scored_and_never_skipped(ready, corpus, name):
     link = ready(LINKS[name]())
-    (point,) = evaluate_link(link, link.sendable(corpus, corpus.test), Ideal(Rician()), [-30])
-    assert len(point.received) == len(corpus.test)
-    assert point.scores["sentence_error"].value > 0.9
+    (point,) = evaluate_link(
+        link, link.sendable(corpus, corpus.test), Ideal(Rician()), [-30]
+    ).values()
+    assert len(point.lines) == len(corpus.test)
+    assert point["sentence_error"] > 0.9
 
 
 def test_an_unknown_word_is_an_error(ready):
     (point,) = evaluate_link(
         ready(WORD_LINKS["deepsc"]()), ["<unk> <end> 🙂"], Ideal(Awgn()), [math.inf]
-    )
-    assert point.scores["bleu1"].value == 0
+    ).values()
+    assert point["bleu1"] == 0
 
 
 def test_reed_solomon_corrects_six_bytes_a_block_and_not_seven(ready):

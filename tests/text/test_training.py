@@ -50,9 +50,9 @@ def test_links_learn_and_a_noiseless_channel_is_no_worse(trainer, corpus, link):
     training.run()
     sentences = training.link.sendable(corpus, corpus.test)
     points = evaluate_link(training.link, sentences, Ideal(Rician()), [-10, 18, math.inf])
-    low, high, clean = (point.scores["bleu1"] for point in points)
+    low, high, clean = points.values()
     assert low.value + 0.1 < high.value > 0.9
-    assert clean.value >= high.value - 2 * high.stderr
+    assert clean.value >= high.low
 
 
 def test_one_seed_gives_one_result(trainer):

@@ -1,0 +1,104 @@
+"""A finished run's link, opened to send text through it or to score it again."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from semcomm import parts
+from semcomm.channels import Channel
+from semcomm.errors import require
+from semcomm.files import existing
+from semcomm.runs.checkpoints import load_arrays, load_weights
+from semcomm.runs.device import fast_arithmetic, select_device
+from semcomm.runs.folder import RunFolder
+from semcomm.text import terms
+from semcomm.text.corpus import Corpus, load_corpus
+from semcomm.text.evaluation import ScoringSettings, score_link
+from semcomm.text.link import Link
+from semcomm.text.metrics import Received
+from semcomm.text.phy import Ideal
+from semcomm.text.sending import send_text
+
+TABLES, WEIGHTS = "tables.safetensors", "link.safetensors"
+DEFAULT_SNR_DB = 10.0
+
+
+def make_link(settings: dict[str, Any]) -> Link:
+    """The link of a run's settings, not yet built, with the rate that it will be held to."""
+    rate = settings["symbols_per_word"]
+    keys = settings["model"] | ({"symbols_per_word": rate} if rate else {})
+    link = parts.build("model", keys)
+    # What was asked of the constructor counts, whatever it made of that.
+    argument = parts.parameters(type(link)).get("symbols_per_word")
+    link.stated_rate = keys.get("symbols_per_word", argument and argument.default)
+    return link
+
+
+class OpenedLink:
+    """The tables and weights are read when they are first needed."""
+
+    def __init__(self, folder: str | Path, device: str = "auto") -> None:
+        self.folder, self.device = RunFolder(existing(folder, "run")), select_device(device)
+        record = self.folder.record
+        require(
+            (record.get("task"), record.get("status")) == ("text", "finished"),
+            f"run: {folder} is no finished task=text run; in a sweep, name one job's folder",
+        )
+        self.settings = self.folder.config
+        self.files = [self.folder / n for n in (TABLES, WEIGHTS) if (self.folder / n).exists()]
+        self.calibration = self.trained_calibration = record["calibration"]
+
+    def __repr__(self) -> str:
+        names = self.settings["names"]
+        return (
+            f"<{names['model']} for {names['data']} on {names['channel']}, in {self.folder.path}>"
+        )
+
+    @cached_property
+    def link(self) -> Link:
+        link = make_link(self.settings)
+        terms.build(link, load_arrays(self.folder / TABLES), self.device, self.settings["seed"])
+        if link.learns:
+            load_weights(self.folder / WEIGHTS, link.eval())  # type: ignore[attr-defined]
+        terms.configure(link, self.calibration)
+        return link
+
+    def _part(self, group: str, given: Any) -> Any:
+        if given is None:
+            return parts.build(group, self.settings[group])
+        return parts.make(group, given) if isinstance(given, str) else given
+
+    @fast_arithmetic()
+    def send(
+        self,
+        text: str,
+        snr_db: float = DEFAULT_SNR_DB,
+        channel: Channel | str | None = None,
+        seed: int = 0,
+    ) -> Received:
+        """Any text, at Es/N0 = `snr_db`, over the run's own channel unless another is given."""
+        if self.calibration != self.trained_calibration:  # `evaluate` has set it for other text
+            self.calibration = self.trained_calibration
+            terms.configure(self.link, self.calibration)
+        return send_text(self.link, text, Ideal(self._part("channel", channel)), snr_db, seed)
+
+    @fast_arithmetic()
+    def evaluate(
+        self, data: Any = None, channel: Channel | str | None = None, seed: int = 0, **keys: Any
+    ) -> dict[float, Received]:
+        """Scores at each SNR, on the run's own corpus and channel unless others are given.
+
+        `data` is a name, a `Source` or a `Corpus`, and `keys` are those of `ScoringSettings`.
+        """
+        settings, phy = ScoringSettings(**keys), Ideal(self._part("channel", channel))
+        corpus = data if isinstance(data, Corpus) else load_corpus(self._part("data", data))
+        # Another corpus needs another rate and gain for the same budget.
+        self.calibration = terms.calibrate(self.link, corpus)
+        return score_link(self.link, corpus, phy, settings, seed)
+
+
+def open_link(folder: str | Path, device: str = "auto") -> OpenedLink:
+    """The link that `semcomm task=text out=FOLDER` made. This imports the class that it names."""
+    opened = OpenedLink(folder, device)
+    _ = opened.link  # so that any damage shows now
+    return opened
