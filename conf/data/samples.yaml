@@ -1,2 +1,2 @@
-# Pairs for task=mi: a table with a header, or an .npz file.
+# Samples for task=mi: a table, or arrays from NumPy or MATLAB.
 _target_: semcomm.samples.SampleFile

@@ -117,7 +117,7 @@ def _mat(path: Path) -> dict[str, Stored]:
                     listed += io.whosmat(variable)
         listed = [entry for entry in listed if not entry[0].startswith("__")]
         require(listed, _not_numbers(path, "each variable", "object"))
-    arrays = {}
+    arrays: dict[str, Stored] = {}
     for name, shape, kind in listed:
         if kind == "struct" and math.prod(shape) == 1:
             arrays |= _fields(name, load(name, kind))

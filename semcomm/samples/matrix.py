@@ -34,11 +34,13 @@ def _from_arrays(arrays: Arrays) -> np.ndarray:
 
 
 def _from_table(table: Table) -> np.ndarray:
-    """A first column without any number holds the inputs' names."""
-    places = table.filled
-    first = table.frame[places[0]].dropna().astype(str).str.strip()
-    if not any(NUMBER.fullmatch(cell) or MISSING.fullmatch(cell) for cell in first):
-        places = places[1:]
+    """Columns without any number hold names or remarks."""
+
+    def has_numbers(place: int) -> bool:
+        cells = (str(cell).strip() for cell in table.frame[place].dropna())
+        return any(NUMBER.fullmatch(cell) or MISSING.fullmatch(cell) for cell in cells)
+
+    places = list(filter(has_numbers, table.filled))
     require(places, f"{table.source} holds no numbers")
     if table.starts_with_numbering and len(places) > 1 and len(table.lines) > 2:
         require(

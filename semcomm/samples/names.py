@@ -22,14 +22,19 @@ def find(names: Sequence[str], wanted: str) -> list[int]:
     )
 
 
+def _order(name: str) -> tuple[list[int], bool, bool, str]:
+    """By number, and real before imaginary, wherever the columns stand in the file."""
+    return list(map(int, re.findall(r"\d+", name))), "q" in name, "i" in name, name
+
+
 def family(names: Sequence[str], side: str) -> list[str]:
     """The names that say they belong to this side.
 
-    >>> family(["t", "X_re [V]", "X_im [V]", "y"], "x")
+    >>> family(["t", "X_im [V]", "X_re [V]", "y"], "x")
     ['x_re', 'x_im']
     """
     bare = (UNIT.sub("", _plain(name)) for name in names)
-    return list(dict.fromkeys(n for n in bare if re.fullmatch(f"{side}({PART}){{0,2}}", n)))
+    return sorted({n for n in bare if re.fullmatch(f"{side}({PART}){{0,2}}", n)}, key=_order)
 
 
 def strays(names: Sequence[str], side: str) -> list[str]:

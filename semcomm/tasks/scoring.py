@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, ClassVar
 
 from semcomm.files import existing, write_text
@@ -10,7 +11,7 @@ from semcomm.runs.results import Row
 from semcomm.tasks.base import Settings
 from semcomm.tasks.links import LinkTask
 from semcomm.text.corpus import load_corpus
-from semcomm.text.corpus.prepared import corpus_hash
+from semcomm.text.corpus.by_line import as_read_before
 from semcomm.text.evaluation import ScoringSettings
 from semcomm.text.metrics import Received
 
@@ -43,9 +44,12 @@ class ScoringTask(LinkTask):
         """Build the channel, check the `eval` keys, and open the corpus."""
         self.make_channel()
         self.scoring = ScoringSettings(**self.settings["eval"])
-        source = self.build("data")
-        self.corpus = load_corpus(source)
-        self.hashes["corpus_hash"] = corpus_hash(source)
+        # The link's run, this run if it resumes, and its sweep's other jobs all share one corpus.
+        runs = [Path(path).expanduser() for path in (self.config.run, self.config.out) if path]
+        if self.config.sweep and self.config.out:
+            runs += [path.parent for path in sorted(runs[-1].parent.glob("*/run.json"))[:1]]
+        self.corpus = load_corpus(as_read_before(self.build("data"), runs))
+        self.hashes["corpus_hash"] = self.corpus.hash
 
     def announce_corpus(self, folder: RunFolder) -> None:
         print(f"{self.name('data')}: {self.corpus}", file=sys.stderr)

@@ -13,6 +13,7 @@ from semcomm.runs.device import fast_arithmetic, select_device
 from semcomm.runs.folder import RunFolder
 from semcomm.text import terms
 from semcomm.text.corpus import Corpus, load_corpus
+from semcomm.text.corpus.by_line import as_read_before
 from semcomm.text.evaluation import ScoringSettings, score_link
 from semcomm.text.link import Link
 from semcomm.text.metrics import Received
@@ -91,7 +92,9 @@ class OpenedLink:
         `data` is a name, a `Source` or a `Corpus`, and `keys` are those of `ScoringSettings`.
         """
         settings, phy = ScoringSettings(**keys), Ideal(self._part("channel", channel))
-        corpus = data if isinstance(data, Corpus) else load_corpus(self._part("data", data))
+        corpus = data
+        if not isinstance(data, Corpus):
+            corpus = load_corpus(as_read_before(self._part("data", data), [self.folder.path]))
         # Another corpus needs another rate and gain for the same budget.
         self.calibration = terms.calibrate(self.link, corpus)
         return score_link(self.link, corpus, phy, settings, seed)

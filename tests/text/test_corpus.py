@@ -112,6 +112,28 @@ def test_the_cache_goes_by_content_and_settings(tmp_path, text_file):
     assert corpus_hash(Files(path=str(copy))) != original
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda content: content[: len(content) // 2],
+        lambda content: content[: content.rindex(b"\n", 0, -1) + 1],
+        lambda content: content[:5000] + bytes(4096) + content[9096:],
+        lambda content: b"",
+    ],
+    ids=["cut", "a line short", "zeroed", "empty"],
+)
+def test_the_cache_is_private_and_is_rebuilt(
+    tmp_path, monkeypatch, capsys, text_file, corpus, damage
+):
+    monkeypatch.setenv("SEMCOMM_CACHE", str(tmp_path))
+    load_corpus(Files(path=str(text_file)))
+    (path,) = tmp_path.glob("*.txt")
+    path.write_bytes(damage(path.read_bytes()))
+    assert load_corpus(Files(path=str(text_file))) == corpus
+    assert f"{path} is damaged" in capsys.readouterr().err
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
 def test_both_europarl_releases_packed_or_not(tmp_path, sentences, corpus):
     text = "\n".join(sentences)
     tagged = f'<CHAPTER ID=1>\n<SPEAKER ID=2 NAME="One two three four">\n{text}\n<P>\n'
@@ -162,8 +184,12 @@ def test_download_is_checksummed_and_cached(tmp_path, sentences, corpus, monkeyp
         url = f"http://127.0.0.1:{server.server_port}/fr-en.tgz"
         with pytest.raises(UserError, match="sha256"):
             load_corpus(Europarl(url=url, sha256="0" * 64))
-        with pytest.raises(UserError, match="cannot download"):
+        with pytest.raises(UserError, match=r"cannot download.*404"):
             load_corpus(Europarl(url=f"{url}.missing"))
+        with pytest.raises(UserError, match=r"data\.url.*protocol 'htp'"):
+            load_corpus(Europarl(url=url.replace("http", "htp")))
+        with pytest.raises(UserError, match=r"data\.url.*no whole tar archive"):
+            load_corpus(Europarl(url=url.removesuffix("fr-en.tgz"), sha256=None))
         assert load_corpus(Europarl(url=url, sha256=digest)).test == corpus.test
         server.shutdown()
     assert load_corpus(Europarl(url=url, sha256=digest)).test == corpus.test

@@ -18,7 +18,10 @@ _SPELLINGS = str.maketrans({"’": "'", "\u00ad": None, "\u200b": None, "\ufeff"
 
 
 def split_sentences(line: str) -> list[str]:
-    """Cut after . ! ? and their counterparts in other scripts, but not after Mr. or an initial."""
+    """Cut after . ! ? and their counterparts in other scripts, but not after Mr. or an initial.
+
+    These rules define the built-in corpora, and must not change. For users, see `sentences_of`.
+    """
     cuts = [0, *(end.end() for end in _SENTENCE_END.finditer(line)), len(line)]
     return [line[start:end] for start, end in itertools.pairwise(cuts) if start < end]
 

@@ -2,9 +2,12 @@
 
 import hashlib
 import json
+import sys
+import zlib
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import BinaryIO
 
 from filelock import FileLock
 
@@ -12,7 +15,7 @@ from semcomm.errors import require
 from semcomm.files import fingerprint, remove_scratch, replacing
 from semcomm.text.corpus.sources import Source, cache_folder
 
-PREPARATION_VERSION = 1  # raise it whenever the same text would give another corpus
+BY_SENTENCES = "sentences-"  # starts a hash of the sentences themselves, and not of their files
 HELD_OUT_CAP = 10_000
 SPLITS = ("train", "validation", "test")
 
@@ -26,6 +29,8 @@ class Corpus:
     test: list[str]
     dropped: dict[str, int] = field(default_factory=dict)
     written: dict[str, str] = field(default_factory=dict)  # with case and punctuation, if kept
+    hash: str = field(default="", compare=False)  # what a run stores as its corpus_hash
+    skipped: dict[str, int] = field(default_factory=dict, compare=False)  # files and folders
 
     def as_written(self, sentences: list[str]) -> list[str]:
         return [self.written.get(sentence, sentence) for sentence in sentences]
@@ -33,14 +38,27 @@ class Corpus:
     def __str__(self) -> str:
         sizes = {name: len(getattr(self, name)) for name in SPLITS}
         kept = ", ".join(f"{size:,} {name}" for name, size in sizes.items())
-        dropped = ", ".join(f"{count:,} {why}" for why, count in sorted(self.dropped.items()))
-        return f"kept {sum(sizes.values()):,} sentences ({kept}); dropped {dropped or 'none'}"
+        dropped, skipped = (
+            ", ".join(f"{count:,} {what}" for what, count in sorted(counts.items()))
+            for counts in (self.dropped, self.skipped)
+        )
+        summary = f"kept {sum(sizes.values()):,} sentences ({kept}); dropped {dropped or 'none'}"
+        return summary + (skipped and f"; skipped {skipped}")
 
 
 def corpus_hash(source: Source) -> str:
     """Changes with the text and with the settings, but not with where the files lie."""
-    recipe = [PREPARATION_VERSION, type(source).__name__, source.min_words, source.max_words]
-    return hashlib.sha256(f"{recipe}{fingerprint(source.files())}".encode()).hexdigest()[:32]
+    content = f"{source.recipe()}{fingerprint(source.files())}"
+    return hashlib.sha256(content.encode()).hexdigest()[:32]
+
+
+def _sentence_hash(corpus: Corpus) -> str:
+    """A newer splitter makes another run only where it really cuts the text in another way."""
+    digest = hashlib.sha256()
+    for name in SPLITS:
+        for sentence in corpus.as_written(getattr(corpus, name)):
+            digest.update(f"{sentence}\n".encode())
+    return BY_SENTENCES + digest.hexdigest()[:32]
 
 
 def _position(sentence: str) -> float:
@@ -53,10 +71,13 @@ def _prepare(source: Source) -> Corpus:
     dropped: Counter[str] = Counter()
     name = getattr(source, "path", None) or type(source).__name__
     sentences = source.sentences(dropped)
-    require(sentences or dropped, f"{name} holds no text")
+    dropped = +dropped
+    lengths = dropped["too short"] + dropped["too long"]
+    others = "".join(f", only {count:,} {what}" for what, count in dropped.items())
+    require(sentences or lengths, f"{name} holds no text{others}")
     require(
         sentences,
-        f"all {dropped.total():,} sentences of {name} were filtered out: none has "
+        f"all {lengths:,} sentences of {name} were filtered out: none has "
         f"data.min_words={source.min_words} to data.max_words={source.max_words} words",
     )
     train: list[str] = []
@@ -78,32 +99,59 @@ def _prepare(source: Source) -> Corpus:
     )
 
 
+def _checksum(file: BinaryIO) -> bytes:
+    """Of the rest of the file, as a line of fixed length."""
+    value = 0
+    while block := file.read(2**20):
+        value = zlib.crc32(block, value)
+    return b"%08x\n" % value
+
+
 def _save(corpus: Corpus, path: Path) -> None:
-    """A line of JSON with the counts, then one sentence a line, then their written forms."""
-    header = {"sizes": [len(getattr(corpus, name)) for name in SPLITS], "dropped": corpus.dropped}
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:
-        file.write(json.dumps(header) + "\n")
-        for name in SPLITS:
-            file.writelines(f"{sentence}\n" for sentence in getattr(corpus, name))
-        for name in SPLITS if corpus.written else ():
-            file.writelines(f"{form}\n" for form in corpus.as_written(getattr(corpus, name)))
+    """A checksum, a line of JSON with the counts, a sentence a line, then their written forms."""
+    splits = [getattr(corpus, name) for name in SPLITS]
+    header = {"sizes": list(map(len, splits)), "dropped": corpus.dropped, "hash": corpus.hash}
+    forms = map(corpus.as_written, splits if corpus.written else [])
+    with replacing(path) as scratch:
+        scratch.touch(0o600)  # the text may be private
+        with scratch.open("w", encoding="utf-8", newline="\n") as text:
+            for lines in (["0" * 8, json.dumps(header)], *splits, *forms):
+                text.writelines(f"{line}\n" for line in lines)
+        with scratch.open("r+b") as file:
+            file.readline()
+            checksum = _checksum(file)
+            file.seek(0)
+            file.write(checksum)
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return file.readline(9) == _checksum(file)
+    except OSError:
+        return False
 
 
 def _open(path: Path) -> Corpus:
     with path.open(encoding="utf-8", newline="\n") as file:
-        header = json.loads(file.readline())
+        _, header = file.readline(), json.loads(file.readline())
         train, validation, test = ([next(file)[:-1] for _ in range(n)] for n in header["sizes"])
         forms = [line[:-1] for line in file]
     written = dict(zip(train + validation + test, forms, strict=True)) if forms else {}
-    return Corpus(train, validation, test, header["dropped"], written)
+    return Corpus(train, validation, test, header["dropped"], written, header["hash"])
 
 
 def load_corpus(source: Source) -> Corpus:
     """Prepare the corpus, unless the cache has it. Of two processes, one waits for the other."""
-    path = cache_folder() / f"corpus-{corpus_hash(source)}.txt"
-    path.parent.mkdir(parents=True, exist_ok=True)
+    key = corpus_hash(source)
+    path = cache_folder() / f"corpus-{key}-checked.txt"
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
-        if not path.exists():
+        if not _is_whole(path):
+            if path.exists():
+                print(f"The cached corpus {path} is damaged, and is made again.", file=sys.stderr)
             remove_scratch(path.parent, path.name)
-            _save(_prepare(source), path)
-    return _open(path)
+            corpus = _prepare(source)
+            _save(replace(corpus, hash=key if source.is_fixed else _sentence_hash(corpus)), path)
+            del corpus  # or it would be in memory twice
+    return replace(_open(path), skipped=source.skipped())

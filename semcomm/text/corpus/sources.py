@@ -17,11 +17,11 @@ from typing import ClassVar
 import pooch
 from tqdm import tqdm
 
-from semcomm.errors import UserError, require
+from semcomm.errors import UserError, explain, require
 from semcomm.files import decode, existing
 from semcomm.text.corpus.normalise import deepsc_tokens, normalise, split_sentences
 
-MAX_BYTES = 2**30  # of one's own text; all of Europarl is a third of this
+PREPARATION_VERSION = 1  # raise it whenever the same text would give another corpus
 MAX_WORDS = 512
 MAX_CHARACTERS = 4096
 PARALLEL_MEMBER = re.compile(r"(^|/)europarl-v7\.\w\w-en\.en$")
@@ -37,6 +37,8 @@ class Source(ABC):
     """Text whose distinct sentences of `min_words` to `max_words` words make a corpus."""
 
     keeps_form: ClassVar[bool] = True  # case and punctuation, for the links that can carry them
+    # Whether its sentences are cut by rules that never change, as published results rest on them.
+    is_fixed: ClassVar[bool] = True
     min_words: int = 4
     max_words: int = 30
 
@@ -55,18 +57,33 @@ class Source(ABC):
         for path in self.files():
             yield from decode(path.read_bytes(), path).splitlines()
 
-    def candidates(self) -> Iterator[tuple[str, str]]:
-        """Each sentence normalised, and as written where the source keeps that."""
+    def recipe(self) -> list[object]:
+        """Whatever decides the corpus, besides the content of its files."""
+        return [PREPARATION_VERSION, type(self).__name__, self.min_words, self.max_words]
+
+    def skipped(self) -> dict[str, int]:
+        """Counts of the files and folders that are passed over, by kind."""
+        return {}
+
+    def written(self, dropped: Counter[str]) -> Iterator[str]:
+        """Each sentence as it stands in the text."""
         for line in self.lines():
-            for sentence in split_sentences(unicodedata.normalize("NFC", line)):
-                yield normalise(sentence), " ".join(sentence.split()) if self.keeps_form else ""
+            yield from split_sentences(unicodedata.normalize("NFC", line))
+
+    def candidates(self, dropped: Counter[str]) -> Iterator[tuple[str, str]]:
+        """Each sentence normalised, and as written where the source keeps that."""
+        for sentence in self.written(dropped):
+            yield normalise(sentence), " ".join(sentence.split()) if self.keeps_form else ""
 
     def sentences(self, dropped: Counter[str]) -> list[tuple[str, str]]:
         """The candidates that are kept. The others are counted in `dropped`, by reason."""
         kept: dict[str, str] = {}
-        candidates = tqdm(self.candidates(), "corpus", unit=" sentences", leave=False, disable=None)
+        candidates = tqdm(
+            self.candidates(dropped), "corpus", unit=" sentences", leave=False, disable=None
+        )
         for sentence, written in candidates:
             if not sentence:
+                dropped["without words"] += bool(written)
                 continue
             words = sentence.count(" ") + 1
             if words < self.min_words:
@@ -91,33 +108,6 @@ class Sotu(Source):
 
 
 @dataclass(frozen=True)
-class Files(Source):
-    """A UTF-8 text file, or every .txt and .md file under a folder."""
-
-    min_words: int = 1
-    max_words: int = 128
-    path: str | None = None
-
-    def files(self) -> list[Path]:
-        root = existing(self.path, "data.path")
-        found = [root]
-        if root.is_dir():
-            found = sorted(
-                path
-                for path in root.rglob("*")
-                if path.suffix.lower() in (".txt", ".md")
-                and path.is_file()
-                and not any(part.startswith(".") for part in path.relative_to(root).parts)
-            )
-        require(found, f"data.path: {root} holds no .txt or .md file")
-        require(
-            sum(path.stat().st_size for path in found) <= MAX_BYTES,
-            f"data.path: {root} is over the limit of {MAX_BYTES // 2**30} GiB of text",
-        )
-        return found
-
-
-@dataclass(frozen=True)
 class Europarl(Source):
     """English Europarl v7 (Koehn, 2005): the source or a parallel release, packed or unpacked."""
 
@@ -138,11 +128,13 @@ class Europarl(Source):
             return Path(
                 pooch.retrieve(self.url, self.sha256, path=cache_folder(), progressbar=True)
             )
-        except ValueError:
-            raise UserError(f"{self.url} doesn't match data.sha256, and was discarded") from None
-        except OSError as error:
+        except (ValueError, OSError) as error:
+            require(
+                "does not match the known hash" not in str(error),
+                f"what {self.url} gave doesn't match data.sha256, and was discarded",
+            )
             raise UserError(
-                f"cannot download {self.url} ({type(error).__name__}): "
+                f"data.url: cannot download {self.url} into {cache_folder()} ({explain(error)}): "
                 "fetch it yourself and set data.path"
             ) from None
 
@@ -169,6 +161,9 @@ class Europarl(Source):
                         while lines := content.readlines(2**24):
                             yield decode(b"".join(lines), f"{member.name} in {path}")
         except (tarfile.TarError, EOFError, lzma.LZMAError, zlib.error):
+            if self.path is None:  # such as a login page, which the next try mustn't find cached
+                path.unlink()
+                raise UserError(f"data.url: what {self.url} gave is no whole tar archive") from None
             raise UserError(
                 f"data.path: {path} is not a whole tar archive; for plain text use data=files"
             ) from None
@@ -201,7 +196,7 @@ class EuroparlDeepsc(Europarl):
             "release, while data=europarl also reads a parallel one"
         )
 
-    def candidates(self) -> Iterator[tuple[str, str]]:
+    def candidates(self, dropped: Counter[str]) -> Iterator[tuple[str, str]]:
         # One speaker tag is never closed, and the literature's 73,472 lines include it.
         return ((" ".join(deepsc_tokens(line)), "") for line in self._lines_and_tags())
 
