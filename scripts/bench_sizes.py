@@ -20,13 +20,9 @@ import numpy as np
 import torch
 from tabulate import tabulate
 
-from semcomm.capacity.constraints import Constraint
-from semcomm.capacity.referee import known_capacity
-from semcomm.capacity.search import CapacitySearch, SearchSettings
+from semcomm.capacity.api import channel_capacity
 from semcomm.cli.compose import plan_jobs
-from semcomm.fitted.measured import Measured
 from semcomm.mi import FitSettings, mutual_information
-from semcomm.randomness import Rng
 from semcomm.reports import write_report
 from semcomm.runs.device import tune_process
 from semcomm.samples import SampleFile
@@ -43,17 +39,9 @@ KILOBYTES = 1e9 if sys.platform == "darwin" else 1e6  # in a gigabyte, as ru_max
 
 
 def capacity(config: Any) -> None:
-    channel = build(config.channel, "channel")
-    given = {key: value for key, value in config.constraint.items() if value is not None}
-    constraint = Constraint(**channel.limits(config.snr_db) | given)
-    known_capacity(channel, constraint)
-    if config.names["estimator"] == "exact":
-        return
-    if isinstance(channel, Measured):
-        channel.fit(Rng(0))
-    model, estimator = build(config.model, "model"), build(config.estimator, "estimator")
-    settings = SearchSettings(**config.train, samples=config.eval.samples)
-    CapacitySearch(channel, constraint, model, estimator, Rng(range(config.trials)), settings).run()
+    channel, model, estimator = (build(config[g], g) for g in ("channel", "model", "estimator"))
+    keys = {"model": model, "estimator": estimator, "train": config.train, **config.constraint}
+    channel_capacity(channel, snr_db=config.snr_db, trials=config.trials, **keys)
 
 
 def information(config: Any) -> None:

@@ -107,3 +107,10 @@ class Rng:
                 generator.set_state(state.cpu())
             else:  # from another kind of device, whose stream can't be continued here
                 generator.manual_seed(zlib.crc32(state.cpu().numpy().tobytes()))
+
+
+def draw_indices(probability: Tensor, count: int, rng: Rng) -> Tensor:
+    """Independent draws (trials, count). Unlike `multinomial`, it survives a trial gone NaN."""
+    cumulative = probability.detach().cumsum(1)
+    level = rng.uniform(rng.trials, count).to(cumulative) * cumulative[:, -1:]
+    return torch.searchsorted(cumulative, level, right=True).clamp(max=probability.shape[1] - 1)

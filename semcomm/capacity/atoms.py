@@ -6,12 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from semcomm.capacity.constraints import Constraint
-from semcomm.capacity.inputs import InputLaw, InputModel, draw_indices
+from semcomm.capacity.inputs import InputLaw, InputModel
+from semcomm.capacity.objectives import Batch
 from semcomm.channels import Channel
 from semcomm.errors import require
 from semcomm.estimators import Estimator
 from semcomm.parts import POSITIVE, Range
-from semcomm.randomness import Rng
+from semcomm.randomness import Rng, draw_indices
 
 SAMPLES_PER_ATOM = 256
 REACH = {1: 10.0, 2: 4.0}  # of the first points, in units of the allowed mean or deviation
@@ -29,6 +30,7 @@ class Atoms(InputModel):
     """
 
     replayable = True
+    takes_vectors, is_discrete = False, True
     alive: Tensor
 
     def __init__(
@@ -46,6 +48,9 @@ class Atoms(InputModel):
         )
         self.count, self.learning_rate = count, learning_rate
         self.merge_divergence, self.prune_below = merge_divergence, prune_below
+
+    def numbers(self, batch_size: int) -> int:
+        return self.count * SAMPLES_PER_ATOM
 
     def build(self, channel: Channel, constraint: Constraint, rng: Rng) -> None:
         """Start evenly spaced, with the weights of the widest law that the moments allow."""
@@ -77,7 +82,7 @@ class Atoms(InputModel):
         # The points then move by the critic's slope in x, which it learns only between them.
         return (x + DITHER * self.unit * rng.normal(*x.shape)).clamp(*self.constraint.interval)
 
-    def objective(self, estimator: Estimator, count: int, rng: Rng) -> Tensor:
+    def batch(self, count: int, rng: Rng) -> Batch:
         log_probability = self._log_probability()
         probability = log_probability.exp()
         self._return_to_interval(probability)
@@ -85,7 +90,7 @@ class Atoms(InputModel):
         x = self._points(probability).gather(1, index)[..., None]
         chosen = log_probability.gather(1, index)
         mass = (chosen - chosen.detach()).softmax(1) * count  # all ones, with the score as gradient
-        return self._objective_at(x, estimator, rng, mass)
+        return Batch(x, self.channel.sample(x, rng), mass)
 
     @torch.no_grad()
     def _return_to_interval(self, probability: Tensor) -> None:

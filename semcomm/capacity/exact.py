@@ -18,7 +18,7 @@ from semcomm.capacity.interior_point import (
     maximise_information,
     row_entropies,
 )
-from semcomm.channels import ScalarLaw
+from semcomm.channels.laws import Bracket, ScalarLaw
 from semcomm.errors import UserError, require
 from semcomm.parts import Part, Range
 
@@ -35,21 +35,6 @@ class GridTooLarge(UserError):
 
 
 @dataclass(frozen=True)
-class Bracket:
-    """lower ≤ C ≤ upper, in nats, and the input law whose rate is `lower`."""
-
-    lower: float
-    upper: float
-    points: np.ndarray
-    probability: np.ndarray
-
-
-def _outputs(law: ScalarLaw, x: np.ndarray) -> np.ndarray:
-    low, high = law.output_window(x)
-    return law.output_grid(low.min(), high.max())
-
-
-@dataclass(frozen=True)
 class ExactSolver(Part):
     """`estimator=exact`: stop when upper - lower is at most `gap` nats."""
 
@@ -59,11 +44,23 @@ class ExactSolver(Part):
         return {"model": None, "train": None, "eval": None}
 
 
-def achieved_rate(law: ScalarLaw, points: np.ndarray, probability: np.ndarray) -> float:
-    """I(X;Y) of a discrete input, in nats, by quadrature over the output."""
-    transitions = law.transitions(points, _outputs(law, points))
-    output = probability @ transitions
-    return float(probability @ divergences(transitions, row_entropies(transitions), output))
+@dataclass
+class Referee:
+    """The solver as a channel's law calls it."""
+
+    constraint: Constraint
+    gap: float
+    refusal: str = ""  # why the problem was too large, if it was
+
+    def scalar(self, law: ScalarLaw) -> Bracket | None:
+        try:
+            return bracket(law, self.constraint, self.gap)
+        except GridTooLarge as error:
+            self.refusal = str(error)
+            return None
+
+    def matrix(self, transitions: np.ndarray) -> Bracket:
+        return bracket_matrix(transitions, self.constraint, self.gap)
 
 
 def bracket_matrix(transitions: np.ndarray, constraint: Constraint | None, gap: float) -> Bracket:
@@ -125,7 +122,7 @@ def _tail_bound(
 
 def _band(law: ScalarLaw, x: float) -> int:
     """The number of outputs that this input can give."""
-    return len(_outputs(law, np.array([x])))
+    return len(law.outputs_of(np.array([x])))
 
 
 def _grid(law: ScalarLaw, constraint: Constraint, reach: float) -> np.ndarray:
@@ -148,7 +145,7 @@ def bracket(law: ScalarLaw, constraint: Constraint, gap: float = 1e-4) -> Bracke
     fine = _grid(law, constraint, reach)
     points = fine[::REFINEMENT]
     for _ in range(MAX_ROUNDS):
-        outputs = _outputs(law, fine)
+        outputs = law.outputs_of(fine)
         transitions = law.transitions(points, outputs)
         solution = maximise_information(transitions, constraint.costs(points), gap / 5)
         objective = _search_dual(law, constraint, fine, outputs, transitions, solution)

@@ -13,7 +13,6 @@ from semcomm.capacity.interior_point import Solution, maximise_information
 from semcomm.channels import Channel
 from semcomm.errors import require
 from semcomm.fitted.base import BATCH
-from semcomm.fitted.measured import Measured
 from semcomm.fitted.mixture import Mixture
 from semcomm.parts import Range
 from semcomm.randomness import Rng
@@ -70,8 +69,8 @@ def grid_points(
     """(m, d): inputs that meet the peak limit and reach far past the moments' typical size."""
     high = constraint.interval[1]
     reach = min([high, *(REACH[k] * limit ** (1 / k) for k, limit in constraint.moments.items())])
-    if isinstance(channel, Measured):
-        return _spread_out(_allowed_pilots(channel.inputs.to(device), constraint, reach), count)
+    if channel.support is not None:
+        return _spread_out(_allowed_pilots(channel.support.to(device), constraint, reach), count)
     if channel.input_dim > 1:
         seeds = torch.special.ndtri(sobol_levels(count, channel.input_dim, device))
         seeds[0] = 0  # so that some law meets any limit
@@ -102,7 +101,8 @@ class Grid(InputModel):
     """
 
     replayable = True
-    needs_score = False
+    needs_score, keeps_to_support = False, True
+    known: tuple = ()  # the last channel and constraint that were solved, and their solution
     points: Tensor
     probability: Tensor
 
@@ -115,12 +115,14 @@ class Grid(InputModel):
         self.count, self.steps = count, steps
 
     def solve(self, channel: Channel, constraint: Constraint, rng: Rng) -> GridSolution:
-        """For one trial."""
+        """For one trial. A channel that is itself a mixture has one solution for all trials."""
+        if channel.likelihood is not None and self.known[:2] == (channel, constraint):
+            return self.known[2]
         count = self.count * min(2, channel.input_dim)
         points = grid_points(channel, constraint, count, rng.device)
         costs = constraint.costs(points.double().norm(dim=1).cpu().numpy())
-        if isinstance(channel, Measured) and isinstance(channel.model, Mixture):
-            mixture = channel.model
+        if channel.likelihood is not None:
+            mixture = channel.likelihood
         else:
             x = points[rng.indices(len(points), max(4, self.steps // 4) * BATCH)]
             with torch.no_grad():
@@ -129,7 +131,9 @@ class Grid(InputModel):
             mixture.fit(x, y, self.steps, rng)
         with torch.no_grad():
             transitions = _transitions(mixture, points, rng)
-        return GridSolution(points, costs, mixture, maximise_information(transitions, costs, GAP))
+        solved = GridSolution(points, costs, mixture, maximise_information(transitions, costs, GAP))
+        self.known = channel, constraint, solved
+        return solved
 
     def build(self, channel: Channel, constraint: Constraint, rng: Rng) -> None:
         self.channel = channel

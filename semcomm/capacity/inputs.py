@@ -9,11 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from semcomm.capacity.constraints import Constraint
+from semcomm.capacity.objectives import Batch
 from semcomm.channels import Channel
 from semcomm.compute.batched import take_rows
 from semcomm.estimators import Estimator
 from semcomm.parts import Part
-from semcomm.randomness import Rng
+from semcomm.randomness import Rng, draw_indices
 
 
 class InputLaw(NamedTuple):
@@ -28,7 +29,9 @@ class InputLaw(NamedTuple):
 
     def of_trial(self, trial: int) -> tuple[np.ndarray, np.ndarray]:
         """Points and their probabilities. Scalars come as (m,), distinct and in rising order."""
-        points, probability = (part[trial].cpu().numpy() for part in self)
+        points, probability = (
+            part[trial].cpu().numpy() for part in (self.points, self.probability)
+        )
         points, probability = points[probability > 0], probability[probability > 0]
         if points.shape[1] > 1:
             return points, probability
@@ -38,7 +41,10 @@ class InputLaw(NamedTuple):
 
 class Source(Protocol):
     def pairs(self, count: int, rng: Rng) -> tuple[Tensor, Tensor]:
-        """Fresh inputs and the channel's outputs, each (trials, count, ·)."""
+        """Fresh inputs and the channel's outputs, each (trials, count, ·).
+
+        An input with memory gives sequences, (trials, time, streams, ·), of about as many symbols.
+        """
 
 
 class _Frozen(NamedTuple):
@@ -57,18 +63,16 @@ def sobol_levels(count: int, dimensions: int, device: torch.device) -> Tensor:
     return levels.clamp(1e-7, 1 - 1e-7).to(device)
 
 
-def draw_indices(probability: Tensor, count: int, rng: Rng) -> Tensor:
-    """Independent draws (trials, count). Unlike `multinomial`, it survives a trial gone NaN."""
-    cumulative = probability.detach().cumsum(1)
-    level = rng.uniform(rng.trials, count).to(cumulative) * cumulative[:, -1:]
-    return torch.searchsorted(cumulative, level, right=True).clamp(max=probability.shape[1] - 1)
-
-
 class InputModel(nn.Module, Part, ABC):
     """A family of input laws that meet a constraint by construction, one member per trial."""
 
     learning_rate = 0.0  # for a family with parameters
     needs_score = True  # whether, without the channel's gradient, it takes one from the critic
+    needs_gradient = False  # whether it can't do without the channel's
+    takes_vectors = True
+    has_memory = False
+    keeps_to_support = False  # whether it can stay on a channel's `support`
+    is_discrete = False  # whether the number of its points is a result
     channel: Channel
 
     def defaults(self, task: str) -> dict[str, Any]:
@@ -94,27 +98,16 @@ class InputModel(nn.Module, Part, ABC):
         """What the critic is scored on, once the parameters have stopped moving."""
         return _Frozen(self.law(), self.channel)
 
-    def objective(self, estimator: Estimator, count: int, rng: Rng) -> Tensor:
-        """(trials,): its gradient estimates that of I(X;Y), from `count` fresh samples."""
-        return self._objective_at(self.sample(count, rng), estimator, rng)
-
-    def _objective_at(
-        self, x: Tensor, estimator: Estimator, rng: Rng, mass: Tensor | None = None
-    ) -> Tensor:
-        y = self.channel.sample(x, rng)
-        if self.channel.differentiable:
-            return estimator.input_objective(x, y, rng, mass)
-        # For the log ratio f, ∇f in x is the channel's score, so moving x changes I(X;Y) by
-        # Cov(f, ∇f | x). Two outputs of each input estimate that covariance.
-        other = self.channel.sample(x, rng)
-        contrast = estimator.log_ratio(x, y) - estimator.log_ratio(x, other)
-        moved = (contrast.detach() * contrast).mean(1) / 2
-        return (
-            moved if mass is None else moved + estimator.input_objective(x.detach(), y, rng, mass)
-        )
+    def batch(self, count: int, rng: Rng) -> Batch:
+        """Fresh samples that carry gradients to the parameters."""
+        return Batch(*self.pairs(count, rng))
 
     def tidy(self, estimator: Estimator, progress: float, rng: Rng) -> None:
         """Simplify the law. Called now and then, with `progress` rising from 0 to 1."""
+
+    def numbers(self, batch_size: int) -> int:
+        """About how many numbers one trial holds at once."""
+        return 0
 
     def expected_rate(self, trial: int) -> float:
         """Nats that the family itself expects of its law, if it has a view."""

@@ -51,6 +51,9 @@ class Nit(InputModel):
         self.hidden, self.learning_rate = [width] * (layers - 1), learning_rate
         self.quantile = SEED_QUANTILES[seed_distribution]
 
+    def numbers(self, batch_size: int) -> int:
+        return sum(self.hidden) * (self.hidden[0] + batch_size)
+
     def build(self, channel: Channel, constraint: Constraint, rng: Rng) -> None:
         self.channel, self.constraint = channel, constraint
         self.trials, self.device, size = rng.trials, rng.device, channel.input_dim

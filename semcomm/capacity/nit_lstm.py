@@ -10,7 +10,6 @@ from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.inputs import InputLaw, InputModel
 from semcomm.channels import Channel
 from semcomm.compute.batched import BatchedLinear, BatchedLstm
-from semcomm.estimators import DineLstm, Estimator
 from semcomm.estimators.dine_lstm import STREAMS
 from semcomm.parts import POSITIVE, Range
 from semcomm.randomness import Rng
@@ -27,6 +26,8 @@ class NitLstm(InputModel):
     """
 
     replayable = True
+    has_memory = needs_gradient = True
+    takes_vectors = False
     state: Tensor  # (trials, STREAMS, ·): hidden, cell, what was last heard, the channel's memory
 
     def __init__(
@@ -41,6 +42,9 @@ class NitLstm(InputModel):
         """Gradients pass through 16 steps of each stream."""
         return {"estimator": "dine_lstm", "train.batch_size": 16 * STREAMS, "train.steps": 1600}
 
+    def numbers(self, batch_size: int) -> int:
+        return 8 * self.width * (self.width + max(batch_size, STREAMS))
+
     def build(self, channel: Channel, constraint: Constraint, rng: Rng) -> None:
         self.channel, self.constraint = channel, constraint
         self.lstm = BatchedLstm(HEARD, self.width, rng)
@@ -50,6 +54,7 @@ class NitLstm(InputModel):
         self.register_buffer("state", state)
 
     def pairs(self, count: int, rng: Rng) -> tuple[Tensor, Tensor]:
+        """The next symbols of each stream, (trials, time, STREAMS, 1), and their outputs."""
         hidden, cell, last, memory = self.state.clone().split(self.sizes, 2)
         constraint, inputs, outputs = self.constraint, [], []
         even = self.state.new_full((rng.trials, STREAMS), 1 / STREAMS)
@@ -63,14 +68,10 @@ class NitLstm(InputModel):
             inputs.append(x)
             outputs.append(y)
         self.state.copy_(torch.cat([hidden, cell, last, memory], 2).detach())
-        return torch.cat(inputs, 1), torch.cat(outputs, 1)
+        return torch.stack(inputs, 1), torch.stack(outputs, 1)
 
     def sample(self, count: int, rng: Rng) -> Tensor:
-        return self.pairs(count, rng)[0]
-
-    def objective(self, estimator: Estimator, count: int, rng: Rng) -> Tensor:
-        assert isinstance(estimator, DineLstm)
-        return estimator.directed_information(*self.pairs(count, rng), rng)
+        return self.pairs(count, rng)[0].flatten(1, 2)
 
     def frozen(self) -> "NitLstm":
         return self

@@ -8,8 +8,10 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from semcomm.capacity.compatibility import require_fit, require_size
 from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.inputs import InputLaw, InputModel, Source
+from semcomm.capacity.objectives import Objective, information
 from semcomm.channels import Channel
 from semcomm.compute.batched import BatchedAdam
 from semcomm.compute.replay import Replay, can_replay
@@ -87,12 +89,16 @@ class CapacitySearch(Resumable):
         rng: Rng,
         settings: SearchSettings = SearchSettings(),
         samples: int = Evaluation.samples,
+        objective: Objective = information,
     ) -> None:
+        require_fit(channel, model, estimator)
+        require_size(channel, model, estimator, rng.trials, settings.batch_size, samples)
+        self.channel, self.objective = channel, objective
         self.model, self.estimator, self.rng, self.settings = model, estimator, rng, settings
         self.samples = samples
         model.build(channel, constraint, rng)
         self.source: Source = model
-        x, y = self._draw(EVALUATION_BATCH)
+        x, y = (part.flatten(1, -2) for part in self._draw(EVALUATION_BATCH))
         estimator.build(x, y, rng, _view(channel, y))
         self.critic_optimizer = BatchedAdam(
             estimator.parameters(), settings.learning_rate, settings.clip
@@ -120,12 +126,13 @@ class CapacitySearch(Resumable):
         self.critic_optimizer.scale_learning_rates(rate_factor)
         x, y, loss, value = self.replay(self._critic_step, phase)
         if len(self.values) % ADAPT_EVERY == 0:
-            self.estimator.adapt(x, y)
+            self.estimator.adapt(x.flatten(1, -2), y.flatten(1, -2))
         self.values.append(value.float())
         self._note_failures(loss)
 
     def _input_step(self) -> tuple[Tensor]:
-        objective = self.model.objective(self.estimator, self.settings.batch_size, self.rng)
+        batch = self.model.batch(self.settings.batch_size, self.rng)
+        objective = self.objective(batch, self.channel, self.estimator, self.rng)
         self.input_optimizer.descend(-objective)
         return (objective.detach(),)
 

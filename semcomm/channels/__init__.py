@@ -1,9 +1,10 @@
 """Channel laws, shared by the capacity and text tasks."""
 
-from semcomm.channels.base import Channel, ScalarLaw
+from semcomm.channels.base import Channel
 from semcomm.channels.fading import Rician
 from semcomm.channels.function import FunctionChannel
 from semcomm.channels.gaussian import Awgn
+from semcomm.channels.laws import ScalarLaw
 from semcomm.channels.matrix import MatrixChannel
 from semcomm.channels.mimo import Mimo
 from semcomm.channels.moving_average import MovingAverage

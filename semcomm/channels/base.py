@@ -4,10 +4,9 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from scipy import sparse
 from torch import Tensor
 
+from semcomm.channels.laws import Bracket, Law, Limits, Solver
 from semcomm.parts import Part
 from semcomm.randomness import Rng
 
@@ -26,12 +25,9 @@ class Channel(Part, ABC):
     reports_gain = False  # whether the output's last column is a known factor on the input
     memory = 0  # numbers that `step` carries from one symbol to the next
     feedback = False
-
-    def defaults(self, task: str) -> dict[str, Any]:
-        """A grid needs no gradient, but its few hundred points can't fill several dimensions."""
-        is_scalar_black_box = self.input_dim == 1 and not self.differentiable
-        model = "nit_lstm" if self.memory else "grid" if is_scalar_black_box else "nit"
-        return {"model": model} if task == "capacity" else {}
+    support: Tensor | None = None  # (n, input_dim): the only inputs that it takes, if it has such
+    likelihood: Any = None  # a `Mixture` fitted to samples, if the channel is such a model
+    description = ""  # one line on what was read from the user's files
 
     @abstractmethod
     def sample(self, x: Tensor, rng: Rng) -> Tensor:
@@ -45,13 +41,42 @@ class Channel(Part, ABC):
         """The fields of `Constraint` that the channel sets at this SNR."""
         return {}
 
+    def label(self, constraint: Limits) -> str:
+        """What limits the input, as results name it."""
+        return str(constraint)
+
+    def defaults(self, task: str) -> dict[str, Any]:
+        if task != "capacity":
+            return {}
+        if self.memory:
+            return {"model": "nit_lstm"}
+        # A few hundred points can't fill several dimensions.
+        needs_grid = self.support is not None or (self.input_dim == 1 and not self.differentiable)
+        return {"model": "grid" if needs_grid else "nit"}
+
     @property
     def files(self) -> list[Path]:
         """The user's files that define it. With other content, a run is another run."""
         return []
 
+    def is_described_by(self, name: str) -> bool:
+        """Whether this method comes from a class that samples as this channel does."""
+        owner = next(base for base in type(self).__mro__ if name in vars(base))
+        theirs = {way: getattr(owner, way, None) for way in ("sample", "step")}
+        return theirs["sample"] in (None, Channel.sample) or all(
+            method is getattr(type(self), way) for way, method in theirs.items()
+        )
 
-class PowerLimited(Channel):
+    @property
+    def law(self) -> Law:
+        """What is known in theory. A subclass that samples in its own way inherits no law."""
+        if not isinstance(self, Law):
+            return Law()
+        stated = [name for name in ("log_likelihood", "capacity") if hasattr(self, name)]
+        return self if all(map(self.is_described_by, stated or ["reference"])) else Law()
+
+
+class PowerLimited(Channel, Law):
     """A channel whose capacity is known when power is the only limit. `snr_db` sets that power."""
 
     def limits(self, snr_db: float | None) -> dict[str, float | bool]:
@@ -59,51 +84,11 @@ class PowerLimited(Channel):
 
     @abstractmethod
     def capacity(self, power: float) -> float:
-        """In nats per use. Only the referee calls this."""
+        """In nats per use."""
 
+    def is_solvable(self, constraint: Limits) -> bool:
+        return constraint.power_alone is not None
 
-class LinearGaussian(PowerLimited):
-    """Y = HX + N, with H known at the receiver."""
-
-    @abstractmethod
-    def gains(self, count: int) -> np.ndarray:
-        """Equally likely values (count, dy, dx) of H, for unit noise in each real output."""
-
-
-class ScalarLaw(ABC):
-    """A known law with one real input and output: all that the exact solver needs."""
-
-    input_step: float  # a spacing of `warp(x)` over which the output law changes little
-
-    def warp(self, x: np.ndarray) -> np.ndarray:
-        """A rising map of the input, on which the output law changes at an even pace."""
-        return x
-
-    def unwarp(self, warped: np.ndarray) -> np.ndarray:
-        return warped
-
-    @abstractmethod
-    def log_likelihood(self, y: np.ndarray, x: np.ndarray) -> np.ndarray:
-        """ln p(y | x), broadcast."""
-
-    @abstractmethod
-    def output_window(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each x, the ends of an interval outside which p(y | x) is negligible."""
-
-    @abstractmethod
-    def output_grid(self, low: float, high: float) -> np.ndarray:
-        """Equally spaced outputs on which a sum stands for the integral over [low, high]."""
-
-    @abstractmethod
-    def tail_divergence(self, x: float) -> float:
-        """A bound on D(p(· | x)‖R) for one fixed law R, growing no faster than 2 ln|x|."""
-
-    def transitions(self, x: np.ndarray, outputs: np.ndarray) -> sparse.csr_array:
-        """The banded matrix P(outputs[j] | x[i]), whose rows sum to 1."""
-        first, last = np.searchsorted(outputs, self.output_window(x))
-        width = int((last - first).max())
-        columns = np.minimum(first, len(outputs) - width)[:, None] + np.arange(width)
-        mass = np.exp(self.log_likelihood(outputs[columns], x[:, None]))
-        mass /= mass.sum(1, keepdims=True)
-        starts = np.arange(len(x) + 1) * width
-        return sparse.csr_array((mass.ravel(), columns.ravel(), starts), (len(x), len(outputs)))
+    def reference(self, constraint: Limits, solver: Solver) -> Bracket:
+        value = self.capacity(constraint.limits["power"])
+        return Bracket(value, value)

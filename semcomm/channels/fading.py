@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from semcomm.channels.base import LinearGaussian
 from semcomm.channels.gaussian import add_noise
+from semcomm.channels.linear import LinearGaussian
 from semcomm.errors import require
 from semcomm.parts import Range
 from semcomm.randomness import Rng

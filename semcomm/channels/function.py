@@ -23,6 +23,11 @@ MAX_OUTPUTS = 64
 def _resolve(target: str) -> Callable:
     try:
         found = pkgutil.resolve_name(target)
+    except SystemExit:
+        raise UserError(
+            f"channel.target: importing {target} calls sys.exit; put the module's script under "
+            "`if __name__ == '__main__':`"
+        ) from None
     except Exception as error:
         raise UserError(
             f"channel.target: cannot import {target} ({explain(error)}); write module.function, "
@@ -39,8 +44,8 @@ def _shown(row: np.ndarray) -> str:
 class FunctionChannel(Channel):
     """y = target(x, **arguments), for x of shape (n, input_dim). y has n rows; complex will do.
 
-    NumPy's global generator is seeded before each call. A function with a parameter `rng` gets a
-    seeded `numpy.random.Generator` there.
+    NumPy's global generator is seeded for each call, and then put back. A function with a
+    parameter `rng` gets a seeded `numpy.random.Generator` there.
     """
 
     differentiable = False
@@ -67,9 +72,13 @@ class FunctionChannel(Channel):
         return [Path(source)] if source else []
 
     def _call(self, x: np.ndarray, seed: int) -> Any:
-        np.random.seed(seed)
         given = {"rng": np.random.default_rng(seed)} if self.takes_rng else {}
-        return self.function(x.copy(), **given, **self.arguments)
+        before = np.random.get_state()
+        np.random.seed(seed)
+        try:
+            return self.function(x.copy(), **given, **self.arguments)
+        finally:
+            np.random.set_state(before)
 
     def _culprit(self, x: np.ndarray, seed: int) -> str:
         """Halves the batch for as long as a half still makes the function raise."""
@@ -79,7 +88,7 @@ class FunctionChannel(Channel):
             for half in np.array_split(x, 2):
                 try:
                     self._call(half, seed)
-                except Exception:
+                except (Exception, SystemExit):
                     raising.append(half)
             if not raising:
                 return f"a batch of shape {x.shape} that starts with {_shown(x[0])}"
@@ -89,6 +98,10 @@ class FunctionChannel(Channel):
     def _outputs(self, x: np.ndarray, seed: int) -> np.ndarray:
         try:
             returned = self._call(x, seed)
+        except SystemExit as stop:
+            raise UserError(
+                f"{self.name} called sys.exit({stop.code!r}) for {self._culprit(x, seed)}"
+            ) from None
         except Exception as error:
             raise UserError(
                 f"{self.name} raised {type(error).__name__} ({' '.join(str(error).split())}) "

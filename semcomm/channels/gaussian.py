@@ -5,15 +5,19 @@ from typing import Annotated
 
 import numpy as np
 import torch
+from scipy import special
 from torch import Tensor
 
-from semcomm.channels.base import Channel, ScalarLaw
+from semcomm.channels.base import Channel
+from semcomm.channels.gaussian_bounds import published_bounds
+from semcomm.channels.laws import Bracket, Limits, ScalarLaw, Solver
 from semcomm.errors import require
 from semcomm.parts import Range
 from semcomm.randomness import Rng
 
 WINDOW = 7.5  # deviations; the mass outside is below 1e-13
 OUTPUT_STEP = 0.25
+GAUSSIAN_POINTS = 1024  # that stand for the best input under a power limit
 
 
 def add_noise(x: Tensor, rng: Rng, variance: Tensor | float = 1.0) -> Tensor:
@@ -61,6 +65,27 @@ class Awgn(Channel, ScalarLaw):
     def limits(self, snr_db: float | None) -> dict[str, float | bool]:
         level = {} if snr_db is None else {self.snr_sets: 10 ** (snr_db / self.db_per_decade)}
         return {"nonnegative": self.nonnegative, **level}
+
+    def cited_bounds(self, constraint: Limits) -> dict[str, float]:
+        return published_bounds(constraint) if self._is_gaussian() else {}
+
+    def reference(self, constraint: Limits, solver: Solver) -> Bracket | None:
+        """Shannon's ½ ln(1 + P) where power is the only limit, and otherwise the solver's bracket.
+
+        Past the solver's size the published bounds stand in; they are tight at such SNRs.
+        """
+        if self._is_gaussian() and (power := constraint.power_alone):
+            levels = (np.arange(GAUSSIAN_POINTS) + 0.5) / GAUSSIAN_POINTS
+            value, even = math.log1p(power) / 2, np.full_like(levels, 1 / len(levels))
+            return Bracket(value, value, special.ndtri(levels) * math.sqrt(power), even)
+        found, cited = solver.scalar(self), self.cited_bounds(constraint)
+        if found is None and "lmw_lower" in cited:
+            return Bracket(cited["lmw_lower"], cited["lmw_upper"])
+        return found
+
+    def _is_gaussian(self) -> bool:
+        """A subclass may state another likelihood."""
+        return type(self).log_likelihood is Awgn.log_likelihood
 
     def log_likelihood(self, y: np.ndarray, x: np.ndarray) -> np.ndarray:
         return -0.5 * ((y - x) ** 2 + math.log(2 * math.pi))

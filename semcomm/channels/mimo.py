@@ -5,8 +5,9 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from semcomm.channels.base import MAX_DIMENSIONS, LinearGaussian
+from semcomm.channels.base import MAX_DIMENSIONS
 from semcomm.channels.gaussian import add_noise
+from semcomm.channels.linear import LinearGaussian
 from semcomm.channels.water_filling import water_filling
 from semcomm.errors import UserError, require
 from semcomm.randomness import Rng

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from semcomm.channels.base import Channel, ScalarLaw, power_at
+from semcomm.channels.base import Channel, power_at
+from semcomm.channels.laws import ScalarLaw
 from semcomm.randomness import Rng
 
 OUTPUT_STEP = 0.25

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import special
 from torch import Tensor
 
-from semcomm.channels.base import Channel, ScalarLaw
+from semcomm.channels.base import Channel
+from semcomm.channels.laws import ScalarLaw
 from semcomm.parts import Range
 from semcomm.randomness import Rng
 

@@ -51,6 +51,9 @@ class Estimator(nn.Module, Part, ABC):
 
     takes_fades = True  # whether y may carry the fade, as it does in text tasks
     gives_log_ratio = True  # and not that plus any function of y
+    takes_vectors = True
+    reads_sequences = False  # whether it takes samples (trials, time, streams, d) too
+    min_batch_size = 2
     headroom = 1.0  # nats below the ceiling at which a value counts as saturated
 
     def __init__(
@@ -69,6 +72,10 @@ class Estimator(nn.Module, Part, ABC):
         )
         self.architecture, self.hidden = critic, [width] * depth
         self.activation, self.negatives = ACTIVATIONS[activation], negatives
+
+    def numbers(self, batch_size: int) -> int:
+        """About how many numbers one trial holds at once."""
+        return sum(self.hidden) * (self.hidden[0] + batch_size * (1 + self.negatives))
 
     def build(self, x: Tensor, y: Tensor, rng: Rng, view: View = View()) -> None:
         self.features = Features(x, y, view.lift)

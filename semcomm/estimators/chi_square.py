@@ -27,7 +27,7 @@ class ChiSquare(Estimator):
     """
 
     replayable = True
-    takes_fades = False
+    takes_fades = takes_vectors = False
     headroom = 2.0
     edges: Tensor  # (trials, 2, 2): lowest and highest edge, for x and y
 

@@ -14,7 +14,7 @@ from semcomm.estimators.features import View
 from semcomm.parts import Range
 from semcomm.randomness import Rng
 
-STREAMS = 64  # sequences that run side by side; row t × STREAMS + s is time t of stream s
+STREAMS = 64  # sequences that run side by side
 CONTEXT = 4  # numbers that a critic is told about the past
 
 
@@ -23,10 +23,11 @@ class DineLstm(Dine):
 
     One LSTM reads past inputs and outputs, and the other past outputs alone. Both read only true
     samples, never references. Each batch continues the streams of the one before, so there is no
-    start-up transient for an input to exploit.
+    start-up transient for an input to exploit. Sequences have shape (trials, time, STREAMS, d).
     """
 
     replayable = True
+    reads_sequences, min_batch_size = True, STREAMS
     state: Tensor  # (2, trials × 2, STREAMS, memory): hidden and cell
     typical: Tensor  # (trials, 2, 1, CONTEXT): the mean context of the last batch
     visible: Tensor  # (2, 1, size): the features that each LSTM reads
@@ -50,10 +51,11 @@ class DineLstm(Dine):
         self.register_buffer("typical", visible.new_zeros(trials, 2, 1, CONTEXT))
 
     def _contexts(self, x: Tensor, y: Tensor) -> tuple[Tensor, ...]:
-        """What each LSTM knew just before each row, both (trials, n, CONTEXT)."""
-        read = self.lstm.read((self.features(x, y)[:, None] * self.visible).flatten(0, 1))
+        """What each LSTM knew just before each symbol, both (trials, time × STREAMS, CONTEXT)."""
+        features = self.features(x.flatten(1, 2), y.flatten(1, 2))
+        read = self.lstm.read((features[:, None] * self.visible).flatten(0, 1))
         (hidden, cell), before = self.state.clone(), []
-        for now in read.split(STREAMS, 1):
+        for now in read.unflatten(1, x.shape[1:3]).unbind(1):
             before.append(hidden)
             hidden, cell = self.lstm(now, hidden, cell)
         contexts = torch.cat(before, 1).unflatten(0, (-1, 2)) @ self.summary
@@ -67,10 +69,12 @@ class DineLstm(Dine):
         return self.critic(torch.cat([features, x[..., -CONTEXT:]], 2))[..., 0]
 
     def _both(self, x: Tensor, y: Tensor, rng: Rng) -> tuple[bounds.Scores, bounds.Scores]:
-        rows = x.shape[1] // STREAMS * STREAMS
-        require(rows, f"estimator=dine_lstm needs batches of at least {STREAMS} samples")
-        x, y = x[:, :rows], y[:, :rows]
+        if x.ndim == 3:  # independent rows make sequences in any order
+            time = x.shape[1] // STREAMS
+            require(time, f"estimator=dine_lstm needs batches of at least {STREAMS} samples")
+            x, y = (rows[:, : time * STREAMS].unflatten(1, (time, STREAMS)) for rows in (x, y))
         joint, output = self._contexts(x, y)
+        x, y = x.flatten(1, 2), y.flatten(1, 2)
         return self.scores(torch.cat([x, joint], 2), y, rng), self.output_scores(y, rng, output)
 
     def assess(self, x: Tensor, y: Tensor, rng: Rng, warm_up: bool = False) -> Assessment:
@@ -79,8 +83,10 @@ class DineLstm(Dine):
         gain = bounds.jensen_shannon(joint) if warm_up else first
         return Assessment(-gain - second, (first - second).detach())
 
-    def directed_information(self, x: Tensor, y: Tensor, rng: Rng) -> Tensor:
-        """(trials,): the value on the streams' next rows, differentiable in x and y."""
+    def input_objective(self, x: Tensor, y: Tensor, rng: Rng, mass: Tensor | None = None) -> Tensor:
+        """For sequences, the value on the streams' next symbols."""
+        if x.ndim == 3:
+            return super().input_objective(x, y, rng, mass)
         joint, output = self._both(x, y, rng)
         return self.value(joint) - self.value(output)
 

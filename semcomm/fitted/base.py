@@ -31,6 +31,7 @@ class ConditionalModel(nn.Module, ABC):
     A subclass models y's residual from a linear regression on x, scaled to unit variance.
     """
 
+    has_likelihood = False
     low: Tensor
     span: Tensor
     slope: Tensor
@@ -83,6 +84,10 @@ class ConditionalModel(nn.Module, ABC):
     def draw(self, x: Tensor, rng: Rng) -> Tensor:
         """Outputs (n, dy) in y's own units: one value for each cell."""
         return self.cells.value(self.draw_cells(x, rng))
+
+    def log_likelihood(self, x: Tensor, cells: Tensor) -> Tensor:
+        """ln P(cells[i] | x[i]), (n,), for a model that `has_likelihood`."""
+        raise NotImplementedError
 
     @abstractmethod
     def draw_residual(self, x: Tensor, rng: Rng) -> Tensor: ...

@@ -31,6 +31,8 @@ def _normal_mass(low: Tensor, high: Tensor) -> Tensor:
 class Mixture(ConditionalModel):
     """Gaussians with diagonal covariance, whose weights, means and scales a network sets from x."""
 
+    has_likelihood = True
+
     def __init__(self, x: Tensor, y: Tensor, rng: Rng) -> None:
         super().__init__(x, y)
         self.outputs = y.shape[1]
@@ -54,7 +56,6 @@ class Mixture(ConditionalModel):
         return means[rows, chosen] + scales[rows, chosen] * rng.normal(len(x), self.outputs)
 
     def log_likelihood(self, x: Tensor, cells: Tensor) -> Tensor:
-        """ln P(cells[i] | x[i]), (n,)."""
         log_weights, means, scales = self._components(x)
         low, high = (self.residual(x, self.cells.ends(cells))[:, :, None] - means) / scales
         return (log_weights + (_normal_mass(low, high) + FLOOR).log().sum(2)).logsumexp(1)

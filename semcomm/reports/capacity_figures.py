@@ -3,11 +3,14 @@
 import math
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from semcomm.reports.drawing import COLOURS, describe, panels, series_style
+from semcomm.errors import require
+from semcomm.reports.drawing import COLOURS, STYLE, describe, panels, series_style
 from semcomm.reports.summary import varying
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import read_results
@@ -79,15 +82,34 @@ def _draw_optimal(axes: Axes, law: pd.DataFrame, edges: np.ndarray) -> None:
         axes.plot(*zip(*points, strict=True), "ko", mfc="none", ms=7, label="optimal mass points")
 
 
-def _draw_input(axes: Axes, run: RunFolder) -> None:
-    laws = {
-        name: pd.read_csv(path)
-        for name in ("input_law", "optimal_input")
-        if (path := run / f"{name}.csv").is_file()
-    }
-    if "input_law" in laws:
-        laws["input_law"] = laws["input_law"].query("seed == seed.iloc[0]", engine="python")
+def _draw_laws(axes: Axes, learned: pd.DataFrame | None, optimal: pd.DataFrame | None) -> None:
+    given = {"input_law": learned, "optimal_input": optimal}
+    laws = {name: law for name, law in given.items() if law is not None}
+    require(laws, "this result has no input law to draw; a neural estimator finds one")
     (_draw_scalar if all("x" in law for law in laws.values()) else _draw_vector)(axes, laws)
+
+
+def input_figure(learned: pd.DataFrame | None, optimal: pd.DataFrame | None, title: str) -> Figure:
+    """One law, with columns x (or x1, x2, ...) and probability, over the optimal one."""
+    with matplotlib.rc_context(STYLE):
+        figure = Figure((5, 3.4), layout="constrained")
+        axes = figure.subplots()
+        _draw_laws(axes, learned, optimal)
+        axes.set_title(title)
+        handles, texts = axes.get_legend_handles_labels()
+        entries = dict(zip(texts, handles, strict=True))
+        figure.legend(entries.values(), entries, loc="outside lower center", ncols=2, frameon=False)
+    return figure
+
+
+def _draw_input(axes: Axes, run: RunFolder) -> None:
+    learned, optimal = (
+        pd.read_csv(path) if path.is_file() else None
+        for path in (run / "input_law.csv", run / "optimal_input.csv")
+    )
+    if learned is not None:
+        learned = learned[learned["seed"] == learned["seed"].iloc[0]]
+    _draw_laws(axes, learned, optimal)
     row = read_results(run / "results.csv").iloc[0]
     setting = "snr_db" if pd.notna(row["snr_db"]) else "constraint"
     extra = [f"\n{key}={value}" for key, value in run.record["swept"].items() if "." in key]

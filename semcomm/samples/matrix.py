@@ -1,11 +1,14 @@
 """Reading the user's transition matrix."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from semcomm.errors import require
+from semcomm.samples.arrays import real_columns
 from semcomm.samples.binary import Arrays
 from semcomm.samples.cells import MISSING, NUMBER
 from semcomm.samples.source import open_file
@@ -60,9 +63,18 @@ def read_matrix(path: Path) -> np.ndarray:
     if isinstance(content, Table):
         matrix, names = _from_table(content), [f"line {line}" for line in content.lines]
     else:
-        matrix = _from_arrays(content)
-        names = [f"row {row + 1}" for row in range(len(matrix))]
-    require(matrix.dtype.kind in "biuf", f"{path} is not a matrix of real numbers")
+        matrix, names = _from_arrays(content), []
+    return checked_matrix(matrix, path, names)
+
+
+def checked_matrix(
+    given: Any, path: object = "the matrix", names: Sequence[str] = ()
+) -> np.ndarray:
+    """Rows of probabilities, rescaled to sum to 1 exactly. `names` are the rows', for messages."""
+    matrix = real_columns(given, str(path))
+    _require_shape(np.shape(given), str(path))
+    names = names or [f"row {row + 1}" for row in range(len(matrix))]
+    require(not np.iscomplexobj(given), f"{path} is not a matrix of real numbers")
     matrix = matrix.astype(float)
     by_column = np.allclose(matrix.sum(0), 1, atol=ROUNDING)
     advice = "its columns sum to 1, so transpose it" if by_column else "with no numeric labels"

@@ -8,7 +8,6 @@ import torch
 
 from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.dual import upper_estimate
-from semcomm.capacity.exact import achieved_rate
 from semcomm.capacity.grid import Grid, grid_points
 from semcomm.capacity.nit import Nit
 from semcomm.capacity.nit_lstm import NitLstm
@@ -37,7 +36,7 @@ def test_a_function_is_bracketed_from_both_sides(function, law, constraint, nats
     grid.build(channel, constraint, Rng(0))
     points, probability = grid.law().of_trial(0)
     constraint.audit(points, probability)
-    assert nats - 0.01 < achieved_rate(law, points, probability) <= nats + 2e-4
+    assert nats - 0.01 < law.rate(points, probability)[0] <= nats + 2e-4
     upper = upper_estimate(grid.solutions[0], channel, 2**19, Rng(1))
     assert nats - 0.01 < upper.value < nats + 0.04
 
@@ -115,8 +114,9 @@ def test_pilots_give_the_capacity_and_a_close_fit(tmp_path):
     random = np.random.default_rng(0)
     x = random.uniform(-(10**0.4), 10**0.4, 50_000)
     channel = pilots(tmp_path, x, simulators.gaussian(x, random), steps=400)
-    assert abs(channel.fit(Rng(0))["held_out_divergence"].value) < 0.005
-    solved = Grid().solve(channel, Constraint(peak=100), Rng(0))
+    fitted, scores = channel.fit(Rng(0))
+    assert abs(scores["held_out_divergence"].value) < 0.005
+    solved = Grid().solve(fitted, Constraint(peak=100), Rng(0))
     assert solved.solution.lower == pytest.approx(0.7778, abs=0.02)
     assert solved.points.abs().max() <= 10**0.4
 
@@ -126,7 +126,7 @@ def test_the_held_out_fit_tells_a_poor_model(tmp_path, model, steps, is_poor):
     random = np.random.default_rng(0)
     x = random.uniform(-2, 2, 20_000)
     channel = pilots(tmp_path, x, x**2 + random.normal(size=len(x)), model=model, steps=steps)
-    assert (channel.fit(Rng(0))["held_out_divergence"].value > 0.05) == is_poor
+    assert (channel.fit(Rng(0))[1]["held_out_divergence"].value > 0.05) == is_poor
 
 
 def test_a_constellation_is_not_interpolated(tmp_path):

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from semcomm.capacity.analytic import published_bounds
 from semcomm.capacity.constraints import Constraint
-from semcomm.capacity.exact import GridTooLarge, achieved_rate, bracket, bracket_matrix
-from semcomm.capacity.referee import known_capacity
+from semcomm.capacity.exact import GridTooLarge, Referee, bracket, bracket_matrix
 from semcomm.channels import Awgn
+from semcomm.channels.gaussian_bounds import published_bounds
 
 # To four decimals, from an independent solver.
 KNOWN = [
@@ -63,7 +62,7 @@ def test_combined_constraints_hold_and_can_only_cost(seed):
 
 def test_achieved_rate_of_bpsk_matches_direct_integration():
     loss, _ = integrate.quad(lambda y: stats.norm.pdf(y, 1.5) * np.logaddexp(0, -3 * y), -12, 15)
-    rate = achieved_rate(Awgn(), np.array([-1.5, 1.5]), np.array([0.5, 0.5]))
+    rate, _ = Awgn().rate(np.array([-1.5, 1.5]), np.array([0.5, 0.5]))
     assert rate == pytest.approx(math.log(2) - loss, abs=1e-8)
 
 
@@ -102,5 +101,5 @@ def test_past_the_size_limit_published_bounds_stand_in():
     constraint = Constraint(peak=1e6, nonnegative=True)
     with pytest.raises(GridTooLarge):
         bracket(Awgn(), constraint)
-    found = known_capacity(Awgn(), constraint)
+    found = Awgn().reference(constraint, Referee(constraint, 1e-4))
     assert 0 < found.upper - found.lower < 1e-3

@@ -5,7 +5,6 @@ import torch
 
 from semcomm.capacity.atoms import Atoms
 from semcomm.capacity.constraints import Constraint
-from semcomm.capacity.exact import achieved_rate
 from semcomm.capacity.nit import Nit
 from semcomm.capacity.search import CapacitySearch, SearchSettings
 from semcomm.channels import Awgn
@@ -23,7 +22,7 @@ def search(constraint, model, settings=BRIEF, seeds=(0,), channel=None):
 def test_nit_learns_a_gaussian_from_a_uniform_seed():
     """A uniform input is 0.15 nats short of capacity here."""
     result = search(Constraint(power=100), Nit(seed_distribution="uniform"), SearchSettings())
-    rate = achieved_rate(Awgn(), *result.law.of_trial(0))
+    rate = Awgn().rate(*result.law.of_trial(0))[0]
     assert math.log(101) / 2 - 0.03 < rate <= math.log(101) / 2
     assert result.estimate.value.item() == pytest.approx(rate, abs=0.012)
 
@@ -32,7 +31,7 @@ def test_atoms_find_the_ternary_input():
     result = search(Constraint(peak=10**0.4), Atoms(), SearchSettings())
     points, probability = result.law.of_trial(0)
     assert points == pytest.approx([-(10**0.4), 0, 10**0.4], abs=0.15)
-    assert achieved_rate(Awgn(), points, probability) == pytest.approx(0.7778, abs=0.002)
+    assert Awgn().rate(points, probability)[0] == pytest.approx(0.7778, abs=0.002)
 
 
 def test_the_search_stops_once_it_has_converged():

@@ -8,8 +8,7 @@ import torch
 from scipy import special
 
 from semcomm.capacity.constraints import Constraint
-from semcomm.capacity.exact import achieved_rate, bracket
-from semcomm.capacity.linear_rate import linear_rate
+from semcomm.capacity.exact import bracket
 from semcomm.channels import Awgn, Mimo, MovingAverage, NoncoherentRayleigh, Poisson, Rician
 from semcomm.randomness import Rng
 
@@ -89,6 +88,6 @@ def test_moving_average_noise_is_the_same_by_step_and_by_sequence():
 
 def test_the_rate_of_a_vector_input_agrees_with_quadrature():
     corners = 2.0 * np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
-    value, stderr = linear_rate(Mimo(np.eye(2)), corners, np.full(4, 0.25), Rng(0))
-    expected = 2 * achieved_rate(Awgn(), np.array([-2.0, 2.0]), np.full(2, 0.5))
+    value, stderr = Mimo(np.eye(2)).rate(corners, np.full(4, 0.25), Rng(0))
+    expected = 2 * Awgn().rate(np.array([-2.0, 2.0]), np.full(2, 0.5))[0]
     assert abs(value - expected) < 3 * stderr < 0.15

@@ -59,6 +59,8 @@ def test_the_information_of_a_table(semcomm, pilots):
 
 
 def test_cases_with_the_same_labels_stay_apart(semcomm):
-    code, out, _ = semcomm("-m estimator=exact case=ma1-0,ma1-feedback-0 out=run")
+    code, out, _ = semcomm(
+        "experiment=channels seed=0 estimator=exact case=ma1-0,ma1-feedback-0 out=run"
+    )
     assert code == 0
     assert all(text in out for text in ("ma1-feedback-0", "0.4055", "0.5462"))

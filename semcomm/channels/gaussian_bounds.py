@@ -1,22 +1,16 @@
-"""Closed forms and published bounds for unit Gaussian noise, in nats."""
+"""Published bounds for unit Gaussian noise, in nats."""
 
 import math
 
 from scipy import optimize, special
 
-from semcomm.capacity.constraints import Constraint
+from semcomm.channels.laws import Limits
 
 TWO_PI_E = 2 * math.pi * math.e
 
 
 def _density(z: float) -> float:
     return math.exp(-z * z / 2) / math.sqrt(2 * math.pi)
-
-
-def closed_form(constraint: Constraint) -> float | None:
-    """Shannon's ½ ln(1 + P), where power is the only limit."""
-    power = constraint.power_alone
-    return None if power is None else math.log1p(power) / 2
 
 
 def mckellips_upper(amplitude: float) -> float:
@@ -55,7 +49,7 @@ def lmw_mean(mean: float) -> tuple[float, float]:
     return math.log1p(math.e * mean**2 / (2 * math.pi)) / 2, float(best)
 
 
-def published_bounds(constraint: Constraint) -> dict[str, float]:
+def published_bounds(constraint: Limits) -> dict[str, float]:
     """The bounds that the capacity paper cites, by metric name, where one covers the constraint."""
     names = ("lmw_lower", "lmw_upper")
     match constraint.limits, constraint.nonnegative:
