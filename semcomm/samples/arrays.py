@@ -39,6 +39,8 @@ def require_size(source: object, rows: int = 0, numbers: int = 0, size: int = 0)
 
 def _rows(values: Any, name: str) -> np.ndarray:
     """Any array as (rows, columns), with further axes flattened."""
+    if isinstance(values, list | tuple) and np.ma.MaskedArray in map(type, values[:1]):
+        values = np.ma.stack(values)
     if np.ma.is_masked(values):
         row = np.argwhere(np.atleast_1d(values.mask))[0, 0]
         raise UserError(f"{name} is masked in row {row + 1}: remove the rows with missing values")

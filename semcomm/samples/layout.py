@@ -13,6 +13,8 @@ from statistics import mode
 
 from semcomm.samples.cells import GAP, MISSING, NUMBER, SHEET_ERROR, shows_decimal_mark
 
+Matches = Callable[[list[str]], int]  # how many of x, y and z these names provide
+
 DELIMITERS = ";\t,|"
 BLANKS = " "  # as a delimiter, any run of spaces and tabs
 COMMENT = re.compile(rf"""[ \t]*(?!{SHEET_ERROR}|#{{3,}}[,;\t])[#%]+""")
@@ -22,6 +24,7 @@ UNIT = re.compile(
     r"|rad|deg|bits?|units?|ampere|watts?"
 )
 PROSE = re.compile(r"(?i)and|of|vs\.?|versus|against|the|for|with|from|to|then|is|are|.*[:,=]")
+TITLE = re.compile(r"(?i)(measured|measurements?|plot(ted)?|samples|pairs|pilots|data|columns) x y")
 REMARKS = re.compile(r"(?i)|comments?|notes?|remarks?")  # a last column that rows may leave off
 
 
@@ -54,11 +57,9 @@ def _delimiter(lines: list[str]) -> str:
 
 
 class Layout:
-    """`lines` are the file's first. `is_wanted` tells whether names include those looked for."""
+    """`lines` are the file's first."""
 
-    def __init__(
-        self, lines: list[str], is_wanted: Callable[[list[str]], bool], delimiter: str = ""
-    ) -> None:
+    def __init__(self, lines: list[str], matches: Matches, delimiter: str = "") -> None:
         self.lines = lines
         self.content = [
             number
@@ -74,17 +75,17 @@ class Layout:
         body = with_digits if 3 * len(with_digits) > len(self.content) else None
         body = body or [lines[n] for n in self.content]
         self.sample = body[len(body) // 2 if len(body) > 2 else 0 :]
-        self._lay_out(delimiter or _delimiter(self.sample), is_wanted)
+        self._lay_out(delimiter or _delimiter(self.sample), matches)
         if not delimiter and self._is_aligned_with_tabs():
-            self._lay_out(BLANKS, is_wanted)
+            self._lay_out(BLANKS, matches)
         # One name above 0,5 is one column with a decimal comma.
         if not delimiter and self.delimiter == "," and not self.names and self.start:
             one_name = split(lines[self.start - 1].lstrip("#% "), BLANKS)
             is_name = len(self._with_units(one_name)) == 1 and "," not in one_name[0]
             if is_name and all(map(NUMBER.fullmatch, self.sample)) and self.has_split_decimals:
-                self._lay_out(BLANKS, is_wanted)
+                self._lay_out(BLANKS, matches)
 
-    def _lay_out(self, delimiter: str, is_wanted: Callable[[list[str]], bool]) -> None:
+    def _lay_out(self, delimiter: str, matches: Matches) -> None:
         self.delimiter = delimiter
         rows = [split(line, delimiter) for line in self.sample]
         self.width, self.longest = mode(map(len, rows)), max(map(len, rows))
@@ -97,7 +98,7 @@ class Layout:
         comma, point = (shows_decimal_mark(itertools.chain(*numbers), mark) for mark in ",.")
         self.comma_is_decimal = comma and not point
         self.start = self._first_row()
-        self._find_header(is_wanted)
+        self._find_header(matches)
 
     @property
     def has_split_decimals(self) -> bool:
@@ -108,9 +109,11 @@ class Layout:
         return is_whole and ("-0" in cells or any(re.match(r"0\d\d", cell) for cell in later))
 
     def _is_aligned_with_tabs(self) -> bool:
-        """Whether runs of tabs only align the cells, and stand for no empty ones."""
-        above = [n for n in self.content if n < self.start and LETTER.search(self.lines[n])]
-        header = self.lines[max([self.header_line, *above[-1:]])] if self.start else self.sample[0]
+        """Whether runs of tabs only align the cells. Without a header they may be empty cells."""
+        above = [n for n in range(self.start) if LETTER.search(self.lines[n])]
+        if not above:
+            return False
+        header = self.lines[self.header_line if self.names else above[-1]]
         lines = [header.lstrip("#% "), *self.sample]
         counts = {len(list(filter(None, split(line, "\t")))) for line in lines}
         has_gaps = any(re.search(r"^\t|\t\t[^\t]", line) for line in lines)
@@ -178,7 +181,7 @@ class Layout:
             others = [split(bare, delimiter) for delimiter in DELIMITERS if delimiter in bare]
             yield from (list(filter(None, names)) for names in others)
             for words in (split(bare, BLANKS), re.split(r"\s\s+", bare.strip())):
-                if not any(map(PROSE.fullmatch, words)):
+                if not any(map(PROSE.fullmatch, words)) and not TITLE.match(" ".join(words)):
                     yield self._with_units(words)
 
     def _fitted(self, names: list[str]) -> list[str]:
@@ -195,7 +198,7 @@ class Layout:
         is_index = len(first) > 1 and (is_counter(first) or (is_quoted and first[0].isalnum()))
         return ["", *names] if count == self.filled - 1 > 0 and is_index else []
 
-    def _find_header(self, is_wanted: Callable[[list[str]], bool]) -> None:
+    def _find_header(self, matches: Matches) -> None:
         """The nearest line that fits, though comments and a line of units may lie between."""
         self.names, self.header_line, self.disagreement = [], -1, ""
         found = []
@@ -206,9 +209,11 @@ class Layout:
             readings = list(self._readings(line))
             names = next(filter(None, map(self._fitted, readings)), [])
             is_units = all(map(UNIT.fullmatch, split(line.lstrip("#%"), self.delimiter)))
-            if names:
-                found.append((not is_wanted(names), is_units, -number, names))
-            elif any(map(is_wanted, readings)) or not COMMENT.match(line):
+            # Above a line that fits, "Logged x y" is likelier a title than three names.
+            is_title = any(not f[1] for f in found) and matches(names[1:]) == matches(names)
+            if names and not (is_title and self.delimiter == BLANKS):
+                found.append((-matches(names), is_units, -number, names))
+            elif any(map(matches, readings)) or not COMMENT.match(line):
                 self.disagreement = self.disagreement or (
                     f"line {number + 1} ({line.strip()[:60]!r}) doesn't name each of the "
                     f"{self.filled} cells of the rows below"

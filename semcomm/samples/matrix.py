@@ -59,7 +59,7 @@ def _from_table(table: Table) -> np.ndarray:
 def read_matrix(path: Path) -> np.ndarray:
     """P(y | x) with a row for each input, from a table or a file of one array."""
     require(path.is_file(), f"channel.path: {path} is a folder; name a file")
-    content = open_file(path, lambda names: False)
+    content = open_file(path, lambda names: 0)
     if isinstance(content, Table):
         matrix, names = _from_table(content), [f"line {line}" for line in content.lines]
     else:

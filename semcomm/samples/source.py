@@ -1,6 +1,6 @@
 """Files of samples, and which of their columns or arrays are x, y and z."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from semcomm.errors import UserError, require
 from semcomm.files import existing
 from semcomm.samples.arrays import Samples, Side, joined
 from semcomm.samples.binary import READERS, Arrays, Columns
+from semcomm.samples.layout import Matches
 from semcomm.samples.names import family, find, strays
 from semcomm.samples.table import Table
 from semcomm.samples.unpack import WORKBOOKS, sheets_of, text_of
@@ -18,24 +19,24 @@ Names = str | int | Sequence[str | int] | None
 Content = Table | Arrays | Columns
 
 
-def open_file(path: Path, is_wanted: Callable[[list[str]], bool]) -> Table | Arrays:
-    """By the file's suffix. Of a workbook's sheets, `is_wanted` must accept one header."""
+def open_file(path: Path, matches: Matches) -> Table | Arrays:
+    """By the file's suffix. Of a workbook's sheets, only one may have a header that `matches`."""
     if path.suffix.lower() in READERS:
         return Arrays(path)
     if path.suffix.lower() not in WORKBOOKS:
-        return Table(text_of(path), str(path), is_wanted)
+        return Table(text_of(path), str(path), matches)
     sheets = sheets_of(path)
     require(sheets, f"{path} holds no numbers")
     chosen = list(sheets)
     if len(sheets) > 1:
         heads = {name: text[: 2**16].decode(errors="ignore") for name, text in sheets.items()}
         rows = {name: [s.split("\t") for s in head.split("\n")] for name, head in heads.items()}
-        chosen = [name for name in sheets if any(map(is_wanted, rows[name]))]
+        chosen = [name for name in sheets if any(map(matches, rows[name]))]
     require(
         len(chosen) == 1,
         f"{path} has the sheets {', '.join(chosen or sheets)}: save the one to read by itself",
     )
-    return Table(sheets[chosen[0]], f"{path} (sheet {chosen[0]})", is_wanted, "\t")
+    return Table(sheets[chosen[0]], f"{path} (sheet {chosen[0]})", matches, "\t")
 
 
 def _listed(names: Names) -> list[str]:
@@ -98,7 +99,7 @@ class SampleFile:
                 find(names, name) for name in self.wanted[side] or family(names, side) or [side]
             )
 
-        content = open_file(path, lambda names: any(has(names, side) for side in sides))
+        content = open_file(path, lambda names: sum(has(names, side) for side in sides))
         if isinstance(content, Arrays):
             wanted = [name for side in sides for name in self.wanted[side]]
             is_named = wanted and all(find(content.names, name) for name in wanted)
@@ -107,8 +108,11 @@ class SampleFile:
                 is_numbered = all(name.isdecimal() for name in wanted)
                 return Columns(content) if is_numbered and not has_both else content
         elif content.starts_with_numbering:
-            rest = content.frame.iloc[1:].select_dtypes(float)
-            if ((rest % 1 > 0).mean() > 0.5).any():  # whole numbers can't be a row of these
+            # It is a sample only if its numbers come again, or start a count.
+            columns = (
+                column.to_numpy() for _, column in content.frame.select_dtypes(float).items()
+            )
+            if any(c[0] not in c[1:] and not _is_clock(c) and not np.isnan(c[0]) for c in columns):
                 content.leave_out(np.zeros(1, int), "a header")
         return content
 

@@ -4,8 +4,8 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Callable
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ import pandas as pd
 from semcomm.errors import UserError, require
 from semcomm.samples.arrays import require_size
 from semcomm.samples.cells import MISSING, NUMBER, SHEET_ERROR, BadCell, Cells
-from semcomm.samples.layout import BLANKS, COMMENT, LETTER, Layout, is_numbering, split
+from semcomm.samples.layout import BLANKS, COMMENT, LETTER, Layout, Matches, is_numbering, split
 
 HEAD_LINES, HEAD_BYTES = 500, 2**19  # what the layout is read from
 MAX_WIDTH = 8192
@@ -37,18 +37,18 @@ class Table:
 
     noun = "column"
 
-    def __init__(
-        self, text: bytes, source: str, is_wanted: Callable[[list[str]], bool], delimiter: str = ""
-    ) -> None:
+    def __init__(self, text: bytes, source: str, matches: Matches, delimiter: str = "") -> None:
         self.source, self.notes = source, list[str]()
-        head = text[: max(HEAD_BYTES, text.find(b"\n", HEAD_BYTES))].split(b"\n")[:HEAD_LINES]
+        head = text[: max(HEAD_BYTES, text.find(b"\n", HEAD_BYTES))].split(b"\n")
+        comments = len(list(takewhile(COMMENT_LINE.match, head)))
+        head = head[: comments + HEAD_LINES]
         require(
             text.count(b"# name: ", 0, None if b"Octave" in head[0] else 0) < 2,
             f"{source} holds several of Octave's variables: save them with -v7",
         )
         lines = [self._tidied(line).decode(errors=UNDECODED) for line in head]
         try:
-            self.layout = layout = Layout(lines, is_wanted, delimiter)
+            self.layout = layout = Layout(lines, matches, delimiter)
         except csv.Error as error:
             raise UserError(f"{source} is no table: {error}") from None
         require(layout.content, f"{source} holds no numbers")
@@ -175,23 +175,37 @@ class Table:
                 break
             count -= 1
         self.leave_out(np.arange(count, len(self.frame)), "a footer")
+        # In any language, a last row that stands below the numbered ones is no sample.
+        if len(self.frame) > 5 * MAX_FOOTER and len(self.layout.numeric) > 2:
+            last = pd.to_numeric(self.frame[0].iloc[-5 * MAX_FOOTER :], errors="coerce")
+            extra = int(last.notna().to_numpy()[::-1].argmax())
+            if 0 < extra <= MAX_FOOTER and (np.diff(last.iloc[:-extra]) == 1).all():
+                self.leave_out(np.arange(len(self.frame))[-extra:], "a summary")
 
     def _check_lengths(self) -> None:
         """A row with a cell too many or too few may have shifted its columns."""
         layout, width = self.layout, len(self.names)
         for row in np.flatnonzero(self.frame[width].notna())[:1]:
             raise self._wrong_length(self.lines[row], width + 1)
+        # An empty last cell can hide one too many, as in 1,237,0.5, under x,y,note.
+        has_last, ending = self.frame[width - 1].notna(), layout.delimiter.encode()
+        if layout.delimiter != BLANKS and not has_last.all() and ending + b"\n" in self.body:
+            for line in self.lines[has_last]:
+                if self._written_lines[line].endswith(ending) and len(self._cells(line)) > width:
+                    raise self._wrong_length(line, width + 1)
         if not layout.numeric:
             return
-        needed = layout.numeric[-1] + 1
-        if layout.delimiter == BLANKS:
-            needed = layout.width
-        gaps = self.lines[self.frame[needed - 1].isna()]
-        lines = self.body.split(b"\n")[1:] if len(gaps) else []
-        for line in gaps:
-            cells = split(lines[line].decode(errors=UNDECODED), layout.delimiter)
-            if len(cells) < needed and lines[line].count(b'"') % 2 == 0:
-                raise self._wrong_length(line, len(cells))
+        needed = layout.width if layout.delimiter == BLANKS else layout.numeric[-1] + 1
+        for line in self.lines[self.frame[needed - 1].isna()]:
+            if len(self._cells(line)) < needed and self._written_lines[line].count(b'"') % 2 == 0:
+                raise self._wrong_length(line, len(self._cells(line)))
+
+    @cached_property
+    def _written_lines(self) -> list[bytes]:
+        return self.body.split(b"\n")[1:]
+
+    def _cells(self, line: int) -> list[str]:
+        return split(self._written_lines[line].decode(errors=UNDECODED), self.layout.delimiter)
 
     @property
     def starts_with_numbering(self) -> bool:

@@ -55,6 +55,7 @@ def test_the_spelling_of_labels_changes_nothing(names):
         ([*CODES[:119], "lost"], "row 120: 'lost' is no number"),
         (["0", "1", "NA"] * 40, "row 3: 'NA' is a missing value"),
         ([f"{value:.3f} V" for value in X], "leave out units"),
+        (list(np.ma.masked_equal(np.c_[X, CODES], 2)), "masked in row 3"),
         (["same"] * 120, "constant"),
         (np.c_[X, np.ones(120)], "column 2 is constant"),
         (X[:110], "x has 120, y has 110"),

@@ -56,6 +56,7 @@ def test_rows_that_look_like_a_header(tmp_path, content, matrix):
         (b"0.5,0.5\n1;0\n0;1\n", "line 1 has 1 cell"),
         (b"0.5,0.5\n1\n", "line 2 has 1 cell"),
         (b"0.9,0.1,\n,0.1,0.9\n", "line 2, column 1: the cell is empty"),
+        (b"0.9\t0.1\t\n\t0.1\t0.9\n", "line 2, column 1: the cell is empty"),
         (b"0,1\n0.9,0.1\n0.2,0.8\n", "line 1: 0 and 1 may name the outputs"),
         (b"x/y,0,1\na,0.9,0.1\nb,0.2,0.8\n", "line 1: 0 and 1 may name the outputs"),
         (b"a,0.5\nb,0.2,0.8\nc,0.1,0.9\n", "line 1 has 2 cells"),

@@ -95,6 +95,9 @@ NAMED = {
     "true minus signs": CLEAN.replace("-", "−"),
     "a row of totals": each_row("{n},{},{},{}", "id,tx,rx_i,rx_q\n") + "Total,9,9,9\nMean,1,1,1",
     "sums without a word": CLEAN + ",".join(f"{total:.2f}" for total in VALUES.sum(0)),
+    "a mean in Spanish": each_row("{n},{},{},{}", "id,tx,rx_i,rx_q\n") + "Promedio,0,0,0",
+    "a title below the header": "# tx rx_i rx_q\n# plot tx rx_i\n" + ROWS.replace(",", " "),
+    "many comments": "# setting\n" * 700 + CLEAN,
     "a footer": CLEAN + "\nExported by the scope\n",
     "two files joined": with_line(60, LINES[0] + "\n" + LINES[59]),
 }
@@ -181,6 +184,11 @@ def test_a_table_of_labels_alone(header):
     assert found.tolist() == [[0, 0], [1, 0], [2, 1]] * 40
 
 
+@pytest.mark.parametrize(("low", "rows"), [(-1, 120), (0, 121)])
+def test_the_header_that_pandas_gives_whole_numbers(low, rows):
+    assert len(read("0,1\n" + f"{low},1\n1,{low}\n" * 60, None, None)) == rows
+
+
 def test_what_is_left_out_is_said():
     source = PilotFile(write(NAMED["a row of totals"]), "tx", "rx_i")
     source.read()
@@ -202,6 +210,7 @@ FAULTS = {
     "line 4 has 3 cells": with_line(4, "0.1,0.2,3", TIMED),
     "line 5 has 3 cells": with_line(5, "0.1,0.2,3", TIMED).replace(",", " "),
     "line 5 has 6 cells.*semicolons": with_line(5, "0,1,0,2,0,3"),
+    "line 6 has 5 cells": with_line(6, "1,237,0.2,0.3,", NOTES).replace("ok", ""),
     "line 2 has 6 cells": with_line(2, "0,1,0,2,0,3"),
     "line 1 .* each of the 6 cells.*semicolons": CLEAN.replace(".", ","),
     "line 1 .* each of the 3 cells": with_line(1, "t,tx,rx_i,rx_q"),
@@ -236,6 +245,8 @@ def test_a_fault_names_its_cause(message):
     ("text", "x", "y", "message"),
     [
         (with_line(1, "x_i,x_phase,y"), None, None, "x_phase may belong to x"),
+        (each_row("{} {} {}", "# Measured x y\n"), None, None, "no header"),
+        (each_row("{} {} {}", "# Logged x y\n# a b c\n"), None, None, "from a, b, c"),
         (each_row("{n} {}"), None, None, "column 1 only rises"),
         (pd.DataFrame(VALUES).to_csv(), 1, 2, "the data starts at column 2"),
         (ROWS, 0, 1, "numbers from 1 to 3"),
