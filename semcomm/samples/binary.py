@@ -132,7 +132,7 @@ READERS = {".npy": _npy, ".npz": _npz, ".mat": _mat, ".h5": _hdf5, ".hdf5": _hdf
 class Arrays:
     """The named arrays of one file."""
 
-    noun = "array"
+    noun, disagreement, has_index = "array", "", False  # as for a `Table`
 
     def __init__(self, path: Path) -> None:
         self.path, self.source, self.notes = path, str(path), list[str]()
@@ -180,7 +180,7 @@ class Arrays:
 class Columns:
     """The columns of a file's only array, which go by number."""
 
-    noun = "column"
+    noun, disagreement, has_index = "column", "", False
 
     def __init__(self, arrays: Arrays) -> None:
         array = arrays.read(arrays.filled[0])

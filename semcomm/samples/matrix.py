@@ -51,7 +51,7 @@ def _from_table(table: Table) -> np.ndarray:
             f"{table.source}, line {table.lines[0]}: 0 and 1 may name the outputs, as pandas "
             "has it, or be an input's row; remove the line, or put a header such as y0,y1 above it",
         )
-        table.leave_out(np.zeros(1, int), "a header")
+        table.leave_out([0], "a header")
     _require_shape((len(table.lines), len(places)), table.source)
     return np.column_stack([table.read(place, labels=False) for place in places])
 

@@ -12,6 +12,7 @@ from semcomm.samples.arrays import Samples, Side, joined
 from semcomm.samples.binary import READERS, Arrays, Columns
 from semcomm.samples.layout import Matches
 from semcomm.samples.names import family, find, strays
+from semcomm.samples.summaries import ends_with_sums
 from semcomm.samples.table import Table
 from semcomm.samples.unpack import WORKBOOKS, sheets_of, text_of
 
@@ -48,15 +49,6 @@ def _listed(names: Names) -> list[str]:
 def _is_clock(values: Any) -> bool:
     is_real = isinstance(values, np.ndarray) and values.dtype.kind in "iuf"
     return is_real and values.size == len(values) > 1 and bool((np.diff(values.ravel()) > 0).all())
-
-
-def _ends_with_sums(columns: list[Any]) -> bool:
-    """Whether the last row is the sum of the others, and too far out to be a sample."""
-    reals = [c for c in columns if isinstance(c, np.ndarray) and c.dtype == float and len(c) > 10]
-    is_sum = all(
-        np.isclose(c[-1], c[:-1].sum(), rtol=1e-3, atol=0.02 * c[:-1].std()) for c in reals
-    )
-    return is_sum and any(not c[:-1].min() <= c[-1] <= c[:-1].max() for c in reals)
 
 
 class SampleFile:
@@ -113,7 +105,7 @@ class SampleFile:
                 column.to_numpy() for _, column in content.frame.select_dtypes(float).items()
             )
             if any(c[0] not in c[1:] and not _is_clock(c) and not np.isnan(c[0]) for c in columns):
-                content.leave_out(np.zeros(1, int), "a header")
+                content.leave_out([0], "a header")
         return content
 
     def _choices(self, content: Content, side: str) -> str:
@@ -123,7 +115,7 @@ class SampleFile:
         numbers = f"to column numbers from 1 to {len(content.names)}, as in '{key}=[1]'"
         if names:
             return f"set {key} from {names}, or {numbers}"
-        cause = getattr(content, "disagreement", "")
+        cause = content.disagreement
         remedy = f"{cause}; mend that" if cause else "it has no header; add one"
         return f"{remedy}, or set {key} {numbers}"
 
@@ -132,7 +124,7 @@ class SampleFile:
         if not places and name.isdecimal() and content.noun == "column":
             places = [int(name) - 1] if 0 < int(name) <= len(content.names) else []
             require(
-                places != [0] or not getattr(content, "has_index", False),
+                places != [0] or not content.has_index,
                 f"{content.source}: column 1 holds the rows' names, so the data starts at column 2",
             )
         lacks = f"{content.source} has no {content.noun} {name}"
@@ -147,7 +139,7 @@ class SampleFile:
         """The places of a side that nothing names, where there is only one way to take them."""
         if len(sides) == 1:
             return content.filled if content.noun == "column" or len(content.filled) == 1 else []
-        is_bare = not any(content.names) and not getattr(content, "disagreement", "")
+        is_bare = not any(content.names) and not content.disagreement
         # Information is symmetric, but a channel is not.
         if is_bare and len(content.filled) == 2 and not any(self.wanted.values()):
             return [] if self.is_pilots else [content.filled[sides.index(side)]]
@@ -180,8 +172,8 @@ class SampleFile:
                 f"{self.group}.{owners[place]} and {self.group}.{side}",
             )
         values = {place: content.read(place) for place in owners}
-        if isinstance(content, Table) and _ends_with_sums(list(values.values())):
-            content.leave_out(np.array([len(content.lines) - 1]), "the sum of the others")
+        if isinstance(content, Table) and ends_with_sums(list(values.values())):
+            content.leave_out([len(content.lines) - 1], "the sum of the others")
             values = {place: column[:-1] for place, column in values.items()}
         suffix = f" of {content.source}" * (len(self.files) > 1)
         return {

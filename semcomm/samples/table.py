@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import warnings
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import takewhile
 from typing import Any
@@ -13,21 +14,17 @@ import pandas as pd
 
 from semcomm.errors import UserError, require
 from semcomm.samples.arrays import require_size
-from semcomm.samples.cells import MISSING, NUMBER, SHEET_ERROR, BadCell, Cells
+from semcomm.samples.cells import NUMBER, SHEET_ERROR, BadCell, Cells
 from semcomm.samples.layout import BLANKS, COMMENT, LETTER, Layout, Matches, is_numbering, split
+from semcomm.samples.summaries import footer, named_summaries, unnumbered
 
 HEAD_LINES, HEAD_BYTES = 500, 2**19  # what the layout is read from
 MAX_WIDTH = 8192
-MAX_FOOTER = 10  # lines
 COMMENT_LINE = re.compile(rf"(?m)^{COMMENT.pattern}.*".encode())
 END_COMMENT = re.compile(
     rf'(?m)^([^\s,;#"]*+[-+\d.,;eE/% \t]*[\d%])[ \t]*(?!{SHEET_ERROR})#.*'.encode()
 )
 SPACED_COMPLEX = re.compile(rb"(?<=\d) ([-+]) +(?=[\d.]+(?:e[-+]\d+)?[ij]\b)")  # as MATLAB shows it
-TOTAL = re.compile(r"(?i)\s*((\w+ |sub-?)?totals?|sum|(zwischen)?summe|gesamt\w*|somme):?\s*")
-STATISTIC = re.compile(
-    r"(?i)\s*(mean|average|avg|median|m(in|ax)(imum)?|std|stdev|sd|count|mittelwert|moyenne):?\s*"
-)
 # Names in another encoding stay distinct, and the numbers below them are ASCII anyway.
 UNDECODED = "backslashreplace"
 
@@ -71,7 +68,11 @@ class Table:
         self.body = self._body(text, head)
         self.frame = self._parse().dropna(how="all")
         self._number_lines()
-        self._leave_out_summaries()
+        self.leave_out(named_summaries(self.frame), "a summary")
+        if len(layout.numeric) > 1:
+            self.leave_out(footer(self.frame, layout.delimiter == BLANKS), "a footer")
+        if len(layout.numeric) > 2:
+            self.leave_out(unnumbered(self.frame), "a summary")
         self._check_lengths()
 
     @staticmethod
@@ -144,43 +145,12 @@ class Table:
                             raise self._open_quote(self.lines[row])
                     self.lines[row + 1 :] += cell.count("\n")
 
-    def leave_out(self, rows: np.ndarray, what: str) -> None:
-        if len(rows):
+    def leave_out(self, rows: Sequence[int], what: str) -> None:
+        if rows := list(rows):
             lines = ", ".join(map(str, self.lines[rows][:5])) + ", …" * (len(rows) > 5)
             self.notes.append(f"line{'s' * (len(rows) > 1)} {lines} left out as {what}")
             self.frame = self.frame.drop(self.frame.index[rows])
             self.lines = np.delete(self.lines, rows)
-
-    def _leave_out_summaries(self) -> None:
-        """Rows that call themselves totals, and a footer of statistics or of remarks."""
-        summaries: set[int] = set()
-        for _, column in self.frame.items():
-            if column.dtype.kind == "O":
-                words = [cell for cell in column.unique() if isinstance(cell, str)]
-                totals = np.flatnonzero(column.isin(list(filter(TOTAL.fullmatch, words))))
-                others = np.flatnonzero(column.isin(list(filter(STATISTIC.fullmatch, words))))
-                # Where such words are common, they are labels or the names of a matrix's rows.
-                if 10 * len(totals) < len(column):
-                    summaries.update(totals)
-                if 10 * len(others) < len(column) and all(others >= len(column) - MAX_FOOTER):
-                    summaries.update(others)
-        self.leave_out(np.array(sorted(summaries), int), "a summary")
-        count = len(self.frame)
-        while count > max(1, len(self.frame) - MAX_FOOTER) and len(self.layout.numeric) > 1:
-            cells = self.frame.iloc[count - 1].dropna().astype(str)
-            text = " ".join(cells)
-            is_short = len(cells) == 1 or self.layout.delimiter == BLANKS
-            has_values = any(NUMBER.fullmatch(c.strip()) or MISSING.fullmatch(c) for c in cells)
-            if has_values or not is_short or not re.match(r"\W*[^\W\d]{2}", text):
-                break
-            count -= 1
-        self.leave_out(np.arange(count, len(self.frame)), "a footer")
-        # In any language, a last row that stands below the numbered ones is no sample.
-        if len(self.frame) > 5 * MAX_FOOTER and len(self.layout.numeric) > 2:
-            last = pd.to_numeric(self.frame[0].iloc[-5 * MAX_FOOTER :], errors="coerce")
-            extra = int(last.notna().to_numpy()[::-1].argmax())
-            if 0 < extra <= MAX_FOOTER and (np.diff(last.iloc[:-extra]) == 1).all():
-                self.leave_out(np.arange(len(self.frame))[-extra:], "a summary")
 
     def _check_lengths(self) -> None:
         """A row with a cell too many or too few may have shifted its columns."""

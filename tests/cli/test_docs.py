@@ -19,6 +19,7 @@ PAGES = [
     "capacity",
     "text",
     "mi",
+    "files",
     "running",
     "clusters",
     "your-own",

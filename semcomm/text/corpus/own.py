@@ -18,7 +18,7 @@ from semcomm.text.corpus.sources import Source, cache_folder
 from semcomm.text.corpus.wrapping import paragraphs
 
 READING_VERSION = 1  # raise it whenever the same files would give other sentences
-MAX_BYTES = 384 * 2**20  # a run takes up to 27 times this in memory; Europarl is 310 MiB
+MAX_BYTES = 384 * 2**20  # a run may take 27 times this in memory
 MAX_MARKDOWN_BYTES = 32 * 2**20  # of one file, whose whole syntax tree is held
 MARKDOWN, RECORDS = (".md", ".markdown"), (".jsonl", ".ndjson", ".json")
 PROSE, TABLES = (".txt", *MARKDOWN), (".csv", ".tsv", *RECORDS)
