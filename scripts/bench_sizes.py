@@ -47,7 +47,10 @@ def capacity(config: Any) -> None:
 def information(config: Any) -> None:
     pairs, estimator = SampleFile(config.data.path).read(), build(config.estimator, "estimator")
     mutual_information(
-        pairs.x.values, pairs.y.values, estimator, settings=FitSettings(**config.train)
+        pairs.x.values,
+        pairs.y.values,
+        estimator=estimator,
+        settings=FitSettings(**config.train or {}),
     )
 
 

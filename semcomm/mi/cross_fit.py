@@ -1,28 +1,30 @@
-"""A neural estimator on a finite data set: every row is scored by a critic that never saw it."""
+"""A paper's critic on a finite data set: every row is scored by a critic that never saw it."""
 
 import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
+import numpy as np
 import torch
+from scipy.special import stdtrit
 from torch import Tensor
 from tqdm import tqdm
 
 from semcomm.compute.batched import BatchedAdam
 from semcomm.compute.replay import Replay, can_replay
-from semcomm.compute.resumable import Resumable
 from semcomm.errors import TrainingFailed, require
-from semcomm.estimators import DineLstm, Estimator
+from semcomm.estimators import Estimator
 from semcomm.estimators.features import View
 from semcomm.estimators.fitting import critic_step
-from semcomm.mi.information import Information, from_blocks
-from semcomm.mi.scaling import Pairs, scaled
-from semcomm.parts import POSITIVE, Range
+from semcomm.mi.columns import prepared
+from semcomm.mi.folds import FOLDS
+from semcomm.mi.method import REACH, Fit, Information, Method, Trial, unseen
+from semcomm.mi.scaling import scaled
 from semcomm.randomness import Rng
+from semcomm.samples import Side
 
-FOLDS = 5
 CHECK_EVERY = 25
 QUADRATIC_STEPS, QUADRATIC_RATE = 50, 0.05
 AVERAGING = 0.03  # the newest weights' share in the running average
@@ -30,40 +32,51 @@ MAX_MOMENT_ROWS, MAX_VALIDATION_ROWS, MAX_BLOCK_ROWS = 32_768, 4096, 2048
 VALIDATION_NEGATIVES, MAX_NEGATIVES, SCORED_PAIRS = 12, 128, 2**21
 MAX_FEATURES = 2**25  # held at once while scoring
 ROWS_PER_COLUMN = 50  # with fewer, a critic can miss most of the information
+MAX_LEVELS = 64
+MAX_STDERR = 0.1  # nats; past it, the rows don't pin the value down
+GAPS = 2.0  # what a critic may have missed, in units of its lead on training rows
 
 
 @dataclass(frozen=True)
-class FitSettings:
-    steps: Annotated[int, Range(1, 10**8)] = 2000  # at most
-    batch_size: Annotated[int, Range(2, 65_536)] = 256
-    learning_rate: Annotated[float, POSITIVE] = 8e-3
-    clip: Annotated[float, POSITIVE] = 1.0
-    warm_up_steps: Annotated[int, Range(0, 10**7)] = 100
-    # Steps without a gain on any fold's validation rows.
-    patience: Annotated[int, Range(1, 10**8)] = 250
+class PaperCritic(Method):
+    """Any `Estimator` as a method. It sees a label as one column of 0 or 1 for each level."""
+
+    estimator: Estimator
+
+    def defaults(self, task: str) -> dict[str, Any]:
+        return self.estimator.defaults(task)
+
+    def __post_init__(self) -> None:
+        require(
+            not self.estimator.reads_sequences,
+            "estimator=dine_lstm is for sequences, and these rows are independent; choose dine",
+        )
+
+    def estimate(self, x: Side, y: Side, trial: Trial) -> Information:
+        columns = prepared(x, y)
+        levels = max(int((side.labels.max(0) + 1).sum()) for side in columns)
+        require(
+            levels <= MAX_LEVELS,
+            f"a side has {levels} labels, and this estimator takes {MAX_LEVELS}; choose auto",
+        )
+        sides = []
+        for numbers, side in zip(scaled(columns), columns, strict=True):
+            levels_of = [codes[:, None] == np.arange(1, codes.max() + 1) for codes in side.labels.T]
+            sides.append(np.hstack([numbers, *levels_of], dtype=np.float32))
+        return trial.run(CrossFit(sides, copy.deepcopy(self.estimator), trial))
 
 
-class CrossFit(Resumable):
+class CrossFit(Fit):
     """Five critics, trained as one batch. Each has 70 % of the rows to learn from, 10 % to choose
     its weights by, and its own 20 % to be scored on.
     """
 
-    def __init__(
-        self,
-        pairs: Pairs,
-        estimator: Estimator,
-        seed: int,
-        device: torch.device,
-        settings: FitSettings,
-    ) -> None:
-        require(
-            not isinstance(estimator, DineLstm),
-            "estimator=dine_lstm is for sequences, and these rows are independent; choose dine",
-        )
+    def __init__(self, sides: list[np.ndarray], estimator: Estimator, trial: Trial) -> None:
+        seed, device, settings, _ = trial
         self.estimator, self.seed, self.settings = estimator, seed, settings
-        self.rng, self.tenth = self._streams(device, "critic"), len(pairs.x) // (2 * FOLDS)
-        order = Rng(seed, device, "folds").permutation(len(pairs.x))[0, : 2 * FOLDS * self.tenth]
-        self.x, self.y = (torch.from_numpy(side).to(device)[order] for side in scaled(pairs))
+        self.rng, self.tenth = self._streams(device, "critic"), len(sides[0]) // (2 * FOLDS)
+        order = Rng(seed, device, "folds").permutation(len(sides[0]))[0, : 2 * FOLDS * self.tenth]
+        self.x, self.y = (torch.from_numpy(side).to(device)[order] for side in sides)
         self.training_rows = len(order) - 3 * self.tenth
         self.batch_size = min(settings.batch_size, self.training_rows)
         moments = self._span(3 * self.tenth, min(self.training_rows, MAX_MOMENT_ROWS))
@@ -150,19 +163,31 @@ class CrossFit(Resumable):
         in_memory = MAX_FEATURES // (FOLDS * size * critic.features.size)
         affordable = min(MAX_NEGATIVES, SCORED_PAIRS // len(self.x), in_memory)
         critic.negatives = max(critic.negatives, affordable)
-        values = torch.cat(
-            [critic.assess(*self._span(block * size, size), rng).value for block in range(blocks)]
-        )
-        if not values.isfinite().all():
-            raise TrainingFailed(self.step)
-        ceiling = critic.ceiling(min(self.batch_size, size)) - critic.headroom
-        if len(self.x) < ROWS_PER_COLUMN * (self.x.shape[1] + self.y.shape[1]):
-            ceiling = -math.inf
-        rising = self._gain_over(max(1, len(self.history) // 4)).mean() > 0.02
-        return from_blocks(values.double().cpu().numpy(), ceiling, bool(rising))
 
-    def run(self, checkpoint: Callable[[], None] = lambda: None) -> Information:
-        """`checkpoint` is called wherever `state_dict` can resume."""
+        def values(start: int) -> Tensor:
+            spans = (self._span(start + block * size, size) for block in range(blocks))
+            return torch.cat([critic.assess(*span, rng).value for span in spans]).double()
+
+        held_out, seen = values(0), values(3 * self.tenth)
+        if not held_out.isfinite().all():
+            raise TrainingFailed(self.step)
+        value, stderr = float(held_out.mean()), float(held_out.std()) / len(held_out) ** 0.5
+        # Few blocks give an unsure standard error, which Student's t allows for.
+        unsure = stderr * (float(stdtrit(len(held_out) - 1, 0.975)) - REACH)
+        columns, ceiling = (
+            self.x.shape[1] + self.y.shape[1],
+            critic.ceiling(min(self.batch_size, size)),
+        )
+        if value > ceiling - critic.headroom or stderr > MAX_STDERR:
+            return Information(min(value, ceiling), stderr, math.inf, math.inf, "saturated")
+        rise = float(self._gain_over(max(1, len(self.history) // 4)).mean())
+        gap = max(0.0, float(seen.mean()) - value)
+        above = unsure + GAPS * gap + rise + unseen(columns, len(self.x))
+        if len(self.x) < ROWS_PER_COLUMN * columns:
+            return Information(value, stderr, unsure, above, "data_limited")
+        return Information(value, stderr, unsure, above, "unconverged" if rise > 0.02 else "")
+
+    def run(self, checkpoint: Callable[[], None]) -> Information:
         with tqdm(
             total=self.settings.steps, initial=self.step, desc="mi", leave=False, disable=None
         ) as bar:
@@ -173,7 +198,6 @@ class CrossFit(Resumable):
         return self._score()
 
     def trace(self) -> dict[int, float]:
-        """step -> the mean validation value, in nats."""
         steps = (min(self.step, CHECK_EVERY * (i + 1)) for i in range(len(self.history)))
         return {step: float(value.mean()) for step, value in zip(steps, self.history, strict=True)}
 

@@ -10,20 +10,23 @@ from scipy.spatial import KDTree
 from scipy.special import digamma
 
 from semcomm.errors import require
-from semcomm.mi.information import Information, from_blocks
-from semcomm.mi.scaling import Pairs, scaled
-from semcomm.parts import Part, Range
+from semcomm.mi.columns import prepared
+from semcomm.mi.method import Information, Method, Trial, unseen
+from semcomm.mi.scaling import scaled
+from semcomm.parts import Range
 from semcomm.randomness import stream_seed
+from semcomm.samples import Side
 
 BLOCK = 20_000  # rows among which neighbours are sought
 MAX_TREE_COLUMNS = 10  # past them a tree is no faster than comparing all pairs
 MAX_WIDE_ROWS = 100_000
-PARTS = 20
 JITTER = 1e-5
+APART = 100.0  # the distance between two labels, where numbers have a size of 1
+HEADROOM = 2.0  # nats below ln(rows / k)
 
 
 @dataclass(frozen=True)
-class Ksg(Part):
+class Ksg(Method):
     """ψ(k) + ψ(n) - E[ψ(n_x + 1) + ψ(n_y + 1)], in the maximum norm, with k `neighbours`."""
 
     neighbours: Annotated[int, Range(1, 1000)] = 5
@@ -31,16 +34,15 @@ class Ksg(Part):
     def defaults(self, task: str) -> dict[str, Any]:
         return {"train": None}
 
-    def check(self, pairs: Pairs) -> None:
-        rows, columns = len(pairs.x), pairs.x.shape[1] + pairs.y.shape[1]
+    def _check(self, rows: int, columns: int) -> None:
         require(
-            self.neighbours < rows,
-            f"estimator.neighbours is {self.neighbours}, but there are only {rows} rows",
+            4 * self.neighbours < rows - 4,
+            f"estimator.neighbours is {self.neighbours}, which is too many for {rows} rows",
         )
         require(
             columns <= MAX_TREE_COLUMNS or rows <= MAX_WIDE_ROWS,
             f"with over {MAX_TREE_COLUMNS} columns, estimator=ksg takes at most "
-            f"{MAX_WIDE_ROWS:,} rows; choose mine",
+            f"{MAX_WIDE_ROWS:,} rows; choose auto",
         )
 
     def _terms(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -52,14 +54,26 @@ class Ksg(Part):
         ]
         return digamma(self.neighbours) + digamma(len(x)) - digamma(counts).sum(0)
 
-    def information(self, pairs: Pairs, seed: int = 0) -> Information:
-        """Independent jitter breaks ties, so that discrete columns work too."""
-        self.check(pairs)
-        random, rows = np.random.default_rng(stream_seed(seed, "ksg")), len(pairs.x)
-        x, y = scaled(pairs)
-        terms = [
-            self._terms(*(s[block] + JITTER * random.random(s[block].shape) for s in (x, y)))
-            for block in np.array_split(random.permutation(rows), math.ceil(rows / BLOCK))
-        ]
-        values = np.array([part.mean() for part in np.array_split(np.concatenate(terms), PARTS)])
-        return from_blocks(values, math.log(len(terms[0]) / self.neighbours) - 2)
+    def estimate(self, x: Side, y: Side, trial: Trial) -> Information:
+        """Independent jitter breaks ties, so that discrete columns work too.
+
+        In d dimensions the bias falls about as rows^(-2/d), so the value on quarters of the rows
+        shows how much of it is left.
+        """
+        rows = len(x.values)
+        self._check(rows, len(x.is_label) + len(y.is_label))
+        columns, random = prepared(x, y), np.random.default_rng(stream_seed(trial.seed, "ksg"))
+        sides = [np.c_[n, APART * c.labels] for n, c in zip(scaled(columns), columns, strict=True)]
+        sides = [side + JITTER * random.random(side.shape) for side in sides]
+        blocks = np.array_split(random.permutation(rows), math.ceil(rows / BLOCK))
+        terms = [self._terms(*(side[block] for side in sides)) for block in blocks]
+        quarters = [self._terms(*(s[part] for s in sides)) for part in np.array_split(blocks[0], 4)]
+        change = terms[0] - np.concatenate(quarters)
+        rise, width = float(change.mean()), sum(side.width for side in columns)
+        noise = float(change.std()) / len(change) ** 0.5
+        factor = 1 / (4 ** (min(0.5, 2 / width)) - 1)
+        value, stderr = float(np.concatenate(terms).mean()), float(terms[0].std()) / rows**0.5
+        below, above = (factor * max(0.0, noise + sign * rise) for sign in (-1, 1))
+        if value > math.log(len(blocks[0]) / self.neighbours) - HEADROOM:
+            return Information(value, stderr, below, math.inf, "saturated")
+        return Information(value, stderr, below, above + unseen(width, rows))

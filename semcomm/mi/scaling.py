@@ -1,41 +1,18 @@
-"""Columns on a scale that doesn't depend on their units. No such map changes the information."""
-
-from typing import NamedTuple
+"""Both sides as plain numbers, for the methods that know no labels."""
 
 import numpy as np
-from scipy import special
+
+from semcomm.mi.columns import Columns, normal_scores
 
 LIGHT_TAILS = 6.0  # deviations
 MARGIN = 0.02  # nats
 MAX_COMPARED = 100_000  # rows
 
 
-class Pairs(NamedTuple):
-    x: np.ndarray  # (rows, dx)
-    y: np.ndarray  # (rows, dy)
-
-
-def normal_scores(columns: np.ndarray) -> np.ndarray:
-    """Each value's rank as a normal quantile, in float32. Ties share their mean rank."""
-    scores = np.empty(columns.shape, np.float32)
-    for number, column in enumerate(columns.T):
-        _, place, counts = np.unique(column, return_inverse=True, return_counts=True)
-        scores[:, number] = special.ndtri((counts.cumsum() - counts / 2) / len(column))[place]
-    return scores
-
-
-def _standardised(columns: np.ndarray) -> np.ndarray:
-    scores = np.empty(columns.shape, np.float32)
-    for number, column in enumerate(columns.T):
-        unit = column.astype(float) / np.abs(column).max()  # squares mustn't overflow or vanish
-        scores[:, number] = (unit - unit.mean()) / unit.std()
-    return scores
-
-
-def _linear_information(pairs: Pairs) -> float:
+def _linear_information(sides: list[np.ndarray]) -> float:
     """Of a Gaussian with the same correlations."""
-    stride, d = 1 + len(pairs.x) // MAX_COMPARED, pairs.x.shape[1]
-    both = np.hstack([side[::stride] for side in pairs]).astype(float)
+    stride, d = 1 + len(sides[0]) // MAX_COMPARED, sides[0].shape[1]
+    both = np.hstack([side[::stride] for side in sides]).astype(float)
     covariance = np.cov(both.T) + 1e-9 * np.eye(both.shape[1])
     whole, x, y = (
         np.linalg.slogdet(part)[1] for part in (covariance, covariance[:d, :d], covariance[d:, d:])
@@ -43,9 +20,15 @@ def _linear_information(pairs: Pairs) -> float:
     return float(x + y - whole) / 2
 
 
-def scaled(pairs: Pairs) -> Pairs:
+def scaled(sides: list[Columns]) -> list[np.ndarray]:
     """Normal scores, which tame heavy tails; but standard scores where those are more linear."""
-    ranked, plain = Pairs(*map(normal_scores, pairs)), Pairs(*map(_standardised, pairs))
+    ranked = [normal_scores(side.standard) for side in sides]
+    if not all(side.size for side in ranked):
+        return ranked
+    plain = [
+        ((side.standard - side.standard.mean(0)) / side.standard.std(0)).astype(np.float32)
+        for side in sides
+    ]
     is_light = all(max(side.max(), -side.min()) < LIGHT_TAILS for side in plain)
     is_linear = is_light and _linear_information(plain) > _linear_information(ranked) + MARGIN
     return plain if is_linear else ranked

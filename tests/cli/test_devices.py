@@ -72,7 +72,7 @@ def watched_steps(monkeypatch):
         f"{SEARCH} channel=poisson constraint.mean=2 constraint.peak=5 model=atoms",
         f"{SEARCH} channel=measured channel.path=pairs.npz channel.steps=5 model.steps=2",
         f"{SEARCH} channel=measured channel.path=pairs.npz channel.steps=5 channel.model=gan",
-        "task=mi data.path=pairs.npz train.steps=3",
+        "task=mi estimator=mine data.path=pairs.npz train.steps=3",
         *(f"{TEXT} model={name}" for name in ("deepsc", "bilstm_jscc", "lm_jscc")),
         f"{TEXT} estimator=mine channel.coherence=symbol",
     ],

@@ -1,0 +1,49 @@
+"""Which columns matter by themselves, and what a network sees of a side."""
+
+import numpy as np
+from scipy import special
+
+from semcomm.mi.columns import Columns
+
+MAX_RELEVANT = 8
+MAX_SCREENED = 10_000  # rows
+SIGNIFICANT = 5.0  # standard errors
+WAVES = 8
+
+
+def _standardised(columns: np.ndarray) -> np.ndarray:
+    centred = columns - columns.mean(0)
+    return centred / np.maximum(centred.std(0), 1e-6)
+
+
+def _waves(normal: np.ndarray, count: int) -> np.ndarray:
+    """cos(π k rank) for k from 1 to `count`: (rows, d) -> (rows, d × count)."""
+    angles = special.ndtr(normal)[..., None] * np.arange(1, count + 1, dtype=np.float32)
+    return np.cos(np.pi * angles).reshape(len(normal), -1)
+
+
+def relevant_columns(side: Columns, other: Columns) -> np.ndarray:
+    """The numbers that depend most clearly on one column of the other side, in any shape."""
+    own = _standardised(_waves(side.normal[:MAX_SCREENED], 2 * WAVES))
+    common = other.labels[:MAX_SCREENED, :, None] == np.arange(WAVES)
+    theirs = np.c_[_waves(other.normal[:MAX_SCREENED], 4), common.reshape(len(own), -1)]
+    evidence = np.abs(own.T @ _standardised(theirs)).max(1) / len(own) ** 0.5
+    evidence = evidence.reshape(-1, 2 * WAVES).max(1)
+    strongest = np.argsort(-evidence)[:MAX_RELEVANT]
+    return np.sort(strongest[evidence[strongest] > SIGNIFICANT])
+
+
+def network_inputs(side: Columns, relevant: np.ndarray) -> np.ndarray:
+    """(rows, m) in float32: the numbers on both scales, and the side's mean and power.
+
+    Offsets and gains act through those two, and a network is slow to form them from many columns.
+    """
+    standard = 3 * np.arcsinh(side.standard / 3)
+    differs = (_standardised(standard) * _standardised(side.normal)).mean(0) < 0.99
+    parts = [side.normal, standard[:, differs]]
+    if side.normal.shape[1] > 1:
+        power = np.square(side.standard).mean(1, keepdims=True)
+        parts += [standard.mean(1, keepdims=True), np.log(power + 0.5)]
+    if side.normal.shape[1] > 2 * len(relevant) or side.normal.shape[1] <= 2:
+        parts.append(_waves(side.normal[:, relevant], WAVES))
+    return np.hstack([_standardised(part).astype(np.float32) for part in parts])

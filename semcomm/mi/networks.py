@@ -1,0 +1,170 @@
+"""The two neural candidates. Each is one network for each fold, trained as a batch."""
+
+import math
+from abc import abstractmethod
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from semcomm.compute.batched import BatchedLinear, take_rows
+from semcomm.mi.folds import Folds
+from semcomm.mi.regression import Regression
+from semcomm.mi.scoring import Comparison, Model
+from semcomm.randomness import Rng
+
+RANK, MAX_LABEL_RANK = 12, 32  # coordinates of the critic, beside the canonical ones
+SHRINK = 0.3  # the lasso's pull, as a share of Adam's largest step
+WIDE = 40  # inputs; with fewer there is less to drop, and the pull is weaker
+USEFUL = 0.25  # the size of an input's weights at which that pull is halved
+
+
+Inputs = tuple[Tensor, Tensor]  # of one side: numbers (rows, m) and labels (rows, c)
+
+
+class Encoder(nn.Module):
+    """Rows of one side -> (FOLDS, n, outputs). Gated layers form products of inputs."""
+
+    def __init__(
+        self, inputs: Tensor, labels: Tensor, width: int, outputs: int, rng: Rng, gain: float
+    ) -> None:
+        super().__init__()
+        levels = labels.amax(0) + 1
+        self.inputs, self.labels, self.width = inputs, labels + levels.cumsum(0) - levels, width
+        size = 2 * width + outputs  # the last ones skip the hidden layers
+        scale = torch.where(torch.arange(size, device=rng.device) < 2 * width, 1.0, gain)
+        scale = scale / (inputs.shape[1] + labels.shape[1]) ** 0.5
+        self.reading = nn.Parameter(rng.normal(rng.trials, inputs.shape[1], size) * scale)
+        self.embedding = nn.Parameter(rng.normal(rng.trials, int(levels.sum()), size) * scale / 3)
+        self.bias = nn.Parameter(torch.zeros(rng.trials, 1, size, device=rng.device))
+        self.middle = BatchedLinear(width, 2 * width, rng)
+        self.last = BatchedLinear(width, outputs, rng, gain)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        read = torch.baddbmm(self.bias, self.inputs[rows], self.reading)
+        for codes in self.labels[rows].unbind(2):
+            read = read + take_rows(self.embedding, codes)
+        value, gate, skip = read.split([self.width, self.width, read.shape[2] - 2 * self.width], 2)
+        hidden = value * gate.sigmoid()
+        return skip + self.last(hidden + functional.glu(self.middle(hidden)))
+
+    @torch.no_grad()
+    def shrink(self, step_size: float) -> None:
+        """A group lasso on each input's weights, which spares inputs that have proved useful."""
+        size = self.reading.square().mean(2, keepdim=True).sqrt() + 1e-12
+        pull = (
+            SHRINK
+            * min(1, self.inputs.shape[1] / WIDE) ** 2
+            * step_size
+            / (1 + (size / USEFUL) ** 2)
+        )
+        self.reading.mul_((1 - pull / size).clamp(min=0))
+
+
+class Network(nn.Module, Model):
+    @abstractmethod
+    def objective(self, rows: Tensor) -> Tensor:
+        """(FOLDS,): what training raises, which is roughly the information in nats."""
+
+
+def _canonical(x: Tensor, y: Tensor, training: Tensor) -> tuple[Tensor, Tensor]:
+    """Projections u and v for which -|u - v|² / 2 is the Gaussian ln q(y | x).
+
+    Correlations as small as chance gives are dropped.
+    """
+    centred = [side[training[:, :32_768]].double() for side in (x, y)]
+    rows, white = centred[0].shape[1], []
+    for side in centred:
+        variance, axes = torch.linalg.eigh(side.mT @ side / rows)
+        white.append(axes * (variance.clamp(min=0) + 1e-4).rsqrt()[:, None])
+    cross = white[0].mT @ (centred[0].mT @ centred[1] / rows) @ white[1]
+    x_axes, rho, y_axes = torch.linalg.svd(cross, full_matrices=False)
+    chance = (x.shape[1] ** 0.5 + y.shape[1] ** 0.5 + 1) ** 2 / rows
+    explained = (rho[:, None] ** 2 - chance).clamp(0, 0.999)
+    rank = int((explained > 0).sum(2).max())
+    noise = (1 - explained).sqrt()
+    u, v = white[0] @ x_axes * explained.sqrt() / noise, white[1] @ y_axes.mT / noise
+    return u[..., :rank].float(), v[..., :rank].float()
+
+
+class Critic(Network):
+    """a(x) - |u(x) - v(y)|² / 2, with u and v starting at the Gaussian copula's own.
+
+    All pairs of a batch cost one matrix product, and columns may be of any kind on both sides.
+    """
+
+    def __init__(
+        self, sides: list[Inputs], normal: list[Tensor], folds: Folds, width: int, rng: Rng
+    ) -> None:
+        super().__init__()
+        self.normal, self.linear = normal, _canonical(normal[0], normal[1], folds.training)
+        # Telling k labels from k others takes k coordinates.
+        levels = min(int((labels.amax(0) + 1).sum()) for _, labels in sides)
+        self.free = RANK + min(levels, MAX_LABEL_RANK) + 1
+        outputs = self.linear[0].shape[2] + self.free
+        self.encoders = nn.ModuleList(Encoder(*side, width, outputs, rng, 0.1) for side in sides)
+
+    def _embedded(self, side: int, rows: Tensor) -> Tensor:
+        linear = self.normal[side][rows].float() @ self.linear[side]
+        return self.encoders[side](rows) + functional.pad(linear, (0, self.free))
+
+    def pairs(self, x_rows: Tensor, y_rows: Tensor) -> Tensor:
+        u, v = self._embedded(0, x_rows), self._embedded(1, y_rows)[..., :-1]
+        offset = u[..., -1] - u[..., :-1].square().sum(2) / 2
+        return torch.baddbmm(offset[:, None], v, u[..., :-1].mT)
+
+    def objective(self, rows: Tensor) -> Tensor:
+        """The InfoNCE bound."""
+        chosen = self.pairs(rows, rows).log_softmax(2).diagonal(0, 1, 2)
+        return chosen.mean(1) + math.log(rows.shape[1])
+
+
+class Mixture(Network):
+    """q(y | x) as a mixture of Student laws for a regression's residual, shaped by x."""
+
+    def __init__(self, side: Inputs, base: Regression, start: float, width: int, rng: Rng) -> None:
+        super().__init__()
+        self.base, self.k = base, base.target.shape[2]
+        self.residual = (base.target - base.mean).float()
+        # The log likelihood plus this is about the information, which is `start` for the base.
+        distance = take_rows(self.residual, base.folds.held_out).square().sum(2)
+        typical = float(distance.clamp(max=1000).mean())
+        self.entropy = start + (typical + self.k * math.log(2 * math.pi)) / 2
+        count = max(4, 12 // self.k)
+        self.encoder = Encoder(*side, width, count * (2 * self.k + 1), rng, 0.0)
+        self.centres = nn.Parameter(0.6 * rng.normal(rng.trials, 1, count, self.k))
+        self.tails = nn.Parameter(torch.zeros_like(self.centres[..., 0]))
+
+    def _law(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Each component's log height, centre, inverse scale and degrees of freedom."""
+        out = self.encoder(rows).unflatten(2, (self.centres.shape[2], -1))
+        shift, log_scale, logit = out.split(self.k, 3)
+        log_scale = (log_scale - 0.3).clamp(-10, 15)
+        freedom, k = (3 + 4 * self.tails).clamp(-1, 6).exp(), self.k
+        height = ((freedom + k) / 2).lgamma() - (freedom / 2).lgamma() - k / 2 * math.log(math.pi)
+        height = height - k / 2 * freedom.log() + logit[..., 0].log_softmax(2) - log_scale.sum(3)
+        return height, self.centres + shift, (-log_scale).exp(), freedom
+
+    def objective(self, rows: Tensor) -> Tensor:
+        """The log likelihood, plus a guess at the entropy of y."""
+        height, centre, precision, freedom = self._law(rows)
+        distance = (
+            ((take_rows(self.residual, rows)[:, :, None] - centre) * precision).square().sum(3)
+        )
+        each = height - (freedom + self.k) / 2 * (distance / freedom).log1p()
+        return each.logsumexp(2).mean(1) + self.entropy
+
+    def pairs(self, x_rows: Tensor, y_rows: Tensor) -> Tensor:
+        height, centre, precision, freedom = self._law(x_rows)
+        y = take_rows(self.base.target, y_rows)
+        centre = centre + take_rows(self.base.mean, x_rows)[:, :, None]
+        weight = precision.double().square() / freedom[..., None]
+        constant = 1 + (weight * centre**2).sum(3, keepdim=True)
+        coefficients = torch.cat([weight, -2 * weight * centre, constant], 3).permute(2, 0, 3, 1)
+        powers = torch.cat([y**2, y, torch.ones_like(y[..., :1])], 2)
+        scores = (powers @ coefficients).float().clamp_(min=1).log_()
+        scores.mul_(-(freedom + self.k).permute(2, 0, 1)[..., None] / 2)
+        return scores.add_(height.permute(2, 0, 1)[:, :, None]).logsumexp(0)
+
+    def sharp_terms(self, compared: Comparison) -> Tensor:
+        return self.base.sharp_terms(compared)

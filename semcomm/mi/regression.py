@@ -1,0 +1,172 @@
+"""A Gaussian law around a regression: closed form, and as precise as 120 dB needs."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy import linalg, sparse
+from scipy.interpolate import BSpline
+from torch import Tensor
+
+from semcomm.compute.batched import take_rows
+from semcomm.mi.columns import ROWS_PER_LEVEL, Columns, dequantised, smooth_scores
+from semcomm.mi.folds import Folds, states
+from semcomm.mi.marginal import Marginal
+from semcomm.mi.scoring import Comparison, Model, floored
+
+MIN_VARIANCE = 1e-12  # of the noise, where the target's is 1
+MAX_TERMS, ROWS_PER_TERM, MAX_CELLS = 300, 10, 2**24
+MAX_COMPARED = 10_000  # rows on which designs are compared
+MAX_DUMMIES = 16  # levels of a label that gets a column for each
+OUTLIER = 20  # times the median squared residual
+MARGIN = 0.02  # nats that a later, larger design must gain
+
+
+class Design(NamedTuple):
+    target: np.ndarray  # (rows, k), uncorrelated columns
+    terms: np.ndarray  # (rows, p)
+    groups: np.ndarray  # (rows,): each has its own intercept
+
+
+def _whitening(covariance: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
+    variance, axes = linalg.eigh(covariance)
+    return axes / np.maximum(variance, floor) ** 0.5, variance
+
+
+def _whitened(columns: np.ndarray) -> np.ndarray:
+    """Without the directions in which columns merely repeat each other."""
+    centred = (columns - columns.mean(0)) / columns.std(0)
+    white, variance = _whitening(centred.T @ centred / len(centred), MIN_VARIANCE)
+    if variance[0] > 0.1:  # columns that are nearly uncorrelated stay as they are
+        return centred
+    return centred @ white[:, variance > MIN_VARIANCE]
+
+
+def _fit(design: Design, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Least squares on the rows, with outliers weighed down. Returns every row's mean, and Σ."""
+    target, terms, groups = (part[rows] for part in design)
+    weight, levels = np.ones(len(rows)), design.groups.max() + 1
+    for _ in range(10):
+        member = sparse.csr_array((weight, (groups, np.arange(len(rows)))), (levels, len(rows)))
+        mass = member.sum(1)[:, None]
+        y_mean, x_mean = (
+            np.where(mass > 0, member @ part / np.maximum(mass, 1e-300), part.mean(0))
+            for part in (target, terms)
+        )
+        root = weight[:, None] ** 0.5
+        x, y = root * (terms - x_mean[groups]), root * (target - y_mean[groups])
+        gram = x.T @ x
+        gram += np.diag(1e-12 * gram.diagonal() + 1e-12)
+        slope = np.linalg.solve(gram, x.T @ y)
+        residual = y - x @ slope
+        freedom = max(1 - (terms.shape[1] + (mass > 0).sum()) / len(rows), 0.1)
+        covariance = residual.T @ residual / weight.sum() / freedom
+        distance = np.square(residual / root @ _whitening(covariance, MIN_VARIANCE)[0]).sum(1)
+        before, weight = (
+            weight,
+            1 / np.maximum(1, distance / (OUTLIER * np.median(distance) + 1e-9)),
+        )
+        if np.abs(weight - before).mean() < 1e-3:
+            break
+    return design.terms @ slope + (y_mean - x_mean @ slope)[design.groups], covariance
+
+
+def _entropy(columns: np.ndarray) -> float:
+    """Roughly, from the spacings of sorted values along uncorrelated axes."""
+    axes = linalg.eigh(columns.T @ columns)[1]
+    rising, span = np.sort(columns @ axes, 0), math.isqrt(len(columns)) // 2
+    return float(np.log(rising[span:] - rising[:-span] + MIN_VARIANCE).mean(0).sum())
+
+
+def _splines(column: np.ndarray, pieces: int) -> np.ndarray:
+    knots = np.unique(np.quantile(column, np.linspace(0, 1, pieces + 1)))
+    return BSpline.design_matrix(column, np.pad(knots, 3, "edge"), 3).toarray()[:, 1:]
+
+
+def _curves(numbers: np.ndarray, relevant: np.ndarray, most: int) -> Iterator[np.ndarray]:
+    """Ever more terms beside the linear ones: polynomials, then a spline in each column."""
+    chosen = numbers if numbers.shape[1] <= 4 else numbers[:, relevant]
+    yield numbers[:, :0]
+    if not (d := chosen.shape[1]):
+        return
+    for degree in (2, 3, 5, 7):
+        if math.comb(d + degree, d) <= most:
+            factors = (
+                itertools.combinations_with_replacement(range(d), k) for k in range(2, degree + 1)
+            )
+            yield np.stack([chosen[:, f].prod(1) for f in itertools.chain(*factors)], 1)
+    for pieces in (8, 24, 72):
+        if d * (pieces + 2) <= most:
+            yield np.hstack([_splines(column, pieces) for column in chosen.T])
+
+
+def designs(
+    x: Columns, y: Columns, relevant: np.ndarray, random: np.random.Generator
+) -> Iterator[Design]:
+    """Ways to regress y's numbers on x. The first is the Gaussian copula."""
+    rows, spread = len(x.states), dequantised(y.standard, random)
+    most = min(MAX_TERMS, rows // ROWS_PER_TERM, MAX_CELLS // rows)
+    groups, dummies = states(x.labels), np.empty((rows, 0))
+    if groups.max() * ROWS_PER_LEVEL > rows or x.labels.shape[1] > 2:
+        groups = np.zeros(rows, int)
+        dummies = (x.labels[..., None] == np.arange(1, MAX_DUMMIES)).reshape(rows, -1)
+        dummies = dummies[:, dummies.any(0)][:, :most]
+    for numbers, values in (x.normal, smooth_scores(spread)), (x.standard, spread):
+        target = _whitened(values)
+        for curve in _curves(numbers, relevant, most):
+            yield Design(target, np.c_[numbers, dummies, curve], groups)
+        if x.is_discrete and numbers.shape[1]:
+            yield Design(target, numbers[:, :0], x.states)
+
+
+def most_promising(choices: Iterator[Design], folds: Folds) -> tuple[Design, int, float]:
+    """The design that removes the most entropy from one fold's held-out rows, and its place."""
+    training, held_out = (rows[0, :MAX_COMPARED].cpu().numpy() for rows in folds)
+    record = -math.inf
+    for place, design in enumerate(choices):
+        mean, target = _fit(design, training)[0][held_out], design.target[held_out]
+        if (removed := _entropy(target) - _entropy(target - mean)) > record + MARGIN:
+            best, record = (design, place, removed), removed
+    return best
+
+
+class Regression(Model):
+    """q(y | x) = N(mean(x), Σ). Both `target` and `mean` (FOLDS, rows, k) are whitened by Σ."""
+
+    def __init__(self, design: Design, folds: Folds) -> None:
+        self.folds, self.plain_target = folds, design.target
+        targets, means, volumes, smallest = [], [], [], []
+        for rows in folds.training.cpu().numpy():
+            mean, covariance = _fit(design, rows)
+            white, variance = _whitening(covariance, MIN_VARIANCE)
+            targets.append(design.target @ white)
+            means.append(mean @ white)
+            volumes.append([np.linalg.slogdet(white)[1]])
+            smallest.append(variance[0])
+        self.target, self.mean, self.log_volume = (
+            torch.from_numpy(np.array(part)).to(folds.training.device)
+            for part in (targets, means, volumes)
+        )
+        self.is_noiseless = min(smallest) < MIN_VARIANCE
+        # The gap's correction is exact to first order in parameters per row.
+        columns = design.terms.shape[1] + design.groups.max() + design.target.shape[1]
+        self.trust = max(0.0, 1 - 4 * float(columns) / folds.training.shape[1])
+
+    def pairs(self, x_rows: Tensor, y_rows: Tensor) -> Tensor:
+        y, mean = take_rows(self.target, y_rows), take_rows(self.mean, x_rows)
+        constant = y.shape[2] * math.log(2 * math.pi)
+        scores = torch.baddbmm(mean.square().sum(2)[:, None], y, mean.mT, beta=-0.5)
+        return scores.sub_((y.square().sum(2, keepdim=True) + constant) / 2).float()
+
+    @cached_property
+    def marginal(self) -> Marginal:
+        return Marginal(self.plain_target, self.folds)
+
+    def sharp_terms(self, compared: Comparison) -> Tensor:
+        """ln q(y | x) - ln q(y)."""
+        log_density = self.marginal(compared.rows, compared.others + self.log_volume)
+        return floored(compared.own + self.log_volume - log_density)

@@ -1,0 +1,53 @@
+"""Both sides discrete: a table of counts, smoothed by empirical Bayes."""
+
+import numpy as np
+import torch
+from scipy import special
+
+from semcomm.mi.folds import Folds
+from semcomm.mi.scoring import Score, summarised
+
+MAX_CELLS = 2**24
+SHAPE = 30.0  # of each gamma law in the prior, which is then about as wide as the grid's step
+STEP = 0.25  # of the prior's grid, in ln(ratio)
+ITERATIONS = 200
+
+
+def _ratios(counts: np.ndarray) -> np.ndarray:
+    """Each cell's p(x, y) / (p(x) p(y)), as its posterior mean.
+
+    A count is Poisson around its ratio times the count that independence predicts. The prior on
+    ratios is a mixture of gamma laws, fitted to all cells (Robbins; Kiefer and Wolfowitz). So a
+    cell that is empty by chance differs from one in a table whose cells are mostly impossible.
+    """
+    expected = np.outer(counts.sum(1) + 0.5, counts.sum(0) + 0.5) / counts.sum()
+    level = np.rint(10 * np.log(expected)).astype(int)
+    kinds, place, cells = np.unique(
+        counts * 1024 + level + 512, return_inverse=True, return_counts=True
+    )
+    count, mean = kinds[:, None] // 1024, np.exp((kinds[:, None] % 1024 - 512) / 10)
+    rate = SHAPE / np.exp(np.arange(-10, np.log((count / mean).max()) + 1, STEP))
+    log_likelihood = -SHAPE * np.log1p(mean / rate) - count * np.log1p(rate / mean)
+    likelihood, prior = special.softmax(log_likelihood, 1), np.ones(len(rate))
+    for _ in range(ITERATIONS):
+        posterior = likelihood * prior + 1e-300
+        posterior /= posterior.sum(1, keepdims=True)
+        prior = cells @ posterior / counts.size
+    ratio = (posterior * (SHAPE + count) / (rate + mean)).sum(1)
+    return ratio[place].reshape(counts.shape) * np.exp(level / 10) / expected
+
+
+def table_score(x: np.ndarray, y: np.ndarray, folds: Folds) -> Score:
+    """x and y (rows,) are codes from 0."""
+    shape = x.max() + 1, y.max() + 1
+    x_share, y_share = np.bincount(x) / len(x), np.bincount(y) / len(y)
+    terms = []
+    for held_out, training, seen in zip(
+        *(r.cpu().numpy() for r in (*folds, folds.seen)), strict=True
+    ):
+        cells = np.ravel_multi_index((x[training], y[training]), shape)
+        ratio = _ratios(np.bincount(cells, minlength=np.prod(shape)).reshape(shape))
+        ratio /= x_share @ ratio
+        ratio /= (ratio @ y_share)[:, None]
+        terms.append([np.log(ratio[x[rows], y[rows]]) for rows in (held_out, seen)])
+    return summarised(*torch.from_numpy(np.array(terms)).unbind(1))
