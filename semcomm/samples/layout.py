@@ -78,12 +78,17 @@ class Layout:
         self._lay_out(delimiter or _delimiter(self.sample), matches)
         if not delimiter and self._is_aligned_with_tabs():
             self._lay_out(BLANKS, matches)
-        # One name above 0,5 is one column with a decimal comma.
-        if not delimiter and self.delimiter == "," and not self.names and self.start:
-            one_name = split(lines[self.start - 1].lstrip("#% "), BLANKS)
-            is_name = len(self._with_units(one_name)) == 1 and "," not in one_name[0]
-            if is_name and all(map(NUMBER.fullmatch, self.sample)) and self.has_split_decimals:
-                self._lay_out(BLANKS, matches)
+        if not delimiter and self.delimiter == "," and self._has_header_of_words():
+            self._lay_out(BLANKS, matches)
+
+    def _has_header_of_words(self) -> bool:
+        """Whether the commas are decimal marks, and spaces give a cell for each name."""
+        header = self.lines[self.start - 1].lstrip("#% ") if self.start else ""
+        count, rows = len(self._with_units(header.split())), [s.split() for s in self.sample]
+        is_decimal = all(NUMBER.fullmatch(cell) for row in rows for cell in row if "," in cell)
+        fits = bool(header) and "," not in header and all(len(row) == count for row in rows)
+        # One word may be a title above two columns of whole numbers.
+        return is_decimal and fits and (count > 1 or self.has_split_decimals)
 
     def _lay_out(self, delimiter: str, matches: Matches) -> None:
         self.delimiter = delimiter
@@ -159,8 +164,11 @@ class Layout:
             full = (
                 i for i, n in enumerate(self.content) if sum(map(bool, cells(n))) >= len(telling)
             )
-            first = min(first, next(full) + 1, len(self.content) - 1)
+            first = min(first, next(full, first) + 1, len(self.content) - 1)
         while first and self.numeric and is_faulty_row(cells(self.content[first - 1])):
+            above, *between = self.lines[self.content[first - 1] : self.content[first]]
+            if LETTER.search(above) and any(map(COMMENT.match, between)):
+                break  # a title such as "Run 7", above a header in a comment
             first -= 1
         return self.content[first]
 
@@ -201,7 +209,7 @@ class Layout:
     def _find_header(self, matches: Matches) -> None:
         """The nearest line that fits, though comments and a line of units may lie between."""
         self.names, self.header_line, self.disagreement = [], -1, ""
-        found = []
+        found: list[tuple[int, bool, int, list[str]]] = []  # the least is the best
         for number in reversed(range(self.start)):
             line = self.lines[number]
             if not line.strip(f'{DELIMITERS} "#%-=_*+:'):

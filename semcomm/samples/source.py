@@ -137,9 +137,11 @@ class SampleFile:
 
     def _unnamed(self, content: Content, side: str, sides: list[str]) -> list[int]:
         """The places of a side that nothing names, where there is only one way to take them."""
+        if content.disagreement:
+            return []
         if len(sides) == 1:
             return content.filled if content.noun == "column" or len(content.filled) == 1 else []
-        is_bare = not any(content.names) and not content.disagreement
+        is_bare = not any(content.names)
         # Information is symmetric, but a channel is not.
         if is_bare and len(content.filled) == 2 and not any(self.wanted.values()):
             return [] if self.is_pilots else [content.filled[sides.index(side)]]

@@ -97,6 +97,10 @@ NAMED = {
     "sums without a word": CLEAN + ",".join(f"{total:.2f}" for total in VALUES.sum(0)),
     "a mean in Spanish": each_row("{n},{},{},{}", "id,tx,rx_i,rx_q\n") + "Promedio,0,0,0",
     "a title below the header": "# tx rx_i rx_q\n# plot tx rx_i\n" + ROWS.replace(",", " "),
+    "a numbered title": "Run 7\n% " + CLEAN.replace(",", " "),
+    "spaces, notes and decimal commas": each_row("{} ok {} ok {}", "# tx a rx_i b rx_q\n").replace(
+        ".", ","
+    ),
     "many comments": "# setting\n" * 700 + CLEAN,
     "a footer": CLEAN + "\nExported by the scope\n",
     "two files joined": with_line(60, LINES[0] + "\n" + LINES[59]),
@@ -279,10 +283,11 @@ def test_x_and_y_in_a_file_each(x_text):
     ("x_text", "message"),
     [
         (each_row("{n},{}", "t,I\n"), "column t only rises"),
+        ("level\n" + "1,25\n3,5\n" * 60, "line 1 .* each of the 2 cells"),
         (savetxt(VALUES[1:, 0]), "tx.csv has 119, column I of rx.csv has 120"),
         (savetxt(VALUES[:, 0]).replace("\n", "\n\n", 1), "skip lines in different places"),
     ],
-    ids=["a clock", "a row short", "gaps"],
+    ids=["a clock", "one name", "a row short", "gaps"],
 )
 def test_two_files_that_may_not_pair_up(x_text, message):
     write(each_row("{1},{2}", "I,Q\n").replace("\n", "\n\n", 4), "rx.csv")
