@@ -47,7 +47,7 @@ class ScoringTask(LinkTask):
         # The link's run, this run if it resumes, and its sweep's other jobs all share one corpus.
         runs = [Path(path).expanduser() for path in (self.config.run, self.config.out) if path]
         if self.config.sweep and self.config.out:
-            runs += [path.parent for path in sorted(runs[-1].parent.glob("*/run.json"))[:1]]
+            runs += [path.parent for path in runs[-1].glob("*/run.json")]  # `out` is the sweep's
         self.corpus = load_corpus(as_read_before(self.build("data"), runs))
         self.hashes["corpus_hash"] = self.corpus.hash
 

@@ -186,3 +186,15 @@ def test_an_earlier_release_keeps_its_own_reading(semcomm, sentences):
     assert record["corpus"] == str(load_corpus(by_line))
     scored = open_link("old").evaluate(snr_db=18, sentences=20)[18].sent
     assert list(map(normalise, scored)) == load_corpus(by_line).test[:20]
+
+
+def test_a_sweep_of_an_earlier_release_grows_on_the_corpus_that_it_had(semcomm):
+    fixtures = Path(__file__).parents[1] / "fixtures" / "release-0.2"
+    shutil.copy(fixtures / "minutes.txt", ".")
+    shutil.copytree(fixtures / "huffman_rs", "sweep/seed=0")
+    listing = {"format_version": 1, "keys": ["seed"], "jobs": ["seed=0"]}
+    Path("sweep/sweep.json").write_text(json.dumps(listing))
+    command = json.loads((fixtures / "commands.json").read_text())["huffman_rs"]
+    assert semcomm(f"-m {command} seed=0,1 out=sweep")[0] == 0
+    old, new = (json.loads(Path(f"sweep/seed={n}/run.json").read_text())["hashes"] for n in "01")
+    assert old["corpus_hash"] == new["corpus_hash"]

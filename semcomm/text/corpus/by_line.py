@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import ClassVar
 
@@ -44,6 +45,11 @@ def _was_read_for(source: FilesByLine, run: RunFolder) -> bool:
     return False
 
 
+@cache  # once, however many jobs a sweep has
+def _announce(path: str | None) -> None:
+    print(f"{path} is read line by line, as an earlier release did.", file=sys.stderr)
+
+
 def as_read_before(source: Source, runs: list[Path]) -> Source:
     """The source itself, unless one of these run folders had it read line by line."""
     if not isinstance(source, Files):
@@ -56,5 +62,5 @@ def as_read_before(source: Source, runs: list[Path]) -> Source:
         f"an earlier release read {source.path} as plain lines for this run, so data.column and "
         "data.language don't apply: train again in another folder",
     )
-    print(f"{source.path} is read line by line, as an earlier release did.", file=sys.stderr)
+    _announce(source.path)
     return by_line
