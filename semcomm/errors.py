@@ -1,5 +1,10 @@
 """Faults in what the user supplied, as opposed to faults in the program."""
 
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 
 class UserError(ValueError):
     """The command line prints this as one line, without a traceback."""
@@ -20,3 +25,17 @@ def explain(error: Exception) -> str:
     """One line. The type is named only where the message wasn't written for users."""
     text = " ".join(str(error).split())
     return text if isinstance(error, UserError | OSError) else f"{type(error).__name__}: {text}"
+
+
+@contextmanager
+def exit_as_failure() -> Iterator[None]:
+    """A user's code that calls sys.exit has failed, whatever its exit code."""
+    try:
+        yield
+    except SystemExit as stop:
+        line = traceback.extract_tb(stop.__traceback__)[-1]
+        if Path(line.filename).match("submitit/core/*"):  # how it ends a job that it has requeued
+            raise
+        raise UserError(
+            f"{line.filename} called sys.exit({stop.code!r}) at line {line.lineno}"
+        ) from None

@@ -2,11 +2,15 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from semcomm.errors import UserError, require
+
+Observer = Callable[[Path, Path], AbstractContextManager]
+
+_observers: dict[Path, Observer] = {}
 
 
 def existing(path: str | Path | None, key: str) -> Path:
@@ -36,9 +40,25 @@ def replacing(path: Path) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
-        scratch.replace(path)
+        observer = _observers.get(path.parent)
+        with observer(path, scratch) if observer else nullcontext():
+            scratch.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(scratch)):  # as when the disk is full
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def observing(folder: Path, observer: Observer) -> Iterator[None]:
+    """`replacing` puts each of the folder's files in place within `observer(file, scratch)`."""
+    _observers[folder] = observer
+    try:
+        yield
+    finally:
+        del _observers[folder]
 
 
 def remove_scratch(folder: Path, name: str = "*") -> None:

@@ -7,7 +7,7 @@ from omegaconf import OmegaConf
 from semcomm.cli.compose import parse_arguments, plan_jobs
 from semcomm.cli.help import help_text
 from semcomm.cli.resolve import Incomplete
-from semcomm.errors import UserError, explain
+from semcomm.errors import UserError, exit_as_failure, explain
 
 
 def _show(arguments: list[str]) -> None:
@@ -35,7 +35,9 @@ def run(arguments: list[str]) -> int:
 
 def main() -> None:
     try:
-        sys.exit(run(sys.argv[1:]))
+        with exit_as_failure():
+            code = run(sys.argv[1:])
+        sys.exit(code)
     except (UserError, OSError) as error:
         sys.exit(f"semcomm: {explain(error)}")
     except KeyboardInterrupt:

@@ -24,6 +24,7 @@ class Plan(NamedTuple):
     keys: list[str] | None  # the swept keys; None for a single run
     launcher: str = "basic"
     launcher_overrides: tuple[str, ...] = ()
+    arguments: tuple[str, ...] = ()  # the command
 
 
 class _Parser(argparse.ArgumentParser):
@@ -143,4 +144,5 @@ def plan_jobs(arguments: list[str]) -> Plan:
     requests = [_request(job, experiment, catalogue) for job in jobs]
     checked = tqdm(requests, "checking jobs", leave=False, disable=None if is_sweep else True)
     launching = tuple(str(override.input_line) for override in hydra.values())
-    return Plan(list(map(resolve, checked)), keys if is_sweep else None, launcher, launching)
+    resolved = list(map(resolve, checked))
+    return Plan(resolved, keys if is_sweep else None, launcher, launching, tuple(arguments))

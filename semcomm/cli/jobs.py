@@ -4,17 +4,27 @@ import sys
 import time
 import traceback
 import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
+
+from filelock import FileLock
 
 from semcomm.cli.compose import JobConfig, Plan
 from semcomm.cli.launchers import launcher
-from semcomm.errors import UserError, explain, require
+from semcomm.cli.reruns import as_in_release, jobs_behind, require_same_run
+from semcomm.errors import UserError, exit_as_failure, explain, require
 from semcomm.files import existing
+from semcomm.runs import user_code
 from semcomm.runs.folder import RunFolder, require_unused
 from semcomm.runs.results import to_frame, write_results
-from semcomm.runs.sweep import job_name, listed_jobs, runs_in, start_sweep
+from semcomm.runs.sweep import job_name, list_jobs, listed_jobs
 from semcomm.schema import Config
 from semcomm.tasks.base import Task
+
+T = TypeVar("T")
 
 
 def _out(config: Config) -> Path:
@@ -28,33 +38,65 @@ def _swept(job: JobConfig, keys: list[str]) -> dict[str, str]:
     return {key: job.typed[key] for key in keys}
 
 
-def _execute(task: Task, folder: RunFolder, swept: dict[str, str]) -> None:
+def _claimer(folder: RunFolder, job: JobConfig, task: Task) -> Callable[[], None]:
+    """It doesn't hold on to the task, whose data may be large."""
+    config = task.config
+    facts = {"task": config.task, "seed": config.seed, "device": str(task.device)}
+    swept = _swept(job, list(config.sweep or []))
+    files = user_code.user_files(task.settings)
+    return partial(folder.claim, task.settings, files, **facts, swept=swept, hashes=task.hashes)
+
+
+def _execute(job: JobConfig, task: Task, folder: RunFolder) -> None:
     """Run the task unless the folder has finished it. A failure is recorded, then raised."""
-    settings = task.settings
-    folder.require_same_run(settings, task.hashes)
     with folder.locked():
-        # Another process may have taken the folder between the check and the lock.
-        folder.require_same_run(settings, task.hashes)
-        if folder.record.get("status") == "finished":
+        # Another process may have taken the folder between the first check and the lock.
+        require_same_run(folder, job, task.hashes)
+        folder.require_whole()
+        if folder.is_finished:
             folder.drop_training_state()
             print(f"{folder.path} is already finished", file=sys.stderr)
             return
-        facts = {"task": task.config.task, "seed": task.config.seed, "device": str(task.device)}
-        folder.start(settings, **facts, swept=swept, hashes=task.hashes)
+        _claimer(folder, job, task)()
         print(f"Running in {folder.path}", file=sys.stderr)
         rows = []
-        try:
-            for row in task.run(folder):
-                rows.append(row)
-        except Exception as error:
-            if not any(row.flag == "failed" for row in rows):
-                rows.append(task.failure_row(getattr(error, "step", None)))
+        with folder.computing():
+            try:
+                with exit_as_failure():
+                    for row in task.run(folder):
+                        rows.append(row)
+            except Exception as error:
+                if not any(row.flag == "failed" for row in rows):
+                    rows.append(task.failure_row(getattr(error, "step", None)))
+                write_results(folder / "results.csv", to_frame(rows))
+                folder.note(status="failed", error=explain(error))
+                raise
             write_results(folder / "results.csv", to_frame(rows))
-            folder.note(status="failed", error=explain(error))
-            raise
-        write_results(folder / "results.csv", to_frame(rows))
-        folder.note(status="finished")
-        folder.drop_training_state()
+        folder.finish()
+
+
+def _make_task(job: JobConfig) -> Task:
+    user_code.start_job()
+    with exit_as_failure():
+        return job.make_task()
+
+
+def _under_its_defaults(folders: list[RunFolder], check: Callable[[str | None], T]) -> T:
+    """Check a command with today's defaults, and failing that, with the folders' own release's."""
+    *others, last = dict.fromkeys([None, *(folder.record.get("release") for folder in folders)])
+    for release in others:
+        with suppress(UserError):
+            return check(release)
+    return check(last)
+
+
+def _checked(job: JobConfig, folder: RunFolder, release: str | None) -> tuple[JobConfig, Task]:
+    job = as_in_release(job, release)
+    require_same_run(folder, job, {})  # before any input is read
+    task = _make_task(job)
+    require_same_run(folder, job, task.hashes)
+    folder.require_whole()
+    return job, task
 
 
 def _report(source: Path, target: Path) -> str:
@@ -72,8 +114,9 @@ def run_single(job: JobConfig) -> int:
             require_unused(target)
         print(_report(source, source if target.resolve() == source.resolve() else target))
         return 0
-    task, folder = job.make_task(), RunFolder(_out(config))
-    _execute(task, folder, {})
+    folder = RunFolder(_out(config))
+    job, task = _under_its_defaults([folder], partial(_checked, job, folder))
+    _execute(job, task, folder)
     task.present(folder, _report(folder.path, folder.path))
     return 0
 
@@ -82,32 +125,59 @@ def run_sweep_job(job: JobConfig) -> None:
     """A failure stays in the job's folder, so that the other jobs go on."""
     swept, out = _swept(job, list(job.config.sweep or [])), _out(job.config)
     try:
-        _execute(job.make_task(), RunFolder(out / job_name(swept)), swept)
+        _execute(job, _make_task(job), RunFolder(out / job_name(swept)))
     except (UserError, OSError) as error:
         print(f"semcomm: {job_name(swept)}: {explain(error)}", file=sys.stderr)
     except Exception:
         traceback.print_exc()
 
 
+def _start_sweep(plan: Plan, out: Path, names: list[str]) -> list[JobConfig]:
+    """Check the jobs and the runs that are there already, then claim a folder for each new job.
+
+    A claim binds a job that still waits in a queue to its settings, inputs and code.
+    """
+    keys = plan.keys or []
+    listed = listed_jobs(out, keys)
+    stored = [RunFolder(out / name) for name in listed]
+    others = [run for run in stored if run.path.name not in names and run.is_claimed]
+    jobs = [job.with_keys(sweep=keys, out=str(out).replace("${", "\\${")) for job in plan.jobs]
+    folders = [RunFolder(out / name) for name in names]
+
+    def check(release: str | None) -> list[tuple[JobConfig, Callable[[], None]]]:
+        claims = []
+        for job, folder in zip(jobs, folders, strict=True):
+            job, task = _checked(job, folder, release)
+            claims.append((job, _claimer(folder, job, task)))
+        for job, folder in zip(jobs_behind(plan, others), others, strict=True):
+            _checked(job, folder, release)
+        return claims
+
+    claims = _under_its_defaults(stored, check)
+    out.mkdir(parents=True, exist_ok=True)
+    with FileLock(out / ".lock"):
+        if listed_jobs(out, keys) == listed:
+            list_jobs(out, keys, names)
+            for folder, (_, claim) in zip(folders, claims, strict=True):
+                if not folder.is_claimed:
+                    with folder.locked():
+                        claim()
+            return [job for job, _ in claims]
+    return _start_sweep(plan, out, names)  # another command has added jobs meanwhile
+
+
 def run_sweep(plan: Plan) -> int:
     """Check every job, launch them, and build the table from their files."""
-    keys, out = plan.keys or [], _out(plan.jobs[0].config)
-    listed_jobs(out, keys)
-    names = [job_name(_swept(job, keys)) for job in plan.jobs]
-    jobs = [job.with_keys(sweep=keys, out=str(out).replace("${", "\\${")) for job in plan.jobs]
-    for job, name in zip(jobs, names, strict=True):
-        require(job.config.task != "report", "task=report reads one folder: leave out -m")
-        task = job.make_task()
-        RunFolder(out / name).require_same_run(task.settings, task.hashes)
-
-    launch = launcher(plan)
-    start_sweep(out, keys, names)
+    is_report = any(job.config.task == "report" for job in plan.jobs)
+    require(not is_report, "task=report reads one folder: leave out -m")
+    out, launch = _out(plan.jobs[0].config), launcher(plan)
+    names = [job_name(_swept(job, plan.keys or [])) for job in plan.jobs]
+    jobs = _start_sweep(plan, out, names)
     try:
         launch(run_sweep_job, jobs, out)
     except Exception as error:  # a worker died, or the scheduler refused; finished jobs still count
         print(f"semcomm: the launcher stopped: {explain(error)}", file=sys.stderr)
     print(_report(out, out))
-    failed = [run.path.name for run in runs_in(out) if run.record.get("status") != "finished"]
-    failed = [name for name in failed if name in names]
+    failed = [name for name in names if not RunFolder(out / name).is_finished]
     require(not failed, f"{len(failed)} of {len(names)} jobs failed: {'; '.join(failed)}")
     return 0

@@ -6,7 +6,6 @@
 import multiprocessing
 import os
 import shutil
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -43,8 +42,6 @@ class _Remote:
     job: JobConfig
 
     def __call__(self) -> None:
-        if "" not in sys.path:  # the user's own modules, in the working folder
-            sys.path.append("")
         self.work(self.job)
 
     def checkpoint(self) -> Any:

@@ -11,7 +11,6 @@ Where several sources set one key, the first of these holds:
 
 import copy
 import inspect
-import sys
 import types
 import typing
 from collections.abc import Callable, Mapping
@@ -24,6 +23,7 @@ from omegaconf.errors import OmegaConfBaseException
 from semcomm import parts
 from semcomm.cli.catalogue import GROUPS, PARTS, Catalogue, dotted
 from semcomm.errors import UserError, require
+from semcomm.runs import user_code
 from semcomm.schema import Config
 
 if TYPE_CHECKING:
@@ -54,6 +54,10 @@ class JobConfig:
     def typed(self) -> dict[str, str]:
         return self.request.typed
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        return _resolved(cast(Any, self.config))
+
     def make_task(self) -> "Task":
         """Check the job and build its objects."""
         return self.task_class(self.config, self.typed)
@@ -70,8 +74,7 @@ class JobConfig:
 
     def shown(self) -> str:
         """The keys that mean something to the task, as YAML."""
-        settings = _resolved(cast(Any, self.config))
-        used = {key: settings[key] for key in settings if self.task_class.takes(key)}
+        used = {key: value for key, value in self.settings.items() if self.task_class.takes(key)}
         del used["sweep"]
         return OmegaConf.to_yaml(used)
 
@@ -243,8 +246,7 @@ class _Resolver:
 
 
 def resolve(request: Request) -> JobConfig:
-    if "" not in sys.path:  # the user's own modules, in the working folder
-        sys.path.append("")
+    user_code.watch()
     resolver = _Resolver(request)
     settings = resolver.settings()
     _resolved(settings)

@@ -7,7 +7,7 @@ from semcomm.reports import capacity_figures, text_figures
 from semcomm.reports.summary import paired_gains, summarise, without_redundant_case
 from semcomm.reports.tables import render
 from semcomm.runs.results import write_results
-from semcomm.runs.sweep import gather, runs_in
+from semcomm.runs.sweep import gather, origins, runs_in
 
 
 def write_report(source: Path, target: Path) -> str:
@@ -25,13 +25,14 @@ def write_report(source: Path, target: Path) -> str:
             write_results(target / "trace.csv", trace)
 
     results, trace = map(without_redundant_case, (results, trace))
-    summary = summarise(results)
+    summary, computed_by = summarise(results), origins(runs)
     tables = [table for table in (summary, paired_gains(results)) if not table.empty]
     for name, style in (("table.md", "markdown"), ("table.tex", "latex")):
-        write_text(target / name, "\n".join(render(table, style) for table in tables))
+        remark = computed_by if style == "markdown" else computed_by.replace("\nC", "% C")
+        write_text(target / name, "\n".join(render(table, style) for table in tables) + remark)
     capacity_figures.draw_rates(summary, target / "capacity")
     capacity_figures.draw_inputs(runs, target / "inputs")
     text_figures.draw_quality(summary, target / "bleu")
     text_figures.draw_bandwidth(summary, target / "bandwidth")
     text_figures.draw_information(trace, target / "information")
-    return "\n".join(render(table, "terminal") for table in tables) + note
+    return "\n".join(render(table, "terminal") for table in tables) + computed_by + note

@@ -16,6 +16,7 @@ from torch import nn
 from semcomm.compute.resumable import Resumable
 from semcomm.errors import UserError
 from semcomm.files import replacing
+from semcomm.runs.folder import RunFolder
 from semcomm.runs.migrations import upgrade_tables, upgrade_weights
 
 
@@ -23,6 +24,11 @@ def _write(path: Path, content: bytes | memoryview) -> None:
     """Through Python's own files, so that a full disk is an ordinary OSError."""
     with replacing(path) as scratch:
         scratch.write_bytes(content)
+
+
+def _read(path: Path) -> bytes:
+    RunFolder(path.parent).require_whole(path.name)
+    return path.read_bytes()
 
 
 def save_weights(path: Path, module: nn.Module) -> None:
@@ -33,7 +39,7 @@ def save_weights(path: Path, module: nn.Module) -> None:
 
 def load_weights(path: Path, module: nn.Module) -> None:
     try:
-        module.load_state_dict(upgrade_weights(safetensors.torch.load(path.read_bytes())))
+        module.load_state_dict(upgrade_weights(safetensors.torch.load(_read(path))))
     except (safetensors.SafetensorError, RuntimeError):
         raise UserError(f"{path} is damaged, or doesn't match the run's config.yaml") from None
 
@@ -44,7 +50,7 @@ def save_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
 
 def load_arrays(path: Path) -> dict[str, np.ndarray]:
     try:
-        return upgrade_tables(safetensors.numpy.load(path.read_bytes()))
+        return upgrade_tables(safetensors.numpy.load(_read(path)))
     except safetensors.SafetensorError:
         raise UserError(f"{path} is damaged") from None
 
@@ -58,8 +64,8 @@ class Checkpoint:
         self.path, self.work, self.seconds, self.also = path, work, seconds, also
         if path.exists():
             try:
-                state = torch.load(path, map_location="cpu", weights_only=True)
-            except (pickle.UnpicklingError, RuntimeError, EOFError):
+                state = torch.load(io.BytesIO(_read(path)), map_location="cpu", weights_only=True)
+            except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError):
                 raise UserError(f"{path} is damaged: delete it to train from the start") from None
             work.load_state_dict(upgrade_weights(state))
         self.saved_at = time.monotonic()

@@ -1,9 +1,11 @@
-"""A run's folder: what it is a run of, how far it got, and who may write to it."""
+"""A run's folder: how far it got, whether its files are whole, and who may write to it."""
 
-import json
 import platform
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from fnmatch import fnmatch
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -12,43 +14,37 @@ import yaml
 from filelock import FileLock, Timeout
 
 from semcomm.errors import UserError, require
-from semcomm.files import remove_scratch, write_text
-from semcomm.runs.migrations import upgrade_settings
+from semcomm.files import observing, remove_scratch, write_text
+from semcomm.runs.damage import checksum, has_whole_structure
+from semcomm.runs.migrations import Settings, files_of_format_1, upgrade_settings
+from semcomm.runs.records import (
+    Record,
+    describe,
+    is_other_code,
+    read_record,
+    this_semcomm,
+    write_record,
+)
+from semcomm.runs.user_code import Files, changed_file, user_files
 
-FORMAT_VERSION = 1
 PACKAGES = ("semcomm", "torch", "numpy", "scipy", "hydra-core", "sacrebleu")
-# These say where and how fast a run happens, not what it computes. A path's content is hashed.
-INCIDENTAL = {"out", "device", "threads", "sweep", "run", "input", "data.path", "channel.path"}
-INCIDENTAL |= {"names.budget", "names.experiment", "names.case"}
-INCIDENTAL |= {"checkpoint_seconds", "tensorboard"}
+RESUME = "resume*.pt"
 
 
-def flatten(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in settings.items():
-        flat |= (
-            flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+def require_record(path: Path) -> None:
+    """Name the record of a folder that has lost it."""
+    signs = {"run.json": "config.yaml", "sweep.json": "*=*/run.json"}
+    for name, sign in signs.items():
+        require(
+            (path / name).exists() or not any(path.glob(sign)),
+            f"{path / name} is missing, so the folder already holds something else than a known "
+            "run: restore the file, or choose another folder",
         )
-    return flat
-
-
-def read_record(path: Path) -> dict[str, Any]:
-    """run.json or sweep.json."""
-    try:
-        record = json.loads(path.read_text(encoding="utf-8"))
-        version = int(record["format_version"])
-    except (ValueError, KeyError, TypeError):
-        raise UserError(f"{path} is damaged, or wasn't written by semcomm") from None
-    require(version <= FORMAT_VERSION, f"{path} has format {version}: upgrade semcomm to open it")
-    return record
-
-
-def write_record(path: Path, record: dict[str, Any]) -> None:
-    write_text(path, json.dumps({"format_version": FORMAT_VERSION} | record, indent=2) + "\n")
 
 
 def require_unused(path: Path) -> None:
     """Hidden files, such as a lock, don't count."""
+    require_record(path)
     require(
         not path.exists() or (path.is_dir() and not any(path.glob("[!.]*"))),
         f"out: {path} already holds something else; choose another folder",
@@ -63,27 +59,79 @@ class RunFolder:
         return self.path / name
 
     @property
-    def record(self) -> dict[str, Any]:
-        """The content of run.json; empty before the run starts."""
+    def record(self) -> Record:
+        """The content of run.json; empty before a run has claimed the folder."""
         return read_record(self / "run.json") if (self / "run.json").is_file() else {}
 
     @property
-    def config(self) -> dict[str, Any]:
-        return upgrade_settings(yaml.safe_load((self / "config.yaml").read_text(encoding="utf-8")))
+    def is_finished(self) -> bool:
+        return self.record.get("status") == "finished"
 
-    def require_same_run(self, config: dict[str, Any], hashes: dict[str, str]) -> None:
-        """Refuse a folder that holds anything but this very run."""
-        if not self.record:
-            return require_unused(self.path)
-        # A kill between the first two writes leaves a record alone, and nothing to protect.
-        stored = self.config if (self / "config.yaml").exists() else config
-        old, new = flatten(stored) | self.record["hashes"], flatten(config) | hashes
-        # A setting that only one side knows comes with a different group option, or a new release.
-        for key in sorted((old.keys() & new.keys()) - INCIDENTAL, key=lambda k: "names" not in k):
-            require(
-                old[key] == new[key],
-                f"out: {self.path} holds a different run ({key.removeprefix('names.')} is "
-                f"{old[key]} there, {new[key]} here); choose another folder",
+    @property
+    def is_claimed(self) -> bool:
+        """A kill between the first two writes leaves a record alone, and nothing to protect."""
+        return bool(self.record) and (self.is_finished or len(list(self.path.glob("[!.]*"))) > 1)
+
+    @property
+    def config(self) -> Settings:
+        self.require_whole("config.yaml")
+        try:
+            stored = yaml.safe_load((self / "config.yaml").read_text(encoding="utf-8"))
+        except (yaml.YAMLError, ValueError):
+            stored = None
+        # `sweep` is the last key, so a file that was cut short lacks it.
+        if not (isinstance(stored, dict) and "sweep" in stored):
+            raise self._fault("config.yaml")
+        return upgrade_settings(stored)
+
+    def _is_recomputed(self, name: str) -> bool:
+        return name != "config.yaml" and not self.is_finished
+
+    def _fault(self, name: str) -> UserError:
+        state = "damaged" if (self / name).exists() else "missing"
+        remedy = "restore it, or delete the folder and run again"
+        if self._is_recomputed(name):
+            remedy = "delete it, and the same command will compute it again"
+        return UserError(f"{self / name} is {state}: {remedy}")
+
+    def _faults(self, record: Record, pattern: str) -> list[str]:
+        """The names of the damaged and the missing files."""
+        if record["format_version"] > 1:
+            listed = [name for name in record["checksums"] if fnmatch(name, pattern)]
+            return [n for n in listed if checksum(self / n) not in record["checksums"][n]]
+        settings = {} if pattern == "config.yaml" else self.config
+        names = files_of_format_1(self.path, record, settings)
+        return [
+            name
+            for name in names
+            if fnmatch(name, pattern)
+            and not ((self / name).is_file() and has_whole_structure(self / name))
+        ]
+
+    def require_whole(self, pattern: str = "*") -> None:
+        """Refuse damage to any stored file whose name matches."""
+        if not self.is_claimed:
+            return
+        record = self.record
+        for name in self._faults(record, pattern):
+            is_being_written = self.record != record
+            if not is_being_written and ((self / name).exists() or not self._is_recomputed(name)):
+                raise self._fault(name)
+
+    def changed_user_file(self) -> Path | None:
+        """Format 1 has no list of the user's files."""
+        stored = self.record.get("user_files")
+        return None if stored is None else changed_file(stored, self.config)
+
+    def announce_origin(self) -> None:
+        """For whoever opens what the run made: say if the code is no longer the same."""
+        if is_other_code(computed_by := self.record["computed_by"]):
+            print(f"{self.path} was computed by {describe(computed_by)}", file=sys.stderr)
+        if changed := self.changed_user_file():
+            print(
+                f"Warning: {changed} has changed since {self.path} was trained, and its stored "
+                "weights now run through the changed code",
+                file=sys.stderr,
             )
 
     @contextmanager
@@ -99,19 +147,62 @@ class RunFolder:
         finally:
             lock.release()
 
-    def start(self, config: dict[str, Any], **facts: Any) -> None:
-        remove_scratch(self.path)
-        versions = {name: metadata.version(name) for name in PACKAGES}
-        versions["python"] = platform.python_version()
-        write_record(self / "run.json", {"status": "running", **facts, "versions": versions})
-        write_text(
-            self / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
-        )
-
-    def drop_training_state(self) -> None:
-        """Once the run has finished."""
-        for path in self.path.glob("resume*.pt"):
-            path.unlink()
-
     def note(self, **facts: Any) -> None:
         write_record(self / "run.json", self.record | facts)
+
+    @contextmanager
+    def _checksummed(
+        self, facts: Callable[[], Record], path: Path, scratch: Path
+    ) -> Iterator[None]:
+        """While a file is replaced, both contents are on record, so a kill leaves no damage."""
+        if path.name == "run.json":
+            yield
+            return
+        checksums, new = self.record["checksums"], checksum(scratch)
+        self.note(checksums=checksums | {path.name: [checksum(path), new]}, **facts())
+        yield
+        self.note(checksums=checksums | {path.name: [new]})
+
+    def claim(self, settings: Settings, files: Files, **facts: Any) -> None:
+        """Write down which run this is. Call it while holding the lock."""
+        remove_scratch(self.path)
+        record: Record = {"computed_by": [], "checksums": {}}
+        if self.is_claimed:
+            record = self.record
+            lost = self._faults(record, "*")
+            for name in lost:
+                print(f"{self / name} is missing, and will be computed again", file=sys.stderr)
+            names = record.get("checksums") or files_of_format_1(self.path, record, self.config)
+            record["checksums"] = {n: [checksum(self / n)] for n in names if n not in lost}
+        facts |= {"status": "running", "user_files": files | record.get("user_files", {})}
+        write_record(self / "run.json", {"status": None} | record | facts)
+        with observing(self.path, partial(self._checksummed, dict)):
+            text = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
+            write_text(self / "config.yaml", text)
+
+    @contextmanager
+    def computing(self) -> Iterator[None]:
+        """After `claim`. Whatever `replacing` writes to the folder meanwhile gets a checksum."""
+        versions = {name: metadata.version(name) for name in PACKAGES}
+        computed_by = self.record["computed_by"]
+        self.note(
+            versions=versions | {"python": platform.python_version()},
+            computed_by=computed_by + [this_semcomm()] * (computed_by[-1:] != [this_semcomm()]),
+            error=None,
+        )
+        settings, earlier = self.config, self.record["user_files"]
+
+        def facts() -> Record:
+            return {"user_files": user_files(settings, earlier)}
+
+        with observing(self.path, partial(self._checksummed, facts)):
+            yield
+
+    def finish(self) -> None:
+        kept = {n: c for n, c in self.record["checksums"].items() if not fnmatch(n, RESUME)}
+        self.note(status="finished", checksums=kept)
+        self.drop_training_state()
+
+    def drop_training_state(self) -> None:
+        for path in self.path.glob(RESUME):
+            path.unlink()

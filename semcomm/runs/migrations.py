@@ -3,12 +3,15 @@
 Format 1 was written by releases 0.1 and 0.2.
 """
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 Settings = dict[str, Any]
 
+FORMAT_1 = ("0.1.0", "0.2.0")
 RENAMED_AFTER_FORMAT_1 = {
     "model": {"rate": "learning_rate"},
     "train": {
@@ -18,9 +21,54 @@ RENAMED_AFTER_FORMAT_1 = {
     },
 }
 
+# Keys that no longer exist, each with the value at which a stored run is still today's run.
+RETIRED_KEYS: Settings = {}
+# Defaults that have changed since a release, each with the jobs that it held for.
+EARLIER_DEFAULTS: list[tuple[tuple[str, ...], Callable[[Settings], bool], Settings]] = [
+    (FORMAT_1, lambda job: job["task"] == "mi", {"estimator": "mine"}),
+    (
+        FORMAT_1,
+        lambda job: job["task"] == "text" and not is_ours(job["model"]),
+        {"estimator": "mine"},
+    ),
+]
 
-def _is_ours(group: Settings) -> bool:
-    """A user's class keeps the names of its own arguments."""
+
+def earlier_defaults(release: str, job: Settings) -> Settings:
+    """Overrides that turn a job with today's defaults into the one that `release` ran."""
+    found: Settings = {}
+    for releases, applies, defaults in EARLIER_DEFAULTS:
+        found |= defaults if release in releases and applies(job) else {}
+    return found
+
+
+def upgrade_record(record: Settings) -> Settings:
+    """A run.json or sweep.json of format 1."""
+    if "jobs" in record:
+        return {key: record[key] for key in ("format_version", "keys", "jobs")}
+    version = record["versions"]["semcomm"]
+    needed = {key: record[key] for key in ("status", "task", "swept", "hashes")}
+    computed_by = [{"version": version, "source": None}]
+    return record | needed | {"release": version, "computed_by": computed_by}
+
+
+def files_of_format_1(folder: Path, record: Settings, settings: Settings) -> list[str]:
+    """Its record lists no files. These are the ones that are there, and those that should be."""
+    task, trains = record["task"], bool(settings.get("train"))
+    names = {"config.yaml"}
+    if record["status"] == "finished":
+        made = {"text": ["tables.safetensors"], "send": ["received.txt"]}
+        trained = {"text": ["link.safetensors"], "capacity": ["input_law.csv"]}
+        names |= {"results.csv", *made.get(task, [])}
+        names |= {"trace.csv", *trained.get(task, [])} if trains else set()
+    for pattern in ("*.safetensors", "resume*.pt", "trace.csv", "results.csv", "*input*.csv"):
+        names |= {path.name for path in folder.glob(pattern) if not path.name.startswith(".")}
+    names |= {name for name in ("confidence.txt", "examples.txt") if (folder / name).exists()}
+    return sorted(names)
+
+
+def is_ours(group: Settings) -> bool:
+    """Whether a section's or group's keys are semcomm's, and not those of a user's class."""
     return group.get("_target_", "semcomm.").startswith("semcomm.")
 
 
@@ -32,7 +80,7 @@ def upgrade_settings(stored: Settings) -> Settings:
     """
     settings = dict(stored)
     for group, names in RENAMED_AFTER_FORMAT_1.items():
-        if settings.get(group) and _is_ours(settings[group]):
+        if settings.get(group) and is_ours(settings[group]):
             settings[group] = {names.get(key, key): value for key, value in settings[group].items()}
     return settings
 

@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 
 import pandas as pd
-from filelock import FileLock
 
 from semcomm.errors import require
-from semcomm.runs.folder import RunFolder, read_record, require_unused, write_record
+from semcomm.runs.folder import RunFolder, require_record, require_unused
+from semcomm.runs.records import describe, is_other_code, read_record, this_semcomm, write_record
 from semcomm.runs.results import COLUMNS, read_results, to_frame
 
 
@@ -32,23 +32,37 @@ def listed_jobs(path: Path, keys: list[str]) -> list[str]:
     return record["jobs"]
 
 
-def start_sweep(path: Path, keys: list[str], names: list[str]) -> None:
-    path.mkdir(parents=True, exist_ok=True)
-    with FileLock(path / ".lock"):
-        jobs = list(dict.fromkeys(listed_jobs(path, keys) + names))
-        write_record(path / "sweep.json", {"keys": keys, "jobs": jobs})
+def list_jobs(path: Path, keys: list[str], names: list[str]) -> None:
+    jobs = list(dict.fromkeys(listed_jobs(path, keys) + names))
+    write_record(path / "sweep.json", {"keys": keys, "jobs": jobs})
 
 
 def runs_in(path: Path) -> list[RunFolder]:
     """The jobs of a sweep folder, or a run folder by itself."""
     if (path / "sweep.json").is_file():
         return [RunFolder(path / name) for name in read_record(path / "sweep.json")["jobs"]]
+    require_record(path)
     require(RunFolder(path).record, f"run: {path} is no run or sweep folder: it has no run.json")
     return [RunFolder(path)]
 
 
+def _require_reportable(runs: list[RunFolder]) -> None:
+    checksums: dict[str, str] = {}
+    for run in runs:
+        require_record(run.path)
+        run.require_whole("config.yaml")
+        run.require_whole("*.csv")
+        for name, file in run.record.get("user_files", {}).items():
+            require(
+                checksums.setdefault(name, file["checksum"]) == file["checksum"],
+                f"{file['path']} changed while the jobs of {run.path.parent} ran, so they don't "
+                "belong in one table: run them again in another folder",
+            )
+
+
 def gather(runs: list[RunFolder], name: str) -> pd.DataFrame:
     """The rows of each run's file of this name, with a column for each other swept key."""
+    _require_reportable(runs)
     frames = [
         read_results(run / name).assign(
             **{key: value for key, value in run.record["swept"].items() if key not in COLUMNS}
@@ -57,3 +71,39 @@ def gather(runs: list[RunFolder], name: str) -> pd.DataFrame:
         if (run / name).is_file()
     ]
     return pd.concat(frames, ignore_index=True) if frames else to_frame([])
+
+
+def origins(runs: list[RunFolder]) -> str:
+    """Which semcomm computed which runs. Empty if this one computed them all."""
+    started = [(run.path.name, run.record.get("computed_by", [])) for run in runs]
+    if not any(is_other_code(computed_by) for _, computed_by in started):
+        return ""
+    names: dict[str, list[str]] = {}
+    for name, computed_by in started:
+        if computed_by:
+            names.setdefault(describe(computed_by), []).append(name)
+    return "".join(
+        f"\nComputed by {code}" + (f": {'; '.join(names[code])}" if len(names) > 1 else "") + "\n"
+        for code in names
+    )
+
+
+def require_current(folder: Path) -> None:
+    """Refuse a run or sweep unless it is finished and whole, and today's code computed it all."""
+    for run in runs_in(Path(folder)):
+        require(run.is_finished, f"{run.path} isn't finished: give its command again")
+        computed_by = run.record["computed_by"]
+        rerun = f"delete {folder} and run it again, or choose another folder"
+        require(
+            not is_other_code(computed_by),
+            f"the results in {run.path} come from another version: {describe(computed_by)} "
+            f"computed them, and this is {describe([this_semcomm()])}; {rerun}",
+        )
+        changed = run.changed_user_file()
+        require(
+            not changed,
+            f"the results in {run.path} come from another version of {changed}; {rerun}",
+        )
+        run.require_whole()
+        if (link := run.config.get("run")) and Path(link).expanduser().exists():
+            require_current(Path(link).expanduser())

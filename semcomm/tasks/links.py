@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from semcomm.channels import Channel
 from semcomm.errors import UserError
-from semcomm.files import fingerprint
+from semcomm.files import fingerprint, fingerprint_bytes
 from semcomm.result import Quantity
 from semcomm.runs.results import Row
 from semcomm.tasks.base import Group, Settings, Task
@@ -48,3 +48,5 @@ class StoredLinkTask(LinkTask):
     def open_link(self) -> None:
         self.opened = OpenedLink(self.settings["run"], str(self.device))
         self.hashes["link_hash"] = fingerprint(self.opened.files)
+        setting = repr((self.opened.settings["seed"], self.opened.calibration))
+        self.hashes["link_calibration_hash"] = fingerprint_bytes(setting.encode())

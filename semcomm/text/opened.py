@@ -10,7 +10,7 @@ from semcomm.errors import require
 from semcomm.files import existing
 from semcomm.runs.checkpoints import load_arrays, load_weights
 from semcomm.runs.device import fast_arithmetic, select_device
-from semcomm.runs.folder import RunFolder
+from semcomm.runs.folder import RunFolder, require_record
 from semcomm.text import terms
 from semcomm.text.corpus import Corpus, load_corpus
 from semcomm.text.corpus.by_line import as_read_before
@@ -40,12 +40,14 @@ class OpenedLink:
 
     def __init__(self, folder: str | Path, device: str = "auto") -> None:
         self.folder, self.device = RunFolder(existing(folder, "run")), select_device(device)
+        require_record(self.folder.path)
         record = self.folder.record
         require(
             (record.get("task"), record.get("status")) == ("text", "finished"),
             f"run: {folder} is no finished task=text run; in a sweep, name one job's folder",
         )
         self.settings = self.folder.config
+        self.folder.require_whole("*.safetensors")
         self.files = [self.folder / n for n in (TABLES, WEIGHTS) if (self.folder / n).exists()]
         self.calibration = self.trained_calibration = record["calibration"]
 
@@ -57,6 +59,7 @@ class OpenedLink:
 
     @cached_property
     def link(self) -> Link:
+        self.folder.announce_origin()
         link = make_link(self.settings)
         terms.build(link, load_arrays(self.folder / TABLES), self.device, self.settings["seed"])
         if link.learns:

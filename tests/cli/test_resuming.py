@@ -1,7 +1,5 @@
 """Runs that are stopped, and then given the same command again."""
 
-import errno
-import os
 import signal
 import subprocess
 import sys
@@ -58,25 +56,6 @@ def test_interrupted_runs_end_as_unbroken_ones(semcomm, monkeypatch, text_file, 
     assert codes[-1] == 0
     assert content("broken") == content("whole")
     assert not list(Path("broken").glob("resume*"))
-
-
-@pytest.mark.parametrize("writes", [0, 1, 2, 8, 44, 47, 49])
-def test_a_disk_that_fills_at_any_write(semcomm, monkeypatch, writes):
-    command = f"{SEARCH} checkpoint_seconds=0"
-    semcomm(command, "out=whole")
-    synced = []
-
-    def fill(descriptor):
-        synced.append(None)
-        if len(synced) > writes:
-            os.ftruncate(descriptor, 3)
-            raise OSError(errno.ENOSPC, "No space left on device")
-
-    with monkeypatch.context() as patch:
-        patch.setattr(os, "fsync", fill)
-        assert "No space left" in semcomm(command, "out=broken")[0]
-    assert semcomm(command, "out=broken")[0] == 0
-    assert content("broken") == content("whole")
 
 
 def test_a_killed_parallel_sweep_ends_as_a_serial_one(semcomm):

@@ -2,11 +2,14 @@
 
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 
+from semcomm.cli.compose import plan_jobs
+from semcomm.runs import migrations
+from semcomm.runs.folder import RunFolder
+from semcomm.runs.records import describe, this_semcomm
 from semcomm.runs.results import read_results
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -23,6 +26,7 @@ COMMANDS = {
     },
     "release-0.2": json.loads((FIXTURES / "release-0.2" / "commands.json").read_text()),
 }
+VERSIONS = {"format-1": "semcomm 0.1.0", "release-0.2": "semcomm 0.2.0"}
 FOLDERS = [(release, name) for release, commands in COMMANDS.items() for name in commands]
 UNFINISHED = [(release, name) for release, name in FOLDERS if name.endswith("unfinished")]
 FINISHED = [folder for folder in FOLDERS if folder not in UNFINISHED]
@@ -34,8 +38,6 @@ LINKS = [
 @pytest.fixture(autouse=True)
 def _copy(semcomm, release):
     shutil.copytree(FIXTURES / release, ".", dirs_exist_ok=True)
-    yield
-    sys.modules.pop("my_module", None)
 
 
 def values(folder, *metrics):
@@ -67,17 +69,18 @@ def test_a_finished_run_is_skipped_and_reported(semcomm, release, name):
     assert "already finished" in err
     assert "Running in" not in err
     assert stored(name) == before
-    assert Path(name, "table.md").read_text() == table
+    assert Path(name, "table.md").read_text() == f"{table}\nComputed by {VERSIONS[release]}\n"
 
 
 @pytest.mark.parametrize(("release", "name"), LINKS)
-def test_a_link_scores_as_it_did_and_sends(semcomm, name):
+def test_a_link_scores_as_it_did_and_sends(semcomm, release, name):
     assert semcomm(f"task=evaluate run={name} eval.snr_db=3 eval.sentences=20 out=again")[0] == 0
     scores = ("sentence_bleu1", "wer")
     assert values("again", *scores) == pytest.approx(values(name, *scores))
     line = Path("minutes.txt").read_text(encoding="utf-8").splitlines()[0]
     Path("line.txt").write_text(f"{line}\n", encoding="utf-8")
-    code, out, _ = semcomm(f"task=send run={name} input=line.txt snr_db=40 channel=awgn")
+    code, out, err = semcomm(f"task=send run={name} input=line.txt snr_db=40 channel=awgn")
+    assert f"{name} was computed by {VERSIONS[release]}" in err
     assert (code, len(out.splitlines())) == (0, 1)
     if name.startswith(("huffman", "lm_ldpc")):
         assert out.split()[1] == line.split()[1]
@@ -86,7 +89,10 @@ def test_a_link_scores_as_it_did_and_sends(semcomm, name):
 @pytest.mark.parametrize(("release", "name"), UNFINISHED)
 def test_unfinished_training_resumes(semcomm, release, name):
     before = read_results(Path(name, "trace.csv")).dropna(subset="step")
-    assert semcomm(COMMANDS[release][name], f"out={name}")[0] == 0
+    code, out, _ = semcomm(COMMANDS[release][name], f"out={name}")
+    assert code == 0
+    assert f"Computed by {VERSIONS[release]}, then {describe([this_semcomm()])}" in out
+    assert "already finished" in semcomm(COMMANDS[release][name], f"out={name}")[2]
     after = read_results(Path(name, "trace.csv"))
     assert len(before.merge(after[["step", "metric"]])) == len(before)
     whole = name.removesuffix("-unfinished").replace("unfinished", "deepsc")
@@ -98,9 +104,14 @@ def test_unfinished_training_resumes(semcomm, release, name):
 @pytest.mark.parametrize(("release", "name"), [f for f in FOLDERS if f[1].endswith("sweep")])
 def test_a_sweep_is_reported_and_extended(semcomm, release, name):
     assert semcomm(f"task=report run={name} out=copy")[0] == 0
-    assert Path("copy/table.md").read_text() == Path(name, "table.md").read_text()
+    assert Path("copy/table.md").read_text().startswith(Path(name, "table.md").read_text())
     code, _, err = semcomm(COMMANDS[release][name].rpartition("=")[0] + f"=0,9 out={name}")
     assert (code, err.count("already finished"), err.count("Running in")) == (0, 1, 1)
+    table = Path(name, "table.md").read_text()
+    assert f"Computed by {VERSIONS[release]}: snr_db=0" in table
+    assert f"Computed by {describe([this_semcomm()])}: snr_db=9" in table
+    other = COMMANDS[release][name].rpartition("=")[0] + f"=1,2 model.count=7 out={name}"
+    assert "model.count is 40 there, 7 here" in semcomm(other)[0]
 
 
 @pytest.mark.parametrize("release", ["release-0.2"])
@@ -108,3 +119,30 @@ def test_a_sweep_is_reported_and_extended(semcomm, release, name):
 def test_a_renamed_key_still_tells_runs_apart(semcomm, release, change):
     code = semcomm(COMMANDS[release]["capacity-nit"], change, "out=capacity-nit")[0]
     assert f"different run ({change.partition('=')[0]} is" in code
+
+
+@pytest.mark.parametrize("release", ["format-1"])
+def test_a_key_that_is_new_since_counts_only_away_from_its_default(semcomm, release):
+    command = f"{COMMANDS[release]['lm_jscc']} out=lm_jscc"
+    default = plan_jobs(command.split()).jobs[0].config.model.context
+    assert "already finished" in semcomm(command, f"model.context={default}")[2]
+    assert "model.context is not set there" in semcomm(command, f"model.context={default + 1}")[0]
+
+
+@pytest.mark.parametrize("release", ["release-0.2"])
+def test_an_added_argument_makes_another_run(semcomm, release):
+    command = f"{COMMANDS[release]['capacity-function']} out=capacity-function"
+    assert "different run (channel.arguments" in semcomm(command, "+channel.arguments.level=1")[0]
+
+
+@pytest.mark.parametrize("release", ["release-0.2"])
+def test_earlier_defaults_hold_only_in_that_releases_folders(semcomm, release, monkeypatch):
+    changed = (("0.2.0",), lambda job: True, {"estimator.width": 4})
+    monkeypatch.setattr(migrations, "EARLIER_DEFAULTS", [*migrations.EARLIER_DEFAULTS, changed])
+    command = COMMANDS[release]["capacity-sweep"].replace("estimator.width=4", "")
+    code, _, err = semcomm(f"{command},7 out=capacity-sweep")
+    assert (code, err.count("already finished")) == (0, 2)
+    added = RunFolder(Path("capacity-sweep/snr_db=7"))
+    assert added.config["estimator"]["width"] == 4
+    single = command.removeprefix("-m").replace("0,5", "7")
+    assert "estimator.width is 4 there" in semcomm(single, f"out={added.path}")[0]
