@@ -25,6 +25,7 @@ class Batches:
         self.matrices = [
             torch.tensor(np.asarray(numbers), device=link.device).view(-1, length)
             for length, numbers in sorted(by_length.items())
+            if length
         ]
         self.mean_length = sum(matrix.numel() for matrix in self.matrices) / len(sentences)
 

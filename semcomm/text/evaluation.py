@@ -100,7 +100,7 @@ def evaluate_link(
             scores |= extra_scores(received)
         if nats is not None:
             scores["source_information_per_word"] = Score(nats / words)
-        if nats is not None and math.isfinite(snr_db):  # the limits of lossless delivery
+        if nats is not None and phy.has_theory and math.isfinite(snr_db):
             scores["limit_delivered"] = Score(phy.deliverable_share(nats / len(symbols), snr_db))
             scores["limit_symbols_per_word"] = Score(nats / words / phy.capacity(snr_db))
         lines, confidence = zip(*((text, sure or []) for text, sure in deliveries), strict=True)

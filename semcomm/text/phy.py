@@ -40,6 +40,9 @@ class PhysicalLayer(Part, ABC):
             "choose awgn, rayleigh or rician",
         )
         self.channel = channel
+        # A subclass that draws its own fades doesn't have its parent's limits.
+        fading = next(base for base in kind.__mro__ if "draw_fades" in vars(base))
+        self.has_theory = {"complex_capacity", "gain_exceeds"} <= vars(fading).keys()
 
     @abstractmethod
     def carry(

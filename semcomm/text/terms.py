@@ -1,8 +1,10 @@
 """The equal terms that every link is held to, whoever wrote it: mode, seed, energy and rate."""
 
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
 
 import torch
 from torch import nn
@@ -12,7 +14,7 @@ from semcomm.randomness import seeded_globals
 from semcomm.text.corpus import Corpus
 from semcomm.text.frames import Frames, mean_energy
 from semcomm.text.link import RATE_TOLERANCE, Link
-from semcomm.text.tables import Tables
+from semcomm.text.tables import Tables, from_arrays, to_arrays
 
 MAX_WEIGHTS = 500_000_000
 MAX_CALIBRATION_SENTENCES = 4000
@@ -22,11 +24,11 @@ MAX_ENERGY_BY_CHANCE = 0.06  # a quarter of a decibel
 def loose_networks(link: Link) -> list[nn.Module]:
     """Networks that torch doesn't know as the link's: those in plain attributes, lists or dicts."""
     found = []
-    for name, value in vars(link).items():
-        value = list(value.values()) if isinstance(value, Mapping) else value
-        if name != "_modules":
+    for owner in link.modules() if isinstance(link, nn.Module) else [link]:
+        for value in (value for name, value in vars(owner).items() if name != "_modules"):
             items = value if isinstance(value, list | tuple) else [value]
-            found += [item for item in items if isinstance(item, nn.Module)]
+            first = islice(value.values() if isinstance(value, dict) else items, 256)
+            found += [item for item in first if isinstance(item, nn.Module)]
     return found
 
 
@@ -40,18 +42,21 @@ def evaluating(link: Link, seed: int = 0) -> Iterator[None]:
         with torch.no_grad(), seeded_globals(seed, "link", link.device):
             yield
     finally:
+        for network in networks:  # through `train`, which a link may have extended
+            network.train(modes[network])
         for module, mode in modes.items():
             module.training = mode
 
 
 def tabulate(link: Link, corpus: Corpus, seed: int = 0) -> Tables:
-    """The link's tables, for which it isn't shown the test split."""
+    """The link's tables as they are stored. It isn't shown the test split."""
     with seeded_globals(seed, "tables"):
-        return link.tabulate(replace(corpus, test=[]))
+        return to_arrays(link.tabulate(replace(corpus, test=[])))
 
 
 def build(link: Link, tables: Tables, device: torch.device, seed: int = 0) -> None:
     """With the run's seed, so that whatever is drawn and not saved is the same on reopening."""
+    tables = from_arrays(tables)
     with seeded_globals(seed, "weights"):
         weights = link.count_weights(tables)
     require(
@@ -79,7 +84,9 @@ def calibrate(link: Link, corpus: Corpus) -> dict[str, float]:
     """Set the link for this corpus, and refuse it unless it then sends at its stated rate."""
     sentences, stated = calibration_text(link, corpus), link.stated_rate
     with evaluating(link):
-        calibration = {name: float(value) for name, value in link.calibrate(sentences).items()}
+        found = link.calibrate(sentences)
+    # As run.json will give it back, so that a reopened link is configured alike.
+    calibration = json.loads(json.dumps(found, default=lambda array: array.tolist()))
     configure(link, calibration)
     with evaluating(link):
         # A few sentences will do for a link that sends the same for every word.

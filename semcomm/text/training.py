@@ -115,7 +115,7 @@ class Trainer(Resumable):
         ]
 
     def _enter_training_mode(self) -> None:
-        """But for frozen networks that the link itself has put in evaluation mode."""
+        """Frozen networks that the link has put in evaluation mode stay in it."""
         fixed = [
             module
             for module in self.link.modules()
@@ -244,28 +244,24 @@ class Trainer(Resumable):
         """Calibrate the trained link again, and let it fit itself to held-out text."""
         link, rng = self.link.eval(), Rng(self.seed, self.link.device, "confidence")
         calibration = terms.calibrate(link, self.corpus)
-        with terms.evaluating(link, self.seed):
+        with terms.evaluating(link, self.seed), torch.enable_grad():
             link.finish(terms.calibration_text(link, self.corpus), self.phy, rng)
         return calibration
 
     def trace(self) -> list[Quantity]:
         """Each validation's readings; and the capacity, where training has one SNR."""
-        low, high = self.settings.snr_db
-        capacity, found = self.phy.capacity(high), []
+        (low, high), known, found = self.settings.snr_db, self.phy.has_theory, []
+        capacity = self.phy.capacity(high) if known else math.inf
         for step, metric, value, stderr in self.readings:
             above = metric == "estimate" and value - 3 * (stderr or 0) > capacity
             flag: Flag = "above_bound" if above else ""
             found.append(Quantity(metric, value, stderr, flag=flag, step=step))
-        return found + [Quantity("upper", capacity, kind="exact")] * (low == high)
+        return found + [Quantity("upper", capacity, kind="exact")] * (known and low == high)
 
     def parts(self) -> dict[str, Any]:
         parts = {"link": self.link, "optimizer": self.optimizer, "rng": self.rng}
         if (term := self.information) is not None:
-            parts |= {
-                "critic": term.estimator,
-                "critic_adam": term.optimizer,
-                "mi_rng": term.rng,
-            }
+            parts |= {"critic": term.estimator, "critic_adam": term.optimizer, "mi_rng": term.rng}
         return parts
 
     def state_dict(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 import itertools
 import math
 
+import numpy as np
 import pytest
 import torch
 
@@ -10,6 +11,10 @@ from semcomm.randomness import Rng
 from semcomm.text.classical import HuffmanLdpc, HuffmanRs, LmLdpc
 from semcomm.text.classical.huffman import CharacterCode, WordCode
 from semcomm.text.evaluation import evaluate_link
+from semcomm.text.language import Prior
+from semcomm.text.language.lattice import Shortlist
+from semcomm.text.language.ngram import CausalModel
+from semcomm.text.language.subwords import Subwords, learn_subwords
 from semcomm.text.models import BiLstmJscc, DeepSC, LmJscc
 from semcomm.text.models.softmax import cross_entropy
 from semcomm.text.phy import Ideal
@@ -189,6 +194,44 @@ def test_a_fade_of_1e_8_gives_finite_loss_and_gradients(ready, name, dtype, snr_
     loss.backward()
     assert loss.isfinite()
     assert all(parameter.grad.isfinite().all() for parameter in link.parameters())
+
+
+class Uniform(Prior):
+    """Every subword is as likely as any other."""
+
+    keeps_form = True
+
+    def tabulate(self, corpus, shortlists=False):
+        tables = learn_subwords(corpus.train, 400)
+        return tables | {"token_counts": np.ones(len(tables["pieces"]))}
+
+    def build(self, tables, device):
+        self.subwords, self.counts, self.model = Subwords(tables), tables["token_counts"], Flat()
+        self.model.size = len(self.counts)
+
+    def shortlist(self, likelihood, count):
+        kept, tokens = likelihood.permute(2, 0, 1).topk(count)
+        return Shortlist(tokens, kept, kept / kept.sum(2, keepdim=True))
+
+
+class Flat(CausalModel):
+    start = None
+
+    def distribution(self, context):
+        return np.full(self.size, 1 / self.size)
+
+    def advance(self, context, token):
+        return None, 1 / self.size
+
+
+@pytest.mark.parametrize("make", [LmJscc, LmLdpc])
+def test_a_link_can_be_handed_another_prior(ready, make):
+    link, sentence = ready(make(symbols_per_word=20, prior=Uniform())), "Zoë signs 语义."
+    (tokens,) = link.prior.subwords.encode([sentence])
+    point = evaluate_link(link, [sentence], Ideal(Awgn()), [30])[30]
+    assert point.text == sentence
+    nats = (len(tokens) + 1) * math.log(len(link.prior.counts))
+    assert point["source_information_per_word"] == pytest.approx(nats / 3)
 
 
 def test_the_sampled_softmax_has_an_unbiased_denominator():

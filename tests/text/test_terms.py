@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 from own_links import Bpsk, Letters, PerWord, Stock
 from scipy import special
@@ -148,12 +149,28 @@ def test_a_channel_with_its_own_sample_is_refused(run, name):
     assert f"channel=own: {name} has its own `sample`" in run("channel", name)[0]
 
 
-def test_tables_never_see_the_test_split(corpus):
-    class Nosy(PerWord):
-        def tabulate(self, corpus):
-            return {"seen": len(corpus.train + corpus.test)}
+def test_a_channels_own_fades_are_crossed_and_get_no_inherited_limits(built):
+    class Blocked(Awgn):
+        def draw_fades(self, count, rng):
+            return 0 * super().draw_fades(count, rng)
 
-    assert terms.tabulate(Nosy(), corpus) == {"seen": len(corpus.train)}
+    link = built(Bpsk())
+    link.source_nats = lambda sentences: 5.0
+    clear, blocked = (evaluate_link(link, ["a"], Ideal(c), [20])[20] for c in (Awgn(), Blocked()))
+    assert (clear.value, clear["limit_delivered"], blocked.value) == (1, 1, 0)
+    assert "limit_delivered" not in blocked.metrics
+
+
+def test_tables_come_back_as_they_were_and_never_see_the_test_split(corpus):
+    link, grid = Bpsk(), np.arange(6).reshape(2, 3).T
+    link.tabulate = lambda given: {"seen": given.train + given.test, "grid": grid, "a": {"é": 1}}
+    link.build = lambda tables, device: vars(link).update(tables)
+    stored = safetensors.numpy.save(terms.tabulate(link, corpus))
+    terms.build(link, safetensors.numpy.load(stored), CPU)
+    assert (link.seen, link.grid.tolist(), link.a) == (corpus.train, grid.tolist(), {"é": 1})
+    link.tabulate = lambda given: {"words": {1: "a"}}
+    with pytest.raises(UserError, match="table 'words'"):
+        terms.tabulate(link, corpus)
 
 
 class Mixing(Stock):
@@ -163,7 +180,12 @@ class Mixing(Stock):
 class Loose(PerWord):
     def build_layers(self):
         super().build_layers()
-        self.more = [torch.nn.Linear(2, 2)]
+        self.hear.more = [torch.nn.Linear(2, 2)]
+
+
+class Deep(PerWord):
+    def build_layers(self):
+        self.layers = torch.nn.ModuleList(torch.nn.LayerNorm(2) for _ in range(10**9))
 
 
 class Real(PerWord):
@@ -176,6 +198,7 @@ class Real(PerWord):
     [
         (Mixing, "batch_first=True"),
         (Loose, "nn.ModuleList"),
+        (Deep, "over 10,000 tensors"),
         (Real, "complex symbols"),
         (lambda: PerWord(gain=0), "all zero"),
         (lambda: PerWord(width=10**9), "the limit is 500,000,000"),

@@ -1,13 +1,16 @@
 """What the trainer needs of a link."""
 
 import copy
+import itertools
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from semcomm.errors import UserError, require
 from semcomm.randomness import Rng
 from semcomm.text.frames import Reception, map_equal_groups, mean_energy
 from semcomm.text.link import Link
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
 ParameterGroups = Sequence[tuple[Iterable[Tensor], float]]
 
 MAX_TOKENS_AT_ONCE = 4096
+MAX_TENSORS = 10_000
 
 
 class LearnedLink(Link, nn.Module):
@@ -52,26 +56,35 @@ class LearnedLink(Link, nn.Module):
     def training_energy(self, symbols: Tensor) -> Tensor:
         """The Es that sets a batch's noise. Its gradient tells the link that power is no gain."""
         energy = mean_energy(symbols)
-        return torch.where((energy - 1).abs() < 1e-5, 1, energy)  # 1, but for rounding
+        return energy.masked_fill((energy - 1).abs() < 1e-5, 1)  # 1, but for rounding
 
     def finish(self, validation: list[str], phy: PhysicalLayer, rng: Rng) -> None:
         """Fit whatever needs the trained weights and held-out text, and keep it in buffers."""
 
     def count_weights(self, tables: Tables) -> int:
         """A copy is built on the meta device, whose tensors have shapes but take no memory."""
+        made = itertools.count(1)
+
+        def limit_depth(*_: object) -> None:
+            require(next(made) <= MAX_TENSORS, f"model has over {MAX_TENSORS:,} tensors of weights")
+
         try:
             outline = copy.deepcopy(self)
-            with torch.device("meta") as outline.device:
+            hook = nn.modules.module.register_module_parameter_registration_hook(limit_depth)
+            with hook, torch.device("meta") as outline.device:
                 outline.build(tables, outline.device)
-            return sum(parameter.numel() for parameter in outline.parameters())
+        except UserError:
+            raise
         except Exception:  # it needs real numbers, as when it loads a pretrained model
             return 0
+        return sum(p.numel() for p in outline.parameters() if not nn.parameter.is_lazy(p))
 
     def encode(self, sentences: list[str]) -> list[Tensor]:
         numbers = list(self.numbers(sentences))
 
         @torch.no_grad()
         def symbols(_: int, members: list[int]) -> Tensor:
-            return self.symbols(torch.tensor([numbers[m] for m in members], device=self.device))
+            tokens = np.array([numbers[member] for member in members], np.int64)
+            return self.symbols(torch.from_numpy(tokens).to(self.device))
 
         return map_equal_groups(symbols, list(map(len, numbers)), MAX_TOKENS_AT_ONCE)

@@ -128,6 +128,7 @@ class LmJscc(LearnedLink):
     def decode(self, reception: Reception) -> list[Delivery]:
         return self.receiver.decode(self.codebook, reception)
 
+    @torch.no_grad()
     def finish(self, validation: list[str], phy: PhysicalLayer, rng: Rng) -> None:
         """Fit the receiver, over SNRs at which words go both right and wrong."""
         sentences, (low, high) = validation[:CONFIDENCE_SENTENCES], CONFIDENCE_SNR_DB
