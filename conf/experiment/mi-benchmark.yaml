@@ -6,7 +6,7 @@ defaults:
 hydra:
   sweeper:
     params:
-      estimator: mine,ksg
+      estimator: auto,ksg
       seed: 0,1,2
 publish:
   errors.csv: mi-benchmark.csv

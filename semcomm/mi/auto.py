@@ -22,15 +22,14 @@ from semcomm.mi.scoring import Score, scored
 from semcomm.mi.training import GAIN, train
 from semcomm.parts import Range
 from semcomm.randomness import Rng, stream_seed
-from semcomm.result import Flag
 from semcomm.samples import Side
 
 MAX_ROWS, MAX_NUMBERS = 250_000, 2**22  # of a larger set, a random part is used
 ROWS_PER_CELL = 50  # with as many, a table of counts needs no rival
 MAX_MIXTURE_COLUMNS, MIN_MIXTURE_STATES = 8, 16
 MAX_CONTRAST = 5.0  # nats; past it, a batch holds no rivals for a critic to learn from
-MISFIT = 0.015  # the share of the value that a model's form is allowed to have missed
-SURPLUS = 0.003  # and the share that the fit of y's own law may have added
+SURPLUS = 0.003  # the share of the value that the fit of y's own law may have added
+INDEPENDENT = Score(0.0, 0.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ class Contest(Fit):
     @property
     def best(self) -> Score:
         found = [score for score in self.scores.values() if score]
-        return max(found, key=lambda score: score.assured, default=Score(0.0, 0.0, 0.0))
+        return max([INDEPENDENT, *found], key=lambda score: score.assured)
 
     def _tensors(self, *arrays: np.ndarray) -> list[Tensor]:
         return [torch.from_numpy(array).to(self.trial.device) for array in arrays]
@@ -88,10 +87,10 @@ class Contest(Fit):
         return regression.most_promising(self._designs(given), self.folds)
 
     def _regressed(self, design: regression.Design, given: int) -> Score:
-        model = Regression(design, self.folds)
-        score = scored(model, self.folds, self.sides[given])._replace(trust=model.trust)
-        is_endless = model.is_noiseless and not self.sides[given].is_discrete
-        return score._replace(doubt=math.inf) if is_endless else score
+        model, x = Regression(design, self.folds), self.sides[given]
+        score = scored(model, self.folds, x)._replace(trust=model.trust)
+        is_exact = model.is_noiseless or (score.held_out > MAX_CONTRAST and model.is_unresolved(x))
+        return score._replace(doubt=math.inf) if is_exact and not x.is_discrete else score
 
     def _copula(self, given: int) -> Score:
         return self._regressed(next(self._designs(given)), given)
@@ -158,12 +157,16 @@ class Contest(Fit):
                 self.scores[name] = candidate()
                 checkpoint()
         best = self.best
-        value = max(0.0, best.value)
-        hidden = unseen(sum(side.width for side in self.sides), self.rows)
-        above = (1 - best.trust) * (best.gap + MISFIT * min(value, 2)) + best.doubt + hidden
-        flag: Flag = "saturated" if math.isinf(above) else ""
+        # Counts and linear laws see many weak effects at once, even where too weak to win.
+        broad = [score for name in ("table", "copula") if (score := self.scores.get(name))]
+        rivals = [score.most for score in broad if math.isfinite(score.doubt)]
+        above = max(best.most, *rivals, best.value) - best.value
+        if "critic" in self.scores:
+            above += unseen(sum(side.width for side in self.sides), self.rows)
+        below = best.value - best.assured + SURPLUS * best.value
+        stderr = max(best.stderr, 1 / self.rows)
         return Information(
-            best.value, best.stderr, best.value - best.assured + SURPLUS * value, above, flag
+            best.value, stderr, below, above, "saturated" if above == math.inf else ""
         )
 
     def trace(self) -> dict[int, float]:

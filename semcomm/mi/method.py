@@ -84,5 +84,8 @@ class Method(Part, ABC):
 
 
 def unseen(columns: int, rows: int) -> float:
-    """Nats that chance can hide: a dependence with one weight for each column, in so few rows."""
-    return columns / rows
+    """Nats that chance can hide. A dependence shows only if it brings more than its weights cost.
+
+    Each weight costs about 1 / rows: a dozen for each of a few columns, and one for any other.
+    """
+    return min(12 * columns, 100 + columns) / rows

@@ -10,12 +10,13 @@ import numpy as np
 import torch
 from scipy import linalg, sparse
 from scipy.interpolate import BSpline
+from scipy.spatial import KDTree
 from torch import Tensor
 
 from semcomm.compute.batched import take_rows
 from semcomm.mi.columns import ROWS_PER_LEVEL, Columns, dequantised, smooth_scores
 from semcomm.mi.folds import Folds, states
-from semcomm.mi.marginal import Marginal
+from semcomm.mi.marginal import MAX_NEIGHBOUR_COLUMNS, Marginal
 from semcomm.mi.scoring import Comparison, Model, floored
 
 MIN_VARIANCE = 1e-12  # of the noise, where the target's is 1
@@ -154,7 +155,20 @@ class Regression(Model):
         self.is_noiseless = min(smallest) < MIN_VARIANCE
         # The gap's correction is exact to first order in parameters per row.
         columns = design.terms.shape[1] + design.groups.max() + design.target.shape[1]
-        self.trust = max(0.0, 1 - 4 * float(columns) / folds.training.shape[1])
+        self.trust = max(0.0, 1 - 2.5 * float(columns) / folds.training.shape[1])
+
+    def is_unresolved(self, x: Columns) -> bool:
+        """Whether neighbours in x share their residual, which is then the fit's error, not noise."""
+        if not 0 < x.standard.shape[1] <= MAX_NEIGHBOUR_COLUMNS:
+            return False
+        places = np.c_[x.standard, 1e6 * x.labels][:MAX_COMPARED]
+        nearest = KDTree(places).query(places, 2)[1]
+        residual = (self.target[0] - self.mean[0])[:MAX_COMPARED].cpu().numpy()
+        near, far = (
+            residual[nearest[:, 0]] - residual[nearest[:, 1]],
+            residual - residual[nearest[::-1, 0]],
+        )
+        return bool((np.median(np.abs(near), 0) < np.median(np.abs(far), 0) / 2).any())
 
     def pairs(self, x_rows: Tensor, y_rows: Tensor) -> Tensor:
         y, mean = take_rows(self.target, y_rows), take_rows(self.mean, x_rows)

@@ -15,6 +15,7 @@ BLOCK, LARGE_BLOCK = 512, 2048  # rows that are compared with each other
 CLOSE = 0.02  # nats; a ceiling that moves the value by less needs no remedy
 MAX_PAIRS = 2**19  # held at once
 MAX_STATES = 4096  # of a discrete x, for a sum over all of them
+MISFIT = 0.015  # the share of the first two nats that a network's form may miss
 FLOOR = 1e-4  # the weight of "independent" in every model, which limits the cost of an outlier
 
 
@@ -35,6 +36,12 @@ class Score(NamedTuple):
     @property
     def assured(self) -> float:
         return self.held_out + self.trust * self.gap / 2
+
+    @property
+    def most(self) -> float:
+        """A model that stopped early or was shrunk has missed more than the gap's half."""
+        misfit = MISFIT * min(max(self.value, 0), 2)
+        return self.value + (1 - self.trust) * (self.gap + misfit) + self.doubt
 
 
 def summarised(held_out: Tensor, seen: Tensor) -> Score:

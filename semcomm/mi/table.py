@@ -11,6 +11,7 @@ MAX_CELLS = 2**24
 SHAPE = 30.0  # of each gamma law in the prior, which is then about as wide as the grid's step
 STEP = 0.25  # of the prior's grid, in ln(ratio)
 ITERATIONS = 200
+TRUST = 0.5  # counts have no form to get wrong, but smoothing can hide a little
 
 
 def _ratios(counts: np.ndarray) -> np.ndarray:
@@ -50,4 +51,4 @@ def table_score(x: np.ndarray, y: np.ndarray, folds: Folds) -> Score:
         ratio /= x_share @ ratio
         ratio /= (ratio @ y_share)[:, None]
         terms.append([np.log(ratio[x[rows], y[rows]]) for rows in (held_out, seen)])
-    return summarised(*torch.from_numpy(np.array(terms)).unbind(1))
+    return summarised(*torch.from_numpy(np.array(terms)).unbind(1))._replace(trust=TRUST)

@@ -14,11 +14,12 @@ from semcomm.mi.networks import Encoder, Network
 from semcomm.mi.scoring import BLOCK, blocks
 from semcomm.randomness import Rng
 
-CHECK_EVERY = 50
+CHECK_EVERY = 50  # steps; fewer where few rows are soon learned by heart
 MAX_CHECKED = 4096  # rows of each fold
 AVERAGING = 0.04  # the newest weights' share in the running average
 SLOWING = 0.7  # of the learning rate, at each check without a gain
 EXPLORING = 400  # steps over which the lasso sets in: some inputs matter only with others
+MIN_STEPS = 200  # before a rival's lead ends the training
 GAIN = 1e-3  # nats
 
 
@@ -32,12 +33,12 @@ def _validated(network: Network, weights: Tensor, folds: Folds) -> float:
     return float(value.nan_to_num(-math.inf, -math.inf, -math.inf))
 
 
-def _is_done(records: list[float], patience: int, rival: float) -> bool:
+def _is_done(records: list[float], interval: int, patience: int, rival: float) -> bool:
     """Whether the best value has stopped rising, or rises too slowly to catch the rival."""
-    checks = math.ceil(patience / CHECK_EVERY)
+    checks = math.ceil(patience / interval)
     if len(records) > checks and records[-1] < records[-1 - checks] + 2 * GAIN:
         return True
-    return len(records) > 3 and records[-1] + 3 * _rise(records, 1 / 2) < rival
+    return len(records) * interval >= MIN_STEPS and records[-1] + 3 * _rise(records, 1 / 2) < rival
 
 
 def _rise(records: list[float], share: float) -> float:
@@ -57,6 +58,7 @@ def train(
     mean = parameters_to_vector(optimizer.parameters).detach()
     rows, pace = folds.training.shape[1], 1.0
     size = min(settings.batch_size, rows)
+    interval = min(CHECK_EVERY, max(10, 2 * rows // size))
     batches: list[Tensor] = []
     history: dict[int, float] = {}
     records: list[float] = []
@@ -69,7 +71,7 @@ def train(
             for encoder in encoders:
                 encoder.shrink(settings.learning_rate * pace * min(1, step / EXPLORING))
             mean.lerp_(parameters_to_vector(optimizer.parameters), max(AVERAGING, 3 / (step + 2)))
-        if step % CHECK_EVERY and step < settings.steps:
+        if step % interval and step < settings.steps:
             continue
         history[step] = value = _validated(network, mean, folds)
         record = records[-1] if records else -math.inf
@@ -78,10 +80,10 @@ def train(
         elif not records:
             raise TrainingFailed(step)
         if value < record + GAIN:
-            pace *= SLOWING
+            pace *= SLOWING ** (interval / CHECK_EVERY)
             optimizer.scale_learning_rates(pace)
         records.append(max(record, value))
-        if _is_done(records, settings.patience, rival):
+        if _is_done(records, interval, settings.patience, rival):
             break
     vector_to_parameters(best, network.parameters())
     return history, _rise(records, 1 / 4)

@@ -1,6 +1,7 @@
 """task=mi: the mutual information of the rows in a file."""
 
 import math
+import time
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
@@ -41,6 +42,7 @@ class MiTask(Task):
 
     def run(self, folder: RunFolder) -> Iterator[Row]:
         earlier: list[Row] = []
+        started = time.process_time()
 
         def resumably(fit: Fit, seed: int, name: str) -> Information:
             def trace() -> list[Row]:
@@ -60,6 +62,7 @@ class MiTask(Task):
         settings = FitSettings(**self.settings["train"] or {})
         found = information_of(self.samples, self.method, seeds, self.device, settings, resumably)
         yield from self.rows(found.quantities)
+        yield self.row("cpu_seconds", time.process_time() - started, unit="s")
 
     def present(self, folder: RunFolder, report: str) -> None:
         print(f"{MEANING}\n\n{report}")
