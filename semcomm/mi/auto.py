@@ -24,7 +24,7 @@ from semcomm.parts import Range
 from semcomm.randomness import Rng, stream_seed
 from semcomm.samples import Side
 
-MAX_ROWS, MAX_NUMBERS = 250_000, 2**22  # of a larger set, a random part is used
+MAX_ROWS, MAX_NUMBERS = 100_000, 2**22  # of a larger set, a random part is used
 ROWS_PER_CELL = 50  # with as many, a table of counts needs no rival
 MAX_MIXTURE_COLUMNS, MIN_MIXTURE_STATES = 8, 16
 MAX_CONTRAST = 5.0  # nats; past it, a batch holds no rivals for a critic to learn from

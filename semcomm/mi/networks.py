@@ -130,7 +130,7 @@ class Mixture(Network):
         distance = take_rows(self.residual, base.folds.held_out).square().sum(2)
         typical = float(distance.clamp(max=1000).mean())
         self.entropy = start + (typical + self.k * math.log(2 * math.pi)) / 2
-        count = max(4, 12 // self.k)
+        self.components = count = max(4, 12 // self.k)
         self.encoder = Encoder(*side, width, count * (2 * self.k + 1), rng, 0.0)
         self.centres = nn.Parameter(0.6 * rng.normal(rng.trials, 1, count, self.k))
         self.tails = nn.Parameter(torch.zeros_like(self.centres[..., 0]))

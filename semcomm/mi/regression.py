@@ -158,7 +158,7 @@ class Regression(Model):
         self.trust = max(0.0, 1 - 2.5 * float(columns) / folds.training.shape[1])
 
     def is_unresolved(self, x: Columns) -> bool:
-        """Whether neighbours in x share their residual, which is then the fit's error, not noise."""
+        """Whether neighbours in x share their residual, which is then no noise, but misfit."""
         if not 0 < x.standard.shape[1] <= MAX_NEIGHBOUR_COLUMNS:
             return False
         places = np.c_[x.standard, 1e6 * x.labels][:MAX_COMPARED]

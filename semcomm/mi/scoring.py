@@ -14,6 +14,7 @@ from semcomm.mi.folds import Folds
 BLOCK, LARGE_BLOCK = 512, 2048  # rows that are compared with each other
 CLOSE = 0.02  # nats; a ceiling that moves the value by less needs no remedy
 MAX_PAIRS = 2**19  # held at once
+MAX_WORK = 2**28  # pairs times components, past which blocks get smaller
 MAX_STATES = 4096  # of a discrete x, for a sum over all of them
 MISFIT = 0.015  # the share of the first two nats that a network's form may miss
 FLOOR = 1e-4  # the weight of "independent" in every model, which limits the cost of an outlier
@@ -76,6 +77,8 @@ class Comparison(NamedTuple):
 class Model(ABC):
     """One fit for each fold. Arguments are row numbers of shape (FOLDS, n)."""
 
+    components = 1
+
     @abstractmethod
     def pairs(self, x_rows: Tensor, y_rows: Tensor) -> Tensor:
         """(FOLDS, y, x): ln q(y | x), up to any function of y."""
@@ -125,13 +128,15 @@ def _against_states(model: Model, rows: Tensor, states: np.ndarray) -> Compariso
 def scored(model: Model, folds: Folds, x: Columns) -> Score:
     """The mean of ln q(y | x) / E q(y | X): the rate of a receiver that believes the model."""
     sets = folds.held_out, folds.seen
-    if x.is_discrete and x.states.max() < MAX_STATES:
+    affordable = MAX_WORK // (len(x.states) * model.components)
+    block, large_block = (min(size, max(size // 4, affordable)) for size in (BLOCK, LARGE_BLOCK))
+    if x.is_discrete and x.states.max() < min(MAX_STATES, 4 * affordable):
         return summarised(*(_against_states(model, rows, x.states).terms() for rows in sets))
-    small, seen = (_within_blocks(model, rows, BLOCK) for rows in sets)
+    small, seen = (_within_blocks(model, rows, block) for rows in sets)
     found = summarised(small.terms(), seen.terms())
     if small.reach().mean() < CLOSE:
         return found
-    large = _within_blocks(model, folds.held_out, LARGE_BLOCK)
+    large = _within_blocks(model, folds.held_out, large_block)
     reach = float(large.reach().mean())
     found = summarised(large.terms(), large.terms() + found.gap)
     sharp = model.sharp_terms(large) if reach > CLOSE else None
