@@ -20,7 +20,7 @@ from semcomm.files import existing
 from semcomm.runs import user_code
 from semcomm.runs.folder import RunFolder, require_unused
 from semcomm.runs.results import to_frame, write_results
-from semcomm.runs.sweep import job_name, list_jobs, listed_jobs
+from semcomm.runs.sweep import job_name, list_jobs, listed_jobs, require_reportable
 from semcomm.schema import Config
 from semcomm.tasks.base import Task
 
@@ -140,6 +140,7 @@ def _start_sweep(plan: Plan, out: Path, names: list[str]) -> list[JobConfig]:
     keys = plan.keys or []
     listed = listed_jobs(out, keys)
     stored = [RunFolder(out / name) for name in listed]
+    require_reportable(stored)
     others = [run for run in stored if run.path.name not in names and run.is_claimed]
     jobs = [job.with_keys(sweep=keys, out=str(out).replace("${", "\\${")) for job in plan.jobs]
     folders = [RunFolder(out / name) for name in names]

@@ -48,7 +48,7 @@ def _is_default(job: JobConfig, key: str, value: Any) -> bool:
         target = parts.locate(group, job.settings[group]["_target_"])
         default = getattr(parts.parameters(target).get(name), "default", ...)
         return value == (list(default) if isinstance(default, tuple) else default)
-    if not (chosen := _under(key, job.request.overrides)):
+    if not (chosen := _under(key.removeprefix("names."), job.request.overrides)):
         return True
     try:
         return value == _identifying(_with(job, {}, chosen).settings).get(key, ...)
@@ -58,11 +58,12 @@ def _is_default(job: JobConfig, key: str, value: Any) -> bool:
 
 def _differences(folder: RunFolder, job: JobConfig, hashes: Mapping[str, str]) -> Iterator[str]:
     record = folder.record
-    old, new = _identifying(folder.config), _identifying(job.settings)
+    stored = folder.config
+    old, new = _identifying(stored), _identifying(job.settings)
     is_older = is_other_code(record["computed_by"])
     for key in sorted(old | new, key=lambda key: not key.startswith(("task", "names."))):
         there, here = old.get(key), new.get(key, RETIRED_KEYS.get(key))
-        is_new_key = is_older and key not in old and "." in key
+        is_new_key = is_older and key not in old and key not in stored
         if there != here and not (is_new_key and _is_default(job, key, here)):
             there, here = (side.get(key, "not set") for side in (old, new))
             yield f"{key.removeprefix('names.')} is {there} there, {here} here"

@@ -246,7 +246,7 @@ class _Resolver:
 
 
 def resolve(request: Request) -> JobConfig:
-    user_code.watch()
+    user_code.start_job()
     resolver = _Resolver(request)
     settings = resolver.settings()
     _resolved(settings)

@@ -37,8 +37,7 @@ def require_record(path: Path) -> None:
     for name, sign in signs.items():
         require(
             (path / name).exists() or not any(path.glob(sign)),
-            f"{path / name} is missing, so the folder already holds something else than a known "
-            "run: restore the file, or choose another folder",
+            f"{path / name} is missing: restore it, or choose another folder",
         )
 
 

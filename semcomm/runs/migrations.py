@@ -1,4 +1,4 @@
-"""All that is known about folders of earlier releases. They are read through here, never rewritten.
+"""All that is known about folders of earlier releases. They are read through here.
 
 Format 1 was written by releases 0.1 and 0.2.
 """
@@ -30,6 +30,12 @@ EARLIER_DEFAULTS: list[tuple[tuple[str, ...], Callable[[Settings], bool], Settin
         FORMAT_1,
         lambda job: job["task"] == "text" and not is_ours(job["model"]),
         {"estimator": "mine"},
+    ),
+    (
+        ("0.1.0",),
+        lambda job: job["task"] == "text" and job["names"]["model"] == "lm_jscc",
+        {"model.candidates": 10, "model.context": 0}
+        | {"train.steps": 1200, "train.learning_rate": 3e-3, "train.validations": 2},
     ),
 ]
 

@@ -46,10 +46,12 @@ def runs_in(path: Path) -> list[RunFolder]:
     return [RunFolder(path)]
 
 
-def _require_reportable(runs: list[RunFolder]) -> None:
+def require_reportable(runs: list[RunFolder]) -> None:
+    """Their settings and CSVs must be whole, and they must have read the same user's files."""
     checksums: dict[str, str] = {}
     for run in runs:
-        require_record(run.path)
+        if not run.record:
+            require_unused(run.path)
         run.require_whole("config.yaml")
         run.require_whole("*.csv")
         for name, file in run.record.get("user_files", {}).items():
@@ -62,7 +64,7 @@ def _require_reportable(runs: list[RunFolder]) -> None:
 
 def gather(runs: list[RunFolder], name: str) -> pd.DataFrame:
     """The rows of each run's file of this name, with a column for each other swept key."""
-    _require_reportable(runs)
+    require_reportable(runs)
     frames = [
         read_results(run / name).assign(
             **{key: value for key, value in run.record["swept"].items() if key not in COLUMNS}

@@ -9,6 +9,7 @@ import os
 import sys
 import sysconfig
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -40,10 +41,11 @@ class _Site(NamedTuple):
 # Python imports a module once, and a function may cache what it has read. So later jobs of a
 # process run on files that they don't open, and these stay from job to job.
 _opened: dict[_Site, set[Path]] = defaultdict(set)
-_read_as: dict[Path, str] = {}  # the checksum that a file had when it was last read
+_read_as: dict[Path, str] = {}  # the checksum that a file had when a job first read it
 _written: dict[Path, set[Path]] = defaultdict(set)  # by each of the user's modules
 _opened_in_job: dict[_Site, set[Path]] = defaultdict(set)
 _hashing = threading.local()
+_started = 0.0
 
 
 @cache
@@ -96,15 +98,24 @@ def _on_event(event: str, arguments: tuple) -> None:
         return
     caller = sys._getframe().f_back
     site, path = _site(caller), Path(_real(name))
-    is_import = caller and caller.f_code.co_filename.startswith("<frozen importlib")
-    if arguments[2] & (os.O_WRONLY | os.O_CREAT):  # a log or a cache, and no input
-        if site and path.suffix != ".py":
-            _written[site.file].add(path)
-    elif (site or is_import) and (found := _checksum(path)):
+    if site is None:
+        is_import = caller and caller.f_code.co_filename.startswith("<frozen importlib")
+        if is_import and (found := _checksum(path)):
+            _read_as[path] = found
+    elif arguments[2] & (os.O_WRONLY | os.O_CREAT):
+        _note_output(site, path)
+    elif path not in _opened_in_job.get(site, ()) and (found := _checksum(path)):
+        if _started < path.stat().st_ctime <= time.time():  # by a program that the job has run
+            _note_output(site, path)
         _read_as[path] = found
-        if site:
-            _opened[site].add(path)
-            _opened_in_job[site].add(path)
+        _opened[site].add(path)
+        _opened_in_job[site].add(path)
+
+
+def _note_output(site: _Site, path: Path) -> None:
+    """A log, a cache or a scratch file is no input, though the job may read it."""
+    if path.suffix != ".py":
+        _written[site.file].add(path)
 
 
 @cache
@@ -112,16 +123,14 @@ def _add_hook() -> None:
     sys.addaudithook(_on_event)
 
 
-def watch() -> None:
+def start_job() -> None:
     """Call it before the user's modules are imported. They may lie in the working folder."""
+    global _started
     if "" not in sys.path:
         sys.path.append("")
-    _add_hook()
-
-
-def start_job() -> None:
-    watch()
+    _started = time.time()
     _opened_in_job.clear()
+    _add_hook()
 
 
 def _modules(name: str) -> Iterator[ModuleSpec]:

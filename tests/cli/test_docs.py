@@ -21,6 +21,7 @@ PAGES = [
     "mi",
     "files",
     "running",
+    "run-folders",
     "clusters",
     "your-own",
     "your-own-channel",

@@ -20,7 +20,7 @@ COMMANDS = {
     "format-1": {
         "deepsc": f"{TEXT} {TINY}",
         "unfinished": f"{TEXT} {TINY}",
-        "lm_jscc": f"{TEXT} model=lm_jscc {SMALL} symbols_per_word=3 model.candidates=10",
+        "lm_jscc": f"{TEXT} model=lm_jscc {SMALL} symbols_per_word=3",
         "lm_ldpc": f"{TEXT} model=lm_ldpc {SMALL}",
         "sweep": "-m budget=smoke model=atoms estimator.width=4 snr_db=range(1)",
     },
@@ -123,7 +123,7 @@ def test_a_renamed_key_still_tells_runs_apart(semcomm, release, change):
 
 @pytest.mark.parametrize("release", ["format-1"])
 def test_a_key_that_is_new_since_counts_only_away_from_its_default(semcomm, release):
-    command = f"{COMMANDS[release]['lm_jscc']} out=lm_jscc"
+    command = f"{COMMANDS[release]['lm_jscc']} model.candidates=10 out=lm_jscc"
     default = plan_jobs(command.split()).jobs[0].config.model.context
     assert "already finished" in semcomm(command, f"model.context={default}")[2]
     assert "model.context is not set there" in semcomm(command, f"model.context={default + 1}")[0]

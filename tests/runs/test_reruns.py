@@ -175,6 +175,17 @@ def test_data_that_changes_in_mid_sweep_gives_no_table(semcomm, project, monkeyp
     assert not Path("sweep/table.md").exists()
 
 
+def test_what_a_simulators_own_program_writes_is_no_input(semcomm):
+    Path("wrapper.py").write_text(
+        "import os\n"
+        "def link(x, rng):\n"
+        "    os.system(f'echo {rng.normal()} > reply.txt')\n"
+        "    return x + float(open('reply.txt').read()) + rng.normal(size=x.shape)\n"
+    )
+    assert semcomm(f"-m {FUNCTION} channel.target=wrapper.link seed=0,1 out=sweep")[0] == 0
+    assert files_of("sweep/seed=1") == {"wrapper.py"}
+
+
 def test_a_job_that_exits_fails_and_the_sweep_goes_on(semcomm, project):
     code, _, err = semcomm(f"-m {LAB} +channel.arguments.saturation=0,1 out=sweep")
     assert "1 of 2 jobs failed: channel.arguments.saturation=0" in code
