@@ -84,7 +84,7 @@ class OpenedLink:
         if self.calibration != self.trained_calibration:  # `evaluate` has set it for other text
             self.calibration = self.trained_calibration
             terms.configure(self.link, self.calibration)
-        return send_text(self.link, text, Ideal(self._part("channel", channel)), snr_db, seed)
+        return send_text(self.link, text, Ideal(self._part("channel", channel)), snr_db, int(seed))
 
     @fast_arithmetic()
     def evaluate(
@@ -100,7 +100,7 @@ class OpenedLink:
             corpus = load_corpus(as_read_before(self._part("data", data), [self.folder.path]))
         # Another corpus needs another rate and gain for the same budget.
         self.calibration = terms.calibrate(self.link, corpus)
-        return score_link(self.link, corpus, phy, settings, seed)
+        return score_link(self.link, corpus, phy, settings, int(seed))
 
 
 def open_link(folder: str | Path, device: str = "auto") -> OpenedLink:

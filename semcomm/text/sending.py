@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+import numpy as np
+
 from semcomm.errors import require
 from semcomm.randomness import Rng
 from semcomm.text.corpus.normalise import normalise, split_sentences
@@ -35,7 +37,7 @@ def send_text(link: Link, text: str, phy: PhysicalLayer, snr_db: float, seed: in
     case and punctuation gets, and returns, normalised text.
     """
     require(isinstance(text, str), "text must be one string; join a list of lines with newlines")
-    require(snr_db >= -60, f"snr_db is {snr_db}; it must be a number from -60 to inf")
+    require(not np.ndim(snr_db) and snr_db >= -60, f"snr_db is {snr_db}; give a number from -60")
     lines = re.split(r"\r\n?|\n", text)
     layouts = [list(_layout(line)) for line in lines]
     if not link.keeps_form:

@@ -18,7 +18,7 @@ from semcomm.text.tables import Tables, from_arrays, to_arrays
 
 MAX_WEIGHTS = 500_000_000
 MAX_CALIBRATION_SENTENCES = 4000
-MAX_ENERGY_BY_CHANCE = 0.06  # a quarter of a decibel
+ENERGY_TOLERANCE, MAX_ENERGY_BY_CHANCE = 0.01, 0.06  # 0.04 and 0.25 dB
 
 
 def loose_networks(link: Link) -> list[nn.Module]:
@@ -56,7 +56,7 @@ def tabulate(link: Link, corpus: Corpus, seed: int = 0) -> Tables:
 
 def build(link: Link, tables: Tables, device: torch.device, seed: int = 0) -> None:
     """With the run's seed, so that whatever is drawn and not saved is the same on reopening."""
-    tables = from_arrays(tables)
+    tables, link.device = from_arrays(tables), device
     with seeded_globals(seed, "weights"):
         weights = link.count_weights(tables)
     require(
@@ -64,7 +64,6 @@ def build(link: Link, tables: Tables, device: torch.device, seed: int = 0) -> No
         f"model would have {weights:,} weights, and the limit is {MAX_WEIGHTS:,}: "
         "choose a smaller width or fewer layers",
     )
-    link.device = device
     with seeded_globals(seed, "weights", device):
         link.build(tables, device)
     if isinstance(link, nn.Module):
@@ -106,11 +105,11 @@ def calibrate(link: Link, corpus: Corpus) -> dict[str, float]:
 def scored_energy(frames: Frames) -> float:
     """The Es that sets the noise when a link is scored: the mean energy of what it sends.
 
-    Links of unit energy all meet the very same noise, so a mean that differs from 1 only by the
-    luck of the sentences, within three standard errors, counts as 1.
+    Links of unit energy should all meet the very same noise. So a mean counts as 1 if it is within
+    the tolerance of 1, or within three standard errors, which is the luck of the sentences.
     """
     excess = torch.segment_reduce(frames.symbols.abs().square() - 1, "sum", lengths=frames.lengths)
     mean = excess.sum() / len(frames.symbols)
     stderr = float((excess - mean * frames.lengths).norm()) / len(frames.symbols)
-    by_chance = abs(mean) <= min(3 * stderr + 1e-5, MAX_ENERGY_BY_CHANCE)
-    return 1.0 if by_chance else float(mean_energy(frames.symbols))
+    allowed = max(ENERGY_TOLERANCE, min(3 * stderr, MAX_ENERGY_BY_CHANCE))
+    return 1.0 if abs(mean) <= allowed else float(mean_energy(frames.symbols))

@@ -212,6 +212,19 @@ def test_a_faulty_or_huge_model_is_refused_before_it_trains(built, corpus, make,
         Trainer(built(link), corpus, FADING)
 
 
+def test_counting_weights_spares_a_network_that_the_script_loaded(built):
+    loaded = torch.nn.Linear(2, 2)
+    before = loaded.weight.clone()
+
+    class Borrowing(PerWord):
+        def build_layers(self):
+            self.encoder = loaded.to(self.device)
+            super().build_layers()
+
+    link = built(Borrowing())
+    assert torch.equal(link.encoder.weight, before)
+
+
 def test_a_batch_that_outgrows_memory_is_refused(built, corpus, monkeypatch):
     monkeypatch.setattr(rehearsal, "device_memory", lambda device: 10**6)
     Trainer(built(PerWord()), corpus, FADING, settings=TrainingSettings(batch_size=16))

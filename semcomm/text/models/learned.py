@@ -62,8 +62,12 @@ class LearnedLink(Link, nn.Module):
         """Fit whatever needs the trained weights and held-out text, and keep it in buffers."""
 
     def count_weights(self, tables: Tables) -> int:
-        """A copy is built on the meta device, whose tensors have shapes but take no memory."""
-        made = itertools.count(1)
+        """A copy is built on the meta device, whose tensors have shapes but take no memory.
+
+        It gets as far as its first need of real numbers, which is usually a closing `.to(device)`.
+        Handing it the meta device itself would wipe any network that it shares with the script.
+        """
+        made, outline = itertools.count(1), self
 
         def limit_depth(*_: object) -> None:
             require(next(made) <= MAX_TENSORS, f"model has over {MAX_TENSORS:,} tensors of weights")
@@ -71,12 +75,12 @@ class LearnedLink(Link, nn.Module):
         try:
             outline = copy.deepcopy(self)
             hook = nn.modules.module.register_module_parameter_registration_hook(limit_depth)
-            with hook, torch.device("meta") as outline.device:
-                outline.build(tables, outline.device)
+            with hook, torch.device("meta"):
+                outline.build(tables, self.device)
         except UserError:
             raise
-        except Exception:  # it needs real numbers, as when it loads a pretrained model
-            return 0
+        except Exception:  # any true fault shows again in the real build
+            pass
         return sum(p.numel() for p in outline.parameters() if not nn.parameter.is_lazy(p))
 
     def encode(self, sentences: list[str]) -> list[Tensor]:
