@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from semcomm.mi import regression, table
 from semcomm.mi.columns import prepared
-from semcomm.mi.features import network_inputs, relevant_columns
+from semcomm.mi.features import network_inputs, network_labels, relevant_columns
 from semcomm.mi.folds import FOLDS, random_folds
 from semcomm.mi.method import Fit, Information, Method, Trial, unseen
 from semcomm.mi.networks import Critic, Inputs, Mixture, Network
@@ -74,7 +74,7 @@ class Contest(Fit):
     def _inputs(self, side: int) -> Inputs:
         columns = self.sides[side]
         numbers, labels = self._tensors(
-            network_inputs(columns, self.relevant[side]), columns.labels
+            network_inputs(columns, self.relevant[side]), network_labels(columns)
         )
         return numbers, labels
 

@@ -10,6 +10,7 @@ from semcomm.mi.folds import states
 from semcomm.samples import Side
 
 ROWS_PER_LEVEL = 4  # whole numbers that repeat less often are no labels
+HUGE = 1e6
 SHUFFLES = 2000
 MAX_COMPANIONS = 32
 
@@ -28,7 +29,8 @@ class Columns(NamedTuple):
 
     @property
     def is_discrete(self) -> bool:
-        return bool((self.states.max() + 1) * ROWS_PER_LEVEL <= len(self.states))
+        repeats = (self.states.max() + 1) * ROWS_PER_LEVEL <= len(self.states)
+        return bool(repeats or not self.normal.size)
 
 
 def normal_scores(columns: np.ndarray) -> np.ndarray:
@@ -64,6 +66,8 @@ def standard_scores(columns: np.ndarray) -> np.ndarray:
         unit = column.astype(float) / np.abs(column).max()  # squares mustn't overflow or vanish
         low, median, high = np.quantile(unit, [0.05, 0.5, 0.95])
         scores[:, number] = (unit - median) / min(unit.std(), high - low or np.inf)
+        if np.abs(scores[:, number]).max() > HUGE:  # its powers would overflow
+            scores[:, number] = HUGE * np.arcsinh(scores[:, number] / HUGE)
     return scores
 
 
@@ -85,7 +89,9 @@ def _is_ordered(column: np.ndarray, companions: np.ndarray) -> bool:
     """
     _, place, counts = np.unique(column, return_inverse=True, return_counts=True)
     means = np.stack([np.bincount(place, other) for other in companions.T], 1) / counts[:, None]
-    clearest = np.argsort(counts @ (means - companions.mean(0)) ** 2 / companions.var(0))[-2:]
+    clearest = np.argsort(counts @ (means - companions.mean(0)) ** 2 / (companions.var(0) + 1e-12))[
+        -2:
+    ]
     profile = normal_scores(np.c_[counts, means[:, clearest]])
     shuffles = min(SHUFFLES, 10**7 // len(counts))
     orders = np.random.default_rng(0).permuted(np.tile(range(len(counts)), (shuffles, 1)), axis=1)
@@ -104,7 +110,6 @@ def prepared(*sides: Side) -> list[Columns]:
     for side, scores in zip(sides, normal, strict=True):
         others = np.hstack([s[:, :MAX_COMPANIONS] for s in normal if s is not scores])
         companions = np.c_[others, np.abs(others) + others / 100]
-        companions = companions[:, np.ptp(companions, axis=0) > 0]
         numbers, labels, known = [], [], set()
         for column, is_label, score in zip(side.values.T, side.is_label, scores.T, strict=True):
             codes = pd.factorize(column)[0]

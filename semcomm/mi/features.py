@@ -1,6 +1,7 @@
 """Which columns matter by themselves, and what a network sees of a side."""
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from semcomm.mi.columns import Columns
@@ -9,6 +10,7 @@ MAX_RELEVANT = 8
 MAX_SCREENED = 10_000  # rows
 SIGNIFICANT = 5.0  # standard errors
 WAVES = 8
+MAX_LEVELS = 2048
 
 
 def _standardised(columns: np.ndarray) -> np.ndarray:
@@ -31,6 +33,16 @@ def relevant_columns(side: Columns, other: Columns) -> np.ndarray:
     evidence = evidence.reshape(-1, 2 * WAVES).max(1)
     strongest = np.argsort(-evidence)[:MAX_RELEVANT]
     return np.sort(strongest[evidence[strongest] > SIGNIFICANT])
+
+
+def network_labels(side: Columns) -> np.ndarray:
+    """(rows, c): the labels, with all that are too rare to learn from as one."""
+    merged = side.labels.copy()
+    for codes in merged.T:
+        counts = np.bincount(codes)
+        least = np.sort(counts)[-MAX_LEVELS] if len(counts) > MAX_LEVELS else 1
+        codes[:] = pd.factorize(np.where(counts[codes] > least, codes, -1))[0]
+    return merged
 
 
 def network_inputs(side: Columns, relevant: np.ndarray) -> np.ndarray:

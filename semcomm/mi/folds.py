@@ -1,5 +1,6 @@
 """Which rows count, and which of them each model may learn from."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +49,12 @@ def states(columns: np.ndarray) -> np.ndarray:
     return codes
 
 
+def _fills_a_grid(points: np.ndarray) -> bool:
+    """Whether distinct points (n, d) are most of an even grid, as a constellation's are."""
+    steps = [np.diff(np.unique(column)) for column in points.T]
+    return math.prod(1 + float(gaps.sum() / gaps.min()) for gaps in steps) <= 2 * len(points)
+
+
 def original_rows(sides: list[Side]) -> np.ndarray:
     """The rows that aren't copies of an earlier one. A copy adds no evidence.
 
@@ -60,13 +67,16 @@ def original_rows(sides: list[Side]) -> np.ndarray:
     if len(counts) < MIN_VALUES or counts.max() == 1:
         return np.arange(len(row))
     first = np.unique(row, return_index=True)[1]
-    is_private = np.zeros(len(counts), bool)
+    repeated, is_private = counts > 1, np.zeros(len(counts), bool)
     for side, codes in zip(sides, own, strict=True):
-        numbers = side.values[first][:, ~side.is_label]
+        points = side.values[np.unique(codes, return_index=True)[1]]
+        if not side.is_label.any() and 2 * len(points) > repeated.sum() and _fills_a_grid(points):
+            is_private[:] = False  # symbols over a channel with almost no errors
+            break
+        numbers = points[:, ~side.is_label]
         # Small whole numbers may be labels, which a noiseless table pairs one to one.
         if (numbers % 1).any() or np.ptp(numbers, axis=0).max(initial=0) > 2 * len(counts):
             is_private |= np.bincount(codes)[codes[first]] == counts
-    repeated = counts > 1
     if is_private[repeated].mean() > 0.5:
         copies = np.median(counts)
         kept = np.where(counts > ATOM * copies, counts / copies, 1)

@@ -161,7 +161,8 @@ class Regression(Model):
         """Whether neighbours in x share their residual, which is then no noise, but misfit."""
         if not 0 < x.standard.shape[1] <= MAX_NEIGHBOUR_COLUMNS:
             return False
-        places = np.c_[x.standard, 1e6 * x.labels][:MAX_COMPARED]
+        # SciPy's tree crashes on ties at exactly zero while denormals are flushed.
+        places = np.c_[x.standard, 1e6 * x.labels][:MAX_COMPARED] + math.pi
         nearest = KDTree(places).query(places, 2)[1]
         residual = (self.target[0] - self.mean[0])[:MAX_COMPARED].cpu().numpy()
         near, far = (

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from scipy import special
 
+from semcomm.mi.columns import ROWS_PER_LEVEL
 from semcomm.mi.folds import Folds
 from semcomm.mi.scoring import Score, summarised
 
@@ -47,8 +48,11 @@ def table_score(x: np.ndarray, y: np.ndarray, folds: Folds) -> Score:
         *(r.cpu().numpy() for r in (*folds, folds.seen)), strict=True
     ):
         cells = np.ravel_multi_index((x[training], y[training]), shape)
-        ratio = _ratios(np.bincount(cells, minlength=np.prod(shape)).reshape(shape))
+        counts = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+        ratio = _ratios(counts)
         ratio /= x_share @ ratio
         ratio /= (ratio @ y_share)[:, None]
+        ratio[~counts.any(1)] = ratio[:, ~counts.any(0)] = 1  # nothing is known of a new label
         terms.append([np.log(ratio[x[rows], y[rows]]) for rows in (held_out, seen)])
-    return summarised(*torch.from_numpy(np.array(terms)).unbind(1))._replace(trust=TRUST)
+    trust = TRUST if max(shape) * ROWS_PER_LEVEL <= len(x) else 0.0
+    return summarised(*torch.from_numpy(np.array(terms)).unbind(1))._replace(trust=trust)
