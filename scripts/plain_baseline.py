@@ -22,7 +22,8 @@ def perceptron(widths: list[int]) -> nn.Sequential:
     network = nn.Sequential()
     for inputs, outputs in pairwise(widths):
         network.extend([nn.Linear(inputs, outputs), nn.ReLU()])
-    return network[:-1]
+    del network[-1]
+    return network
 
 
 def descend(optimizer: torch.optim.Optimizer, loss: torch.Tensor) -> None:
