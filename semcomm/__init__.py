@@ -6,6 +6,7 @@ from typing import Any
 # Each call's module is imported on first use, so that `import semcomm` doesn't wait for torch.
 _CALLS = {
     "channel_capacity": "semcomm.capacity.api",
+    "information_rate": "semcomm.memory.rate",
     "mutual_information": "semcomm.mi",
     "open_link": "semcomm.text.opened",
 }

@@ -1,7 +1,7 @@
 """What a library call returns: numbers, each with its unit, kind and flag."""
 
 import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from tabulate import tabulate
@@ -42,6 +42,9 @@ class Result:
     kind: Kind = "estimate"
     flag: Flag = ""
     quantities: tuple[Quantity, ...] = ()
+    notes: tuple[str, ...] = field(
+        default=(), kw_only=True
+    )  # what a reader should know, a line each
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -60,4 +63,4 @@ class Result:
         if len({quantity.seed for quantity in self.quantities} - {None}) > 1:
             columns.append("seed")
         rows = [[getattr(quantity, name) for name in columns] for quantity in self.quantities]
-        return tabulate(rows, columns, floatfmt=("", ".5g", ".2g"))
+        return "\n".join([tabulate(rows, columns, floatfmt=("", ".5g", ".2g")), *self.notes])

@@ -12,6 +12,7 @@ from semcomm.errors import UserError, require
 from semcomm.estimators import Estimator
 from semcomm.mi.cross_fit import PaperCritic
 from semcomm.mi.folds import original_rows
+from semcomm.mi.in_time import dependence_of, rate_of_oversampled, with_memory
 from semcomm.mi.method import Fit, FitSettings, Information, Method, Trial
 from semcomm.result import Kind, Quantity, Result
 from semcomm.runs.device import fast_arithmetic, select_device
@@ -53,20 +54,29 @@ def information_of(
     device: torch.device,
     settings: FitSettings,
     runner: Runner = lambda fit, seed, name: fit.run(lambda: None),
+    with_rate: bool = False,
 ) -> Result:
-    """As `mutual_information`, for checked samples. A `runner` can keep checkpoints."""
+    """As `mutual_information`, for checked samples. A `runner` can keep checkpoints.
+
+    `with_rate` makes the information rate the headline, where rows depend on their neighbours.
+    """
+    if len(samples.y.values) != len(samples.x.values):
+        return rate_of_oversampled(samples, seeds)
     sides = [side for side in samples if side is not None]
     rows, kept = len(samples.x.values), original_rows(sides)
     if len(kept) < rows:
         sides = [Side(side.values[kept], side.is_label) for side in sides]
+    dependence, columns = dependence_of(sides), len(sides[0].is_label) * len(sides[1].is_label)
     quantities, reports = [], []
     for seed in seeds:
 
         def trial(name: str, seed: int = seed) -> Trial:
-            return Trial(seed, device, settings, lambda fit: runner(fit, seed, name))
+            return Trial(
+                seed, device, settings, lambda fit: runner(fit, seed, name), dependence.block
+            )
 
         with fast_arithmetic():
-            found = _information(method, sides, trial)
+            found = dependence.widened(_information(method, sides, trial), len(kept), columns)
         value, low, high, flag = found.reported()
         kind: Kind = "estimate" if np.isfinite(high) else "lower_bound"
         reports.append((value, low, high, found.stderr, kind, flag))
@@ -81,7 +91,8 @@ def information_of(
     # Trials share their rows, so their mean is no surer than one of them.
     *numbers, kinds, flags = zip(*reports, strict=True)
     value, low, high, stderr = map(statistics.fmean, numbers)
-    return Result(value, low, high, stderr, max(kinds), max(flags), tuple(quantities))
+    by_row = Result(value, low, high, stderr, max(kinds), max(flags), tuple(quantities))
+    return with_memory(by_row, dependence.memory, samples, seeds if with_rate else None)
 
 
 def mutual_information(
@@ -97,9 +108,10 @@ def mutual_information(
 ) -> Result:
     """I(X;Y), or I(X;Y|Z), in nats, with an interval that allows for sampling error and bias.
 
-    x, y and z are arrays, lists or DataFrames of shape (n,) or (n, d), with independent rows.
+    x, y and z are arrays, lists or DataFrames of shape (n,) or (n, d).
     Columns may be real, complex, counts or labels. The result is the information at the input
-    that the rows were drawn with, and not a capacity.
+    that the rows were drawn with, and not a capacity. It is that of one row: where rows depend on
+    their neighbours, the result says so, and `information_rate` gives their rate.
 
     >>> found = mutual_information(["on", "off"] * 500, [1, 0] * 500)
     >>> round(found.value, 2)

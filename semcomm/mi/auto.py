@@ -57,7 +57,7 @@ class Contest(Fit):
     def __init__(self, x: Side, y: Side, width: int, trial: Trial) -> None:
         self.sides, self.width, self.trial = prepared(x, y), width, trial
         self.rows = len(x.values)
-        self.folds = random_folds(self.rows, trial.seed, trial.device)
+        self.folds = random_folds(self.rows, trial.seed, trial.device, trial.block)
         self.relevant = [relevant_columns(*self.sides), relevant_columns(*self.sides[::-1])]
         self.scores: dict[str, Score | None] = {}  # None for a candidate that stood aside
         self.history: dict[int, float] = {}

@@ -19,7 +19,7 @@ from semcomm.estimators import Estimator
 from semcomm.estimators.features import View
 from semcomm.estimators.fitting import critic_step
 from semcomm.mi.columns import prepared
-from semcomm.mi.folds import FOLDS
+from semcomm.mi.folds import FOLDS, random_folds
 from semcomm.mi.method import REACH, Fit, Information, Method, Trial, unseen
 from semcomm.mi.scaling import scaled
 from semcomm.randomness import Rng
@@ -72,10 +72,11 @@ class CrossFit(Fit):
     """
 
     def __init__(self, sides: list[np.ndarray], estimator: Estimator, trial: Trial) -> None:
-        seed, device, settings, _ = trial
+        seed, device, settings = trial.seed, trial.device, trial.settings
         self.estimator, self.seed, self.settings = estimator, seed, settings
         self.rng, self.tenth = self._streams(device, "critic"), len(sides[0]) // (2 * FOLDS)
-        order = Rng(seed, device, "folds").permutation(len(sides[0]))[0, : 2 * FOLDS * self.tenth]
+        folds = random_folds(len(sides[0]), seed, device, trial.block)
+        order = folds.held_out.flatten()[: 2 * FOLDS * self.tenth]
         self.x, self.y = (torch.from_numpy(side).to(device)[order] for side in sides)
         self.training_rows = len(order) - 3 * self.tenth
         self.batch_size = min(settings.batch_size, self.training_rows)

@@ -28,9 +28,14 @@ class Folds(NamedTuple):
         return self.training[:, : self.held_out.shape[1]]
 
 
-def random_folds(rows: int, seed: int, device: torch.device) -> Folds:
-    order = Rng(seed, "cpu", "folds").permutation(rows)[0, : rows - rows % FOLDS].to(device)
-    held_out = order.view(FOLDS, -1)
+def random_folds(rows: int, seed: int, device: torch.device, block: int = 1) -> Folds:
+    """Runs of `block` neighbouring rows stay in one fold. Within a fold, rows are shuffled."""
+    rng = Rng(seed, "cpu", "folds")
+    order = rng.permutation(-(-rows // block))[0, :, None] * block + torch.arange(block)
+    held_out = order[order < rows][: rows - rows % FOLDS].view(FOLDS, -1)
+    if block > 1:
+        held_out = held_out[:, rng.permutation(held_out.shape[1])[0]]
+    held_out = held_out.to(device)
     return Folds(held_out, torch.cat([held_out.roll(-k, 0) for k in range(1, FOLDS)], 1))
 
 

@@ -74,6 +74,7 @@ class Trial(NamedTuple):
     device: torch.device
     settings: FitSettings
     run: Callable[[Fit], Information]  # with checkpoints, if the caller keeps any
+    block: int = 1  # neighbouring rows that depend on each other, and must share a fold
 
 
 class Method(Part, ABC):

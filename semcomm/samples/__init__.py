@@ -1,6 +1,13 @@
 """The user's samples and matrices, from files or arrays."""
 
-from semcomm.samples.arrays import Samples, Side, checked_pilots, checked_samples, real_columns
+from semcomm.samples.arrays import (
+    Samples,
+    Side,
+    checked_capture,
+    checked_pilots,
+    checked_samples,
+    real_columns,
+)
 from semcomm.samples.source import Names, PilotFile, SampleFile
 
 __all__ = [
@@ -9,6 +16,7 @@ __all__ = [
     "SampleFile",
     "Samples",
     "Side",
+    "checked_capture",
     "checked_pilots",
     "checked_samples",
     "real_columns",

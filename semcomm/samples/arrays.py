@@ -142,16 +142,30 @@ def _parts(values: Any, name: str, as_input: bool) -> list[Side]:
     ]
 
 
-def joined(sides: Mapping[str, Mapping[str, Any]], source: str, pilots: bool = False) -> Samples:
-    """Each side's named arrays, joined. They must be finite, equally long and not constant."""
-    found, rows = {}, {}
+def joined(
+    sides: Mapping[str, Mapping[str, Any]],
+    source: str,
+    pilots: bool = False,
+    fewest_samples: int | None = None,
+) -> Samples:
+    """Each side's named arrays, joined. They must be finite, equally long and not constant.
+
+    With `fewest_samples`, y may be a capture with that many rows or more for each row of x, give
+    or take the tenth that a delay may add.
+    """
+    found: dict[str, Side] = {}
+    rows: dict[str, int] = {}
     for side, arrays in sides.items():
         parts = []
         for name, values in arrays.items():
             parts += _parts(values, source + name, as_input=pilots and side == "x")
             rows[name] = len(parts[-1].values)
         counts = ", ".join(f"{name} has {count}" for name, count in rows.items())
-        require(len(set(rows.values())) == 1, f"{source}the rows don't pair up: {counts}")
+        lengths = {len(part.values) for part in parts}
+        ratio = max(lengths) / next(iter(rows.values()))
+        is_capture = round(ratio) >= (fewest_samples or math.inf) and len(sides) == 2
+        fits = ratio == 1 or (is_capture and abs(ratio / round(ratio) - 1) <= 0.1)
+        require(len(lengths) == 1 and fits, f"{source}the rows don't pair up: {counts}")
         found[side] = (
             parts[0] if len(parts) == 1 else Side(*map(np.hstack, zip(*parts, strict=True)))
         )
@@ -178,3 +192,8 @@ def checked_samples(x: Any, y: Any, z: Any = None) -> Samples:
 def checked_pilots(x: Any, y: Any) -> Samples:
     """As `checked_samples`, but x is what was sent: booleans are 0 and 1, and text is refused."""
     return joined({"x": {"x": x}, "y": {"y": y}}, "", pilots=True)
+
+
+def checked_capture(tx: Any, rx: Any) -> Samples:
+    """As `checked_samples`, but rx may have a whole number of rows for each row of tx."""
+    return joined({"x": {"tx": tx}, "y": {"rx": rx}}, "", fewest_samples=1)

@@ -197,7 +197,9 @@ class SampleFile:
             f"{self.name}: the files skip lines in different places, so their rows may not pair up",
         )
         source = f"{content.source}" * (len(self.files) == 1)
-        samples = joined(found, source and f"{source}: ", self.is_pilots)
+        samples = joined(
+            found, source and f"{source}: ", self.is_pilots, None if self.is_pilots else 2
+        )
         parts = [
             _described(side, list(found[side]), getattr(samples, side)) for side in self.wanted
         ]

@@ -60,7 +60,11 @@ class MiTask(Task):
 
         seeds = range(self.config.seed, self.config.seed + self.config.trials)
         settings = FitSettings(**self.settings["train"] or {})
-        found = information_of(self.samples, self.method, seeds, self.device, settings, resumably)
+        found = information_of(
+            self.samples, self.method, seeds, self.device, settings, resumably, with_rate=True
+        )
+        for note in found.notes:
+            print(note)
         yield from self.rows(found.quantities)
         yield self.row("cpu_seconds", time.process_time() - started, unit="s")
 

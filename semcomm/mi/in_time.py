@@ -1,0 +1,80 @@
+"""What rows that depend on their neighbours change in an estimate."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from semcomm.errors import require
+from semcomm.memory.detection import Memory, correlation_time, find_memory, noise_time
+from semcomm.memory.rate import RATE_NEEDS, as_numbers, fits_capture, rate_of
+from semcomm.mi.folds import FOLDS
+from semcomm.mi.method import Information
+from semcomm.result import Result
+from semcomm.runs.device import fast_arithmetic
+from semcomm.samples import Samples, Side
+
+BLOCK_TIMES, MIN_BLOCK = 20, 100  # a block's length, in correlation times and in rows
+MIN_INDEPENDENT = 100  # rows; with fewer, chance alone can explain any value
+
+
+class Dependence(NamedTuple):
+    memory: Memory = Memory()
+    block: int = 1  # rows that stay in one fold together
+    slowest: float = 1.0  # rows for each independent one, in the slowest series
+    shared: float = 1.0  # the same for the faster of x and y, which limits chance relations
+
+    def widened(self, found: Information, rows: int, columns: int) -> Information:
+        """Sampling error grows by √slowest, and chance has only rows / shared rows to average."""
+        if not self.memory:
+            return found
+        chance = 2 * columns * (self.shared - 1) / rows
+        below = math.inf if rows < MIN_INDEPENDENT * self.shared else found.below + chance
+        stderr = found.stderr * math.sqrt(self.slowest)
+        return found._replace(stderr=stderr, below=below, above=found.above + chance)
+
+
+def dependence_of(sides: list[Side]) -> Dependence:
+    """Of x and y, where a third side counts with x."""
+    x, y, *condition = map(as_numbers, sides)
+    x = np.hstack([x, *condition])
+    if not (memory := find_memory(x, y)):
+        return Dependence()
+    times = correlation_time(x), correlation_time(y)
+    slowest = max(*times, noise_time(x, y))
+    block = min(max(MIN_BLOCK, int(BLOCK_TIMES * min(times))), len(x) // FOLDS)
+    return Dependence(memory, block, slowest, min(times))
+
+
+def _rate(samples: Samples, seeds: range) -> Result:
+    x, y = as_numbers(samples.x), as_numbers(samples.y)
+    with fast_arithmetic():
+        found = [rate_of(x, y, seed) for seed in seeds]
+    return replace(found[0], quantities=sum((each.quantities for each in found), ()))
+
+
+def rate_of_oversampled(samples: Samples, seeds: range) -> Result:
+    """With several rows of y for each row of x, there is no information of one row."""
+    found = _rate(samples, seeds)
+    require(
+        found.low > 0,
+        f"the rows don't pair up: x has {len(samples.x.values)}, y has {len(samples.y.values)}, "
+        "and y is no oversampled capture of x either",
+    )
+    return found
+
+
+def with_memory(by_row: Result, memory: Memory, samples: Samples, seeds: range | None) -> Result:
+    """Says what was found. With `seeds`, the rate comes first, and the interval is the rate's."""
+    if not memory:
+        return by_row
+    note = f"These rows have memory: {memory}. `estimate` is the information of one row alone"
+    if samples.z is not None or not fits_capture(as_numbers(samples.x), as_numbers(samples.y)):
+        return replace(by_row, notes=(f"{note}. For a rate, {RATE_NEEDS}, and no z.",))
+    if seeds is None:
+        return replace(by_row, notes=(f"{note}; semcomm.information_rate gives the rate.",))
+    rate = _rate(samples, seeds)
+    own = [replace(q, metric=q.metric.replace("interval", "estimate")) for q in by_row.quantities]
+    notes = (f"{note}, and `rate` that of each row in the stream.", *rate.notes)
+    return replace(rate, quantities=(*rate.quantities, *own), notes=notes)
