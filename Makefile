@@ -13,7 +13,7 @@ ARGS ?=
 export SEMCOMM_OUT := $(OUT)
 BIN := .venv/bin
 READY := .venv/installed
-CAPACITY := table1 table2 peak inputs inputs-peak estimators estimators-init channels
+CAPACITY := table1 table2 peak inputs inputs-peak estimators estimators-init channels memory
 TEXT := bleu-snr mi-weight mi-trace mi-ablation bandwidth
 EXPERIMENTS := $(CAPACITY) mi-benchmark $(TEXT) domain
 
@@ -71,6 +71,7 @@ pages: $(READY)
 ## peak           11   both input families under peak constraints
 ## inputs         3    learned inputs over the optimal ones
 ## channels       30   black boxes, pilots, fading, MIMO, memory and feedback
+## memory         30   intersymbol interference, coloured noise, bursts and phase noise
 $(CAPACITY) domain: $(READY)
 	$(sweep)
 	$(publish)

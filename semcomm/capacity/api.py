@@ -25,7 +25,9 @@ from semcomm.capacity.reference import Reference, reference_for
 from semcomm.capacity.result import CapacityResult, law_table
 from semcomm.capacity.search import CapacitySearch, Evaluation, SearchSettings
 from semcomm.capacity.trials import Trial, trace_of
+from semcomm.capacity.with_memory import result_with_memory
 from semcomm.estimators import Estimator
+from semcomm.memory.streams import StreamInput
 from semcomm.randomness import Rng
 from semcomm.result import Flag, Quantity
 from semcomm.runs.device import fast_arithmetic, select_device
@@ -52,7 +54,7 @@ def channel_capacity(
     peak: float | None = None,
     nonnegative: bool | None = None,
     snr_db: float | None = None,
-    model: str | InputModel | None = None,
+    model: str | InputModel | StreamInput | None = None,
     estimator: str | Estimator | ExactSolver | None = None,
     seed: int = 0,
     trials: int = 1,
@@ -85,6 +87,9 @@ def channel_capacity(
     method = choose_method(channel, *copy.deepcopy((model, estimator)), train, evaluation)
     problem, place = Problem(channel, constraint, method, seed, trials), select_device(device)
     with fast_arithmetic(), torch.enable_grad():
+        if (found := result_with_memory(problem, place)) is not None:
+            return found
+        assert not isinstance(method, StreamInput)
         reference = reference_for(problem, place)
         if isinstance(method, ExactSolver):
             return _solved(reference)

@@ -14,7 +14,18 @@ def require_fit(channel: Channel, model: InputModel, estimator: Estimator) -> No
     is_scalar = channel.input_dim == 1
     can_move = channel.differentiable or not model.needs_score or estimator.gives_log_ratio
     for fits, part, reason, choices in (
-        (model.has_memory or not channel.memory, model, "a channel with memory", "model=nit_lstm"),
+        (
+            model.has_memory or not channel.memory,
+            model,
+            "a channel with memory",
+            "model=nit_lstm or stream",
+        ),
+        (
+            channel.is_stepped or not channel.memory,
+            model,
+            "a channel without `step`",
+            "model=stream",
+        ),
         (
             model.keeps_to_support or channel.support is None,
             model,

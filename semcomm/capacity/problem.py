@@ -16,6 +16,7 @@ from semcomm.channels import Channel, MatrixChannel
 from semcomm.errors import UserError, require
 from semcomm.estimators import Estimator
 from semcomm.fitted.measured import Pilots
+from semcomm.memory.streams import StreamInput
 from semcomm.samples import checked_pilots
 
 DEFAULT_SNR_DB = 10.0
@@ -103,7 +104,7 @@ class Search:
 
 def choose_method(
     channel: Channel, model: Any, estimator: Any, train: Any, evaluation: Any
-) -> Search | ExactSolver:
+) -> Search | ExactSolver | StreamInput:
     """Whatever isn't given is what the channel prefers, or else the input model."""
     preferred = channel.defaults("capacity")
     estimator = estimator or preferred.get("estimator")
@@ -111,7 +112,9 @@ def choose_method(
         estimator = _part("estimator", estimator, (Estimator, ExactSolver))
         if isinstance(estimator, ExactSolver):
             return estimator
-    model = _part("model", model or preferred["model"], InputModel)
+    model = _part("model", model or preferred["model"], (InputModel, StreamInput))
+    if isinstance(model, StreamInput):
+        return model
     preferred = model.defaults("capacity") | preferred
     estimator = _part("estimator", estimator or preferred["estimator"], Estimator)
     preferred = estimator.defaults("capacity") | preferred
@@ -143,9 +146,18 @@ class Problem:
 
     channel: Channel
     constraint: Constraint
-    method: Search | ExactSolver
+    method: Search | ExactSolver | StreamInput
     seed: int = 0
     trials: int = 1
+
+    @property
+    def samples(self) -> int:
+        """How many fresh ones the reported value rests on."""
+        return (
+            self.method.evaluation.samples
+            if isinstance(self.method, Search)
+            else Evaluation.samples
+        )
 
     def __post_init__(self) -> None:
         channel, method = self.channel, self.method
@@ -162,6 +174,9 @@ class Problem:
             grid_points(channel, self.constraint, 2, torch.device("cpu"))
         if isinstance(method, ExactSolver):
             _require_solvable(channel, self.constraint)
+            return
+        if isinstance(method, StreamInput):
+            method.check(channel, self.constraint)
             return
         require_fit(channel, method.model, method.estimator)
         sizes = self.trials, method.settings.batch_size, method.evaluation.samples

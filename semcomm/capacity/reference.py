@@ -9,7 +9,7 @@ from torch import nn
 from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.exact import ExactSolver, GridTooLarge, Referee
 from semcomm.capacity.grid import Grid
-from semcomm.capacity.problem import Problem
+from semcomm.capacity.problem import Problem, Search
 from semcomm.channels import Channel
 from semcomm.channels.laws import Bracket
 from semcomm.fitted.measured import Pilots
@@ -93,7 +93,7 @@ def _from_pilots(pilots: Pilots, constraint: Constraint, grid: Grid, rng: Rng) -
 def reference_for(problem: Problem, device: torch.device) -> Reference:
     channel, method = problem.channel, problem.method
     if isinstance(channel, Pilots):
-        model = None if isinstance(method, ExactSolver) else method.model
+        model = method.model if isinstance(method, Search) else None
         grid = model if isinstance(model, Grid) else Grid()
         return _from_pilots(channel, problem.constraint, grid, Rng(problem.seed, device, "pilots"))
     if isinstance(method, ExactSolver):

@@ -1,7 +1,7 @@
 """What `channel_capacity` returns."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,8 @@ class CapacityResult(Result):
 
     learned_input: pd.DataFrame | None = None  # each trial's law, with its seed
     optimal_input: pd.DataFrame | None = None  # where the channel's law or a fitted one gives it
-    notes: tuple[str, ...] = ()
+    spectrum: pd.DataFrame | None = None  # each trial's input power by frequency, with memory
+    labels: dict[str, Any] = field(default_factory=dict)  # what ran, where memory changed that
     trace: tuple[Quantity, ...] = ()
     networks: dict[str, nn.Module] = field(default_factory=dict)  # input, critic and channel
 
@@ -46,12 +47,9 @@ class CapacityResult(Result):
         return laws[laws["seed"] == laws["seed"].iloc[0]].drop(columns="seed")
 
     def plot(self) -> "Figure":
-        """The learned input law, over the optimal one where that is known."""
+        """The learned input law, over the optimal one where that is known, and any spectrum."""
         from semcomm.reports.capacity_figures import input_figure  # matplotlib is slow to import
 
         learned = None if self.learned_input is None else self.input_law
         title = f"{self.value:.4g} nats" + f" ({self.flag})" * bool(self.flag)
-        return input_figure(learned, self.optimal_input, title)
-
-    def __repr__(self) -> str:
-        return "\n".join([super().__repr__(), *self.notes])
+        return input_figure(learned, self.optimal_input, title, self.spectrum)

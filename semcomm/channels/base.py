@@ -7,10 +7,18 @@ from typing import Any
 from torch import Tensor
 
 from semcomm.channels.laws import Bracket, Law, Limits, Solver
+from semcomm.errors import require
 from semcomm.parts import Part
 from semcomm.randomness import Rng
 
 MAX_DIMENSIONS = 16
+
+
+def checked_memory(memory: bool | str) -> bool | str:
+    require(
+        memory in ("auto", True, False), f"channel.memory is {memory}; choose auto, true or false"
+    )
+    return memory if memory == "auto" else bool(memory)
 
 
 def power_at(snr_db: float | None) -> dict[str, float]:
@@ -24,6 +32,7 @@ class Channel(Part, ABC):
     differentiable = True  # whether the output has a gradient in the input
     reports_gain = False  # whether the output's last column is a known factor on the input
     memory = 0  # numbers that `step` carries from one symbol to the next
+    stated_memory: bool | str = "auto"  # True or False, where the user spares it the test
     feedback = False
     support: Tensor | None = None  # (n, input_dim): the only inputs that it takes, if it has such
     likelihood: Any = None  # a `Mixture` fitted to samples, if the channel is such a model
@@ -37,6 +46,11 @@ class Channel(Part, ABC):
         """One symbol of each stream, and the next state (trials, streams, memory)."""
         return self.sample(x, rng), state
 
+    @property
+    def is_stepped(self) -> bool:
+        """Whether its memory lies in `step`. Otherwise `sample` takes its rows in time order."""
+        return bool(self.memory) and type(self).step is not Channel.step
+
     def limits(self, snr_db: float | None) -> dict[str, float | bool]:
         """The fields of `Constraint` that the channel sets at this SNR."""
         return {}
@@ -49,7 +63,8 @@ class Channel(Part, ABC):
         if task != "capacity":
             return {}
         if self.memory:
-            return {"model": "nit_lstm"}
+            can_learn = self.is_stepped and self.differentiable and self.input_dim == 1
+            return {"model": "nit_lstm" if can_learn else "stream"}
         # A few hundred points can't fill several dimensions.
         needs_grid = self.support is not None or (self.input_dim == 1 and not self.differentiable)
         return {"model": "grid" if needs_grid else "nit"}

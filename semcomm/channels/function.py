@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from semcomm.channels.base import Channel
+from semcomm.channels.base import Channel, checked_memory
 from semcomm.errors import UserError, explain, require
 from semcomm.parts import Range
 from semcomm.randomness import Rng
@@ -44,6 +44,7 @@ def _shown(row: np.ndarray) -> str:
 class FunctionChannel(Channel):
     """y = target(x, **arguments), for x of shape (n, input_dim). y has n rows; complex will do.
 
+    Rows are in time order, and each call is a new stream. A test finds any `memory`.
     NumPy's global generator is seeded for each call, and then put back. A function with a
     parameter `rng` gets a seeded `numpy.random.Generator` there.
     """
@@ -55,7 +56,10 @@ class FunctionChannel(Channel):
         target: str | Callable | None,
         input_dim: Annotated[int, Range(1, 16)] = 1,
         arguments: dict[str, Any] | None = None,
+        memory: bool | str = "auto",
     ) -> None:
+        self.stated_memory = checked_memory(memory)
+        self.memory = int(self.stated_memory is True)
         if not target:
             raise UserError("channel.target is not set: add channel.target=my_module.my_channel")
         self.function = _resolve(target) if isinstance(target, str) else target

@@ -13,6 +13,14 @@ def gaussian(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return x + rng.normal(size=x.shape)
 
 
+def coloured_noise(x: np.ndarray, rng: np.random.Generator, pole: float = 0.9) -> np.ndarray:
+    """Noise of unit variance that keeps `pole` times its last value: a channel with memory."""
+    from scipy.signal import lfilter  # slow to import, and the others don't need it
+
+    fresh = np.sqrt(1 - pole**2) * rng.normal(size=x.shape)
+    return x + lfilter([1], [1, -pole], fresh, axis=0)
+
+
 def photon_counter(x: np.ndarray, rng: np.random.Generator, dark: float = 0.0) -> np.ndarray:
     """Poisson counts, for x ≥ 0."""
     return rng.poisson(x + dark)

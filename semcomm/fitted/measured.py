@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from semcomm.channels import Channel
-from semcomm.channels.base import MAX_DIMENSIONS
+from semcomm.channels.base import MAX_DIMENSIONS, checked_memory
 from semcomm.channels.laws import Limits
 from semcomm.errors import UserError, require
 from semcomm.estimators.fitting import Estimate
@@ -51,7 +51,9 @@ class Pilots(Channel):
         samples: Samples,
         model: str = "mixture",
         steps: Annotated[int, Range(1, 10**7)] = 2000,
+        memory: bool | str = "auto",
     ) -> None:
+        self.samples, self.stated_memory = samples, checked_memory(memory)
         require(model in MODELS, f"channel.model is {model!r}; choose {' or '.join(MODELS)}")
         self.family, self.steps = MODELS[model], steps
         self.x, self.y = torch.tensor(samples.x.values).float(), torch.tensor(samples.y.values)
@@ -101,9 +103,10 @@ class Measured(Pilots):
         y_path: str | None = None,
         model: str = "mixture",
         steps: Annotated[int, Range(1, 10**7)] = 2000,
+        memory: bool | str = "auto",
     ) -> None:
         self.source = PilotFile(path, x, y, x_path=x_path, y_path=y_path)
-        super().__init__(self.source.read(), model, steps)
+        super().__init__(self.source.read(), model, steps, memory)
         self.description = self.source.description
 
     @property

@@ -32,6 +32,7 @@ def write_report(source: Path, target: Path) -> str:
         write_text(target / name, "\n".join(render(table, style) for table in tables) + remark)
     capacity_figures.draw_rates(summary, target / "capacity")
     capacity_figures.draw_inputs(runs, target / "inputs")
+    capacity_figures.draw_spectra(runs, target / "spectrum")
     text_figures.draw_quality(summary, target / "bleu")
     text_figures.draw_bandwidth(summary, target / "bandwidth")
     text_figures.draw_information(trace, target / "information")

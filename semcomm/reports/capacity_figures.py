@@ -1,6 +1,7 @@
 """Estimates beside the true capacity, and learned inputs over the optimal ones."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 
 import matplotlib
@@ -89,11 +90,25 @@ def _draw_laws(axes: Axes, learned: pd.DataFrame | None, optimal: pd.DataFrame |
     (_draw_scalar if all("x" in law for law in laws.values()) else _draw_vector)(axes, laws)
 
 
-def input_figure(learned: pd.DataFrame | None, optimal: pd.DataFrame | None, title: str) -> Figure:
+def _draw_spectrum(axes: Axes, spectrum: pd.DataFrame) -> None:
+    first = spectrum[spectrum["seed"] == spectrum["seed"].iloc[0]]
+    axes.plot(first["frequency"], first["power"], color=COLOURS[1], label="learned spectrum")
+    axes.set(xlabel="frequency (cycles a symbol)", ylabel="input power", xlim=(0, 0.5))
+    axes.set_ylim(0, 1.1 * first["power"].max())
+
+
+def input_figure(
+    learned: pd.DataFrame | None,
+    optimal: pd.DataFrame | None,
+    title: str,
+    spectrum: pd.DataFrame | None = None,
+) -> Figure:
     """One law, with columns x (or x1, x2, ...) and probability, over the optimal one."""
     with matplotlib.rc_context(STYLE):
-        figure = Figure((5, 3.4), layout="constrained")
-        axes = figure.subplots()
+        figure = Figure((5 if spectrum is None else 8, 3.4), layout="constrained")
+        axes = figure.add_subplot(1, 1 + (spectrum is not None), 1)
+        if spectrum is not None:
+            _draw_spectrum(figure.add_subplot(1, 2, 2), spectrum)
         _draw_laws(axes, learned, optimal)
         axes.set_title(title)
         handles, texts = axes.get_legend_handles_labels()
@@ -110,9 +125,13 @@ def _draw_input(axes: Axes, run: RunFolder) -> None:
     if learned is not None:
         learned = learned[learned["seed"] == learned["seed"].iloc[0]]
     _draw_laws(axes, learned, optimal)
+
+
+def _name(axes: Axes, run: RunFolder) -> None:
     row = read_results(run / "results.csv").iloc[0]
     setting = "snr_db" if pd.notna(row["snr_db"]) else "constraint"
-    extra = [f"\n{key}={value}" for key, value in run.record["swept"].items() if "." in key]
+    swept = run.record["swept"].items()
+    extra = [f"\n{key}={value}" for key, value in swept if "." in key or key == "case"]
     axes.set_title(
         describe(row, ["channel", setting, "model", "estimator"]) + "".join(extra), wrap=True
     )
@@ -148,15 +167,27 @@ def _draw_scalar(axes: Axes, laws: dict[str, pd.DataFrame]) -> None:
 
 
 def draw_inputs(runs: list[RunFolder], stem: Path) -> None:
-    """A panel for each run's first trial."""
-    runs = [
-        run for run in runs if any(run.path.glob("*input*.csv")) and (run / "results.csv").is_file()
-    ]
+    _panel_for_each(runs, "*input*.csv", stem, _draw_input)
+
+
+def draw_spectra(runs: list[RunFolder], stem: Path) -> None:
+    def draw(axes: Axes, run: RunFolder) -> None:
+        _draw_spectrum(axes, pd.read_csv(run / "spectrum.csv"))
+
+    _panel_for_each(runs, "spectrum.csv", stem, draw)
+
+
+def _panel_for_each(
+    runs: list[RunFolder], files: str, stem: Path, draw: Callable[[Axes, RunFolder], None]
+) -> None:
+    """Of the first trial of each run that has such files."""
+    runs = [run for run in runs if any(run.path.glob(files)) and (run / "results.csv").is_file()]
     if not 0 < len(runs) <= MAX_PANELS:
         return
     columns = min(len(runs), 3 if len(runs) % 3 == 0 else 4)
     with panels(stem, math.ceil(len(runs) / columns), columns, (3.4, 2.3)) as grid:
         for axes, run in zip(grid.flat, runs, strict=False):
-            _draw_input(axes, run)
+            draw(axes, run)
+            _name(axes, run)
         for axes in grid.flat[len(runs) :]:
             axes.remove()

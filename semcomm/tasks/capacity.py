@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from semcomm.capacity.api import channel_capacity
@@ -14,6 +15,7 @@ from semcomm.channels import Channel
 from semcomm.errors import require
 from semcomm.estimators import Estimator
 from semcomm.files import fingerprint, write_text
+from semcomm.memory.streams import StreamInput
 from semcomm.runs.checkpoints import save_weights
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
@@ -24,7 +26,7 @@ from semcomm.tasks.base import Group, Settings, Task
 class CapacityTask(Task):
     groups: ClassVar = {
         "channel": Group(Channel, "awgn"),
-        "model": Group(InputModel),
+        "model": Group((InputModel, StreamInput)),
         "estimator": Group((Estimator, ExactSolver)),
     }
     sections: ClassVar = {"constraint": Limits, "train": SearchSettings, "eval": Evaluation}
@@ -82,6 +84,7 @@ class CapacityTask(Task):
             **self.settings["constraint"],
             **self.method,
         )
+        self.labels = replace(self.labels, **result.labels)
         for note in result.notes:
             print(note, file=sys.stderr)
         if "critic" in result.networks:
@@ -89,6 +92,7 @@ class CapacityTask(Task):
         for name, network in result.networks.items():
             save_weights(folder / f"{name}.safetensors", network)
         laws = {"input_law": result.learned_input, "optimal_input": result.optimal_input}
+        laws["spectrum"] = result.spectrum
         for name, law in laws.items():
             if law is not None:
                 write_text(folder / f"{name}.csv", law.to_csv(index=False, lineterminator="\n"))

@@ -1,0 +1,2 @@
+# Square QAM, uniform or from a learned source.
+_target_: semcomm.memory.constellations.Qam

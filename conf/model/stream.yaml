@@ -1,0 +1,2 @@
+# For memory, without a gradient: a Gaussian process or a Markov source, whichever is better.
+_target_: semcomm.memory.search.BestStream
