@@ -31,7 +31,7 @@ def test_a_run_folder_is_complete(semcomm):
     law = pd.read_csv("run/input_law.csv").query("seed == 5")
     assert law["probability"] @ law["x"] ** 2 <= 10**0.2 * (1 + 1e-9)
     record = json.loads(Path("run/run.json").read_text())
-    assert (record["format_version"], record["status"], record["seed"]) == (1, "finished", 5)
+    assert (record["format_version"], record["status"], record["seed"]) == (2, "finished", 5)
     assert all(
         Path("run", name).stat().st_size for name in ("inputs.png", "inputs.pdf", "table.tex")
     )
