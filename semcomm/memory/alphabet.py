@@ -1,5 +1,6 @@
 """Inputs from a finite set, and the Markov source that sends them."""
 
+from scipy.special import gammaln
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +10,8 @@ import pandas as pd
 from semcomm.memory.blocks import Blocks, shifted
 
 MAX_SYMBOLS = 1024
+PRIOR_COUNTS = (0.01, 0.1, 1, 10, 1000)  # for each symbol
+ORDER_COST = 5  # nats of evidence that each further symbol of memory must bring
 MAX_CONTEXTS = 64  # longer patterns, such as a PRBS, count as random, which is what they stand for
 
 
@@ -44,20 +47,22 @@ class MarkovSource:
 
     @classmethod
     def fit(cls, blocks: Blocks, size: int, highest: int | None = None) -> Self:
-        """Counts, of the order that codes these symbols most briefly, tables included."""
+        """Counts under a Dirichlet prior, with the order and the prior of the greatest evidence."""
         assert blocks.symbols is not None
         orders = [0, 1, *(k for k in range(2, 7) if size**k <= MAX_CONTEXTS)]
-        best = None
+        best, source = -np.inf, cls(np.full((1, size), 1 / size), 0)
         for order in orders if highest is None else [k for k in orders if k <= highest]:
             seen = blocks.middle(patterns(blocks.symbols, size, range(order + 1)))
             counts = np.bincount(seen, minlength=size ** (order + 1)).reshape(-1, size)
-            base = (counts.sum(0) + 0.5) / (counts.sum() + size / 2)
-            table = (counts + base) / (counts.sum(1, keepdims=True) + 1)
-            length = -(counts * np.log(table)).sum() + 2 * np.count_nonzero(counts)
-            if best is None or length < best[0]:
-                best = length, cls(table, order)
-        assert best is not None
-        return best[1]
+            counts = counts * (blocks.distinct_rows / blocks.rows)
+            totals, base, is_seen = counts.sum(1, keepdims=True), source.marginal, counts > 0
+            for weight in size * np.array(PRIOR_COUNTS):
+                prior = np.broadcast_to(weight * base, counts.shape)
+                evidence = (gammaln((counts + prior)[is_seen]) - gammaln(prior[is_seen])).sum()
+                evidence -= (gammaln(totals + weight) - gammaln(weight)).sum() + ORDER_COST * order
+                if evidence > best:
+                    best, source = evidence, cls((counts + prior) / (totals + weight), order)
+        return source
 
     def contexts(self, symbols: np.ndarray) -> np.ndarray:
         return patterns(symbols, self.size, range(1, self.order + 1))

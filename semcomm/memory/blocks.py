@@ -1,5 +1,6 @@
 """A capture cut into blocks of time, and what every receiver does with them."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ class Blocks:
     symbols: np.ndarray | None  # (blocks, time): x's place in its alphabet, if it has one
     outcomes: np.ndarray | None  # the same for y
     margin: int
+    period: float = math.inf  # of x, where it is a test pattern that repeats
 
     @classmethod
     def cut(
@@ -44,11 +46,16 @@ class Blocks:
 
     def __getitem__(self, index: slice | np.ndarray) -> Self:
         symbols, outcomes = (s if s is None else s[index] for s in (self.symbols, self.outcomes))
-        return type(self)(self.x[index], self.y[index], symbols, outcomes, self.margin)
+        return type(self)(self.x[index], self.y[index], symbols, outcomes, self.margin, self.period)
 
     @property
     def rows(self) -> int:
         return len(self) * (self.x.shape[1] - 2 * self.margin)
+
+    @property
+    def distinct_rows(self) -> float:
+        """A model with as many weights could learn x by heart."""
+        return min(self.rows, self.period)
 
     def middle(self, series: np.ndarray) -> np.ndarray:
         """(blocks, time, ...) -> (rows, ...), without the margins."""

@@ -29,7 +29,7 @@ class Equaliser:
     ) -> None:
         self.feedback = feedback
         x_size, y_size = blocks.x.shape[2] * feedback, blocks.y.shape[2]
-        taps = min(MAX_TAPS, blocks.rows // ROWS_PER_TAP)
+        taps = min(MAX_TAPS, int(blocks.distinct_rows) // ROWS_PER_TAP)
         most = max(0, min((taps - y_size) // (2 * y_size + x_size), blocks.margin * 2 // 3))
         self.reach = most if reach is None else min(reach, most)
         self._solve(blocks, turn, np.ones(blocks.x.shape[:2]))
@@ -71,7 +71,7 @@ class Equaliser:
         factor = linalg.cholesky(gram[np.ix_(order, order)], lower=True)[-size:]
         counts = [int((distances <= reach).sum()) for reach in range(self.reach + 1)]
         errors = [factor[:, count:] @ factor[:, count:].T for count in counts]
-        costs = np.linalg.slogdet(errors)[1] + 2.5 * size * np.array(counts) / rows
+        costs = np.linalg.slogdet(errors)[1] + 2.5 * size * np.array(counts) / min(rows, blocks.period)
         self.reach = int(costs.argmin())
         kept = np.flatnonzero(distances <= self.reach)
         self.taps = linalg.solve(gram[np.ix_(kept, kept)], gram[kept, -size:], assume_a="sym")

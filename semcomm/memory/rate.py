@@ -1,5 +1,6 @@
 """The information rate of a capture: what was sent and what was received, in time order."""
 
+from dataclasses import replace
 import functools
 import math
 import operator
@@ -29,6 +30,7 @@ RATE_NEEDS = (
 MAX_OUTCOMES = 64
 CONTEST_ROWS = 260_000  # the winner alone scores the rest
 LABEL_COLUMNS = 4
+MIN_NETWORK_PERIOD = 16_000  # a network could learn a shorter test pattern by heart
 SPIKY = 0.8
 MAX_REACH, MAX_SHARE = 0.1, 0.02  # an interval that reaches further than both is flagged
 
@@ -100,6 +102,14 @@ def _streams(x: np.ndarray) -> list[np.ndarray]:
     return np.hsplit(x, 2) if excess < 6 * math.sqrt(2 * joint.size) + 1e-3 * len(x) else [x]
 
 
+def _period(x: np.ndarray) -> float:
+    """After how many rows x repeats itself, if it does."""
+    shifts = np.arange(1, len(x) - 64)
+    for row in range(64):
+        shifts = shifts[x[shifts + row, 0] == x[row, 0]]
+    return next((int(k) for k in shifts[:8] if np.array_equal(x[k:], x[:-k])), math.inf)
+
+
 def _spikiness(columns: np.ndarray) -> float:
     """ln(deviation / median size) of what a signal's past can't predict. A Gaussian has 0.39."""
     rows = columns[:50_000]
@@ -109,7 +119,8 @@ def _spikiness(columns: np.ndarray) -> float:
 
 
 def _stream_densities(x: np.ndarray, y: np.ndarray, rng: Rng, networks: bool) -> Densities:
-    symbols, outcomes = _symbols_of(x), codes_of(y, MAX_OUTCOMES)
+    symbols, outcomes, period = _symbols_of(x), codes_of(y, MAX_OUTCOMES), _period(x)
+    networks = networks and period >= MIN_NETWORK_PERIOD
     x, y = _scaled(x), _scaled(y if outcomes is not None else _without_outliers(y))
     points = None
     # A band-limited waveform may be all but predictable between rare jumps, and then no model of it
@@ -128,7 +139,8 @@ def _stream_densities(x: np.ndarray, y: np.ndarray, rng: Rng, networks: bool) ->
         step = (min(len(x), CONTEST_ROWS) - 2 * margin) // length * length
         for start in range(0, len(x) - 2 * margin - length + 1, step):
             part = whole[start : start + step + 2 * margin]
-            yield Blocks.cut((length, margin), part.x, part.y, part.symbols, part.outcomes)
+            cut = Blocks.cut((length, margin), part.x, part.y, part.symbols, part.outcomes)
+            yield replace(cut, period=period)
 
     remaining = pieces()
     standing = hold_contest(next(remaining), signals, 3 if len(x) < 30_000 else 2, rng)

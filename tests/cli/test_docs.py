@@ -19,6 +19,7 @@ PAGES = [
     "capacity",
     "text",
     "mi",
+    "memory",
     "files",
     "running",
     "run-folders",
@@ -44,11 +45,23 @@ def test_shell_examples_run(page, tmp_path, text_file):
     assert list(tmp_path.glob("outputs/*/results.csv"))
 
 
-def test_the_python_example_runs():
-    (example,) = blocks("your-own.md", "python")
-    scope = {}
-    exec(example, scope)
-    assert scope["result"].estimate.value.item() == pytest.approx(scope["truth"].lower, abs=0.01)
+def test_the_python_page_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first, options, parts = scopes = {}, {}, {}
+    for example, scope in zip(blocks("python.md", "python"), scopes, strict=True):
+        exec(example, scope)
+    assert first["result"].value == pytest.approx(first["result"]["upper_estimate"], abs=0.02)
+    assert (tmp_path / "input.png").exists()
+    assert options["found"].low < 0.3466 < options["found"].high
+    assert parts["result"].estimate.value.item() == pytest.approx(parts["truth"].lower, abs=0.01)
+
+
+def test_the_results_pages_are_those_of_their_csvs(monkeypatch):
+    monkeypatch.syspath_prepend(DOCS.parent / "scripts")
+    import results_pages
+
+    for page in (DOCS / "results").glob("*.md"):
+        assert results_pages.render(page.name) == page.read_text(encoding="utf-8"), "run make pages"
 
 
 def test_the_python_example_for_data_sets_runs():

@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
-from scipy.signal import lfilter
+from scipy.signal import lfilter, max_len_seq
 
 import semcomm as library
 from semcomm.errors import UserError
@@ -79,6 +79,17 @@ def test_two_polarisations_that_mix():
 def test_a_markov_source_carries_only_its_entropy_rate():
     x = np.cumsum(np.random.default_rng(0).random(20_000) < 0.1) % 2
     assert quick_rate(x, x) == pytest.approx(-0.1 * np.log(0.1) - 0.9 * np.log(0.9), abs=0.015)
+
+
+def test_a_repeated_test_pattern_is_not_learned_by_heart():
+    x = np.tile(2.0 * max_len_seq(7)[0] - 1, 100)
+    y = x + np.random.default_rng(0).normal(size=len(x))
+    assert library.information_rate(x, y).value == pytest.approx(0.3368, abs=0.02)
+
+
+def test_a_large_alphabet_carries_no_more_than_its_entropy():
+    x = np.random.default_rng(0).integers(32, size=(26_000, 2))
+    assert quick_rate(x, x) == pytest.approx(np.log(1024), abs=0.01)
 
 
 def test_an_untidy_front_end_loses_nothing():
