@@ -103,16 +103,19 @@ def fit_receivers(
 ) -> dict[str, Receiver]:
     """Every receiver that may suit these blocks, by name."""
     row, linear = Filter(blocks, feedback=False, reach=0), Filter(blocks, feedback=False)
+    feedback = Filter(blocks, feedback=True)
     if tracker := PhaseTracker.fit(blocks, linear.equaliser):
-        linear = Filter(blocks, feedback=False, tracker=tracker)
-    feedback = Filter(blocks, feedback=True, tracker=tracker)
+        # Coloured noise or a nonlinearity can look like drift, and feedback may undo those better.
+        tracked = Filter(blocks, feedback=True, tracker=tracker)
+        if tracked.equaliser.log_volume < feedback.equaliser.log_volume:
+            linear, feedback = Filter(blocks, feedback=False, tracker=tracker), tracked
     if entropy.source is not None:
         return dict(_for_symbols(blocks, signals, entropy.source, [row, linear, feedback], rng))
     # Without feedback, a filter's errors would be charged again for all that they have in common.
     found: dict[str, Receiver] = {"one row": GaussianError(row), LINEAR[0]: GaussianError(feedback)}
     found[LINEAR[1]] = HistogramError(blocks, feedback)
     if signals.networks:
-        if tracker is None and blocks.y.shape[2] <= MAX_POLYNOMIAL_COLUMNS:
+        if feedback.tracker is None and blocks.y.shape[2] <= MAX_POLYNOMIAL_COLUMNS:
             polynomial = PolynomialFilter(blocks)
             found["a memory polynomial"] = GaussianError(polynomial)
             if polynomial.equaliser.log_volume < feedback.equaliser.log_volume - POLYNOMIAL_GAIN:

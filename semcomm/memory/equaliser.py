@@ -66,6 +66,10 @@ class Equaliser:
             both *= np.sqrt(blocks.middle(weights[group]))[:, None]
             gram, rows = gram + both.T @ both, rows + len(both)
         gram = gram / rows + RIDGE * np.eye(len(gram))
+        # A prior of unit variance on the taps. Without it, they would boost a band that is all
+        # but empty in these rows, and fail wherever the signal jumps.
+        noise = np.linalg.inv(np.linalg.inv(gram)[-size:, -size:]).trace() / size
+        gram[np.diag_indices(len(distances))] += noise / rows
         # With the nearest features first, one Cholesky factor holds the errors of every reach.
         order = np.r_[distances.argsort(kind="stable"), len(distances) + np.arange(size)]
         factor = linalg.cholesky(gram[np.ix_(order, order)], lower=True)[-size:]
