@@ -4,6 +4,8 @@ OUT ?= outputs
 EUROPARL ?=
 # A folder of .npz sets and their truth.csv. Without it, mi-benchmark draws its own.
 MI_SETS ?=
+# The folder of the measured captures that docs/results/memory.md names. Without it, memory skips them.
+CAPTURES ?=
 # Where jobs run, such as LAUNCH=hydra/launcher=joblib or LAUNCH=hydra/launcher=submitit_slurm.
 LAUNCH ?=
 # More overrides, such as ARGS=budget=smoke. With any, results aren't copied to docs/results.
@@ -15,7 +17,7 @@ BIN := .venv/bin
 READY := .venv/installed
 CAPACITY := table1 table2 peak inputs inputs-peak estimators estimators-init channels memory
 TEXT := bleu-snr mi-weight mi-trace mi-ablation bandwidth
-EXPERIMENTS := $(CAPACITY) mi-benchmark $(TEXT) domain
+EXPERIMENTS := $(CAPACITY) captures mi-benchmark $(TEXT) domain
 
 sweep = $(BIN)/semcomm experiment=$@ "out=$(OUT)/$@" $(LAUNCH) $(ARGS)
 publish = $(if $(ARGS),,$(BIN)/python scripts/publish.py $@ "$(OUT)/$@")
@@ -78,6 +80,12 @@ $(CAPACITY) domain: $(READY)
 estimators: estimators-init
 inputs: inputs-peak
 channels: pilots
+memory: captures
+
+captures: $(READY)
+	$(BIN)/python scripts/captures.py "$(OUT)/$@" $(LAUNCH) $(ARGS) \
+		$(if $(CAPTURES),--measured "$(CAPTURES)")
+	$(publish)
 
 pilots: $(READY)
 	$(BIN)/python scripts/draw_pilots.py "$(OUT)/pilots"

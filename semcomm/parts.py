@@ -11,7 +11,7 @@ import pkgutil
 import typing
 from collections.abc import Callable, Iterable, Mapping
 from importlib import resources
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import yaml
 
@@ -31,6 +31,7 @@ class Range(NamedTuple):
 
 
 POSITIVE = Range(1e-12, 1e12)
+BaseKeys = Annotated[Any, "passed on to the base class, which keeps its defaults"]
 
 
 class Part:
@@ -73,16 +74,23 @@ def unknown_key(key: str, known: Iterable[str]) -> str:
 
 
 def parameters(target: Callable) -> dict[str, inspect.Parameter]:
-    """A constructor's named arguments, with those that its **keywords pass on to a base class."""
+    """A constructor's named arguments, with those that its **keywords may pass to a base class.
+
+    The base's defaults count only behind `**keys: BaseKeys`, since a subclass may set its own.
+    """
     found: dict[str, inspect.Parameter] = {}
+    keeps_defaults = True
     for base in target.__mro__[:-1] if isinstance(target, type) else [target]:
         if isinstance(base, type) and "__init__" not in vars(base):
             continue
         listed = inspect.signature(base).parameters.values()
-        named = [p for p in listed if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
-        found |= {p.name: p for p in named if p.name not in found}
-        if not any(p.kind == p.VAR_KEYWORD for p in listed):
+        for p in listed:
+            if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY):
+                found.setdefault(p.name, p if keeps_defaults else p.replace(default=p.empty))
+        keywords = [p for p in listed if p.kind == p.VAR_KEYWORD]
+        if not keywords:
             break
+        keeps_defaults &= keywords[0].annotation == BaseKeys
     return found
 
 

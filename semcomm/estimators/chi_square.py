@@ -1,7 +1,7 @@
 """The chi-square bound: Theorem 3 of the capacity paper, on histograms."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated
 
 import torch
 from torch import Tensor
@@ -12,7 +12,7 @@ from semcomm.estimators import bounds
 from semcomm.estimators.base import Assessment, Estimator, Negatives, score_against
 from semcomm.estimators.bounds import Scores
 from semcomm.estimators.features import MOMENTUM, View
-from semcomm.parts import Range
+from semcomm.parts import BaseKeys, Range
 from semcomm.randomness import Rng
 
 RANGE_IN_DEVIATIONS = 2.5
@@ -31,7 +31,7 @@ class ChiSquare(Estimator):
     headroom = 2.0
     edges: Tensor  # (trials, 2, 2): lowest and highest edge, for x and y
 
-    def __init__(self, bins: Annotated[int, Range(2, 4096)] = 64, **critic: Any) -> None:
+    def __init__(self, bins: Annotated[int, Range(2, 4096)] = 64, **critic: BaseKeys) -> None:
         super().__init__(**critic)
         require(bins >= 2, f"estimator.bins is {bins}; it must be at least 2")
         self.bins = bins

@@ -1,6 +1,6 @@
 """DINE with memory (Tsur, Aharoni, Goldfeld and Permuter): the rate of directed information."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +11,7 @@ from semcomm.estimators import bounds
 from semcomm.estimators.base import Assessment
 from semcomm.estimators.dine import Dine
 from semcomm.estimators.features import View
-from semcomm.parts import Range
+from semcomm.parts import BaseKeys, Range
 from semcomm.randomness import Rng
 
 STREAMS = 64  # sequences that run side by side
@@ -32,7 +32,7 @@ class DineLstm(Dine):
     typical: Tensor  # (trials, 2, 1, CONTEXT): the mean context of the last batch
     visible: Tensor  # (2, 1, size): the features that each LSTM reads
 
-    def __init__(self, memory: Annotated[int, Range(1, 1024)] = 16, **critic: Any) -> None:
+    def __init__(self, memory: Annotated[int, Range(1, 1024)] = 16, **critic: BaseKeys) -> None:
         super().__init__(**critic)
         self.memory = memory
 

@@ -12,7 +12,7 @@ from semcomm.estimators import bounds
 from semcomm.estimators.base import Estimator, Negatives, score_against
 from semcomm.estimators.bounds import Scores
 from semcomm.estimators.features import View
-from semcomm.parts import POSITIVE, Range
+from semcomm.parts import POSITIVE, BaseKeys, Range
 from semcomm.randomness import Rng
 
 
@@ -22,7 +22,7 @@ class Mine(Estimator):
     replayable = True
     log_average: Tensor
 
-    def __init__(self, decay: Annotated[float, Range(0, 1)] = 0.9, **critic: Any) -> None:
+    def __init__(self, decay: Annotated[float, Range(0, 1)] = 0.9, **critic: BaseKeys) -> None:
         super().__init__(**critic)
         require(0 < decay < 1, f"estimator.decay is {decay}; it must lie between 0 and 1")
         self.decay = decay
@@ -49,7 +49,7 @@ class Smile(Estimator):
 
     replayable = True
 
-    def __init__(self, tau: Annotated[float, POSITIVE] = 10.0, **critic: Any) -> None:
+    def __init__(self, tau: Annotated[float, POSITIVE] = 10.0, **critic: BaseKeys) -> None:
         super().__init__(**critic)
         self.tau = tau
 
@@ -87,7 +87,7 @@ class JensenShannon(Estimator):
 
     replayable = True
 
-    def __init__(self, reverse: bool = False, **critic: Any) -> None:
+    def __init__(self, reverse: bool = False, **critic: BaseKeys) -> None:
         super().__init__(**critic)
         self.reverse = reverse
 
@@ -111,7 +111,7 @@ class Classifier(Estimator):
         self,
         smoothing: Annotated[float, Range(0, 1)] = 0.01,
         odds: Annotated[float, Range(0.001, 1e6)] = 16.0,
-        **critic: Any,
+        **critic: BaseKeys,
     ) -> None:
         super().__init__(**critic)
         require(0 <= smoothing < 1, f"estimator.smoothing is {smoothing}; it must lie in [0, 1)")
@@ -147,7 +147,7 @@ class InfoNce(Estimator):
         self,
         candidates: Annotated[int, Range(2, 8192)] = 256,
         negatives: Annotated[int, Range(1, 1024)] = 15,
-        **critic: Any,
+        **critic: BaseKeys,
     ) -> None:
         super().__init__(negatives=negatives, **critic)
         require(candidates >= 2, f"estimator.candidates is {candidates}; it must be at least 2")

@@ -1,11 +1,11 @@
 """Inputs from a finite set, and the Markov source that sends them."""
 
-from scipy.special import gammaln
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import gammaln
 
 from semcomm.memory.blocks import Blocks, shifted
 

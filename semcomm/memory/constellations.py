@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from semcomm.channels import Channel
 from semcomm.errors import require
 from semcomm.memory.alphabet import MAX_SYMBOLS, MarkovSource, patterns
 from semcomm.memory.streams import Bench, Draw, Limits, Process, StreamInput
-from semcomm.parts import Range
+from semcomm.parts import BaseKeys, Range
 
 MAX_BRANCHES = 16  # contexts × symbols of a source with memory; each must be seen often
 ROUNDS = 8
@@ -113,7 +113,10 @@ class Pam(StreamInput):
     dimensions = 1
 
     def __init__(
-        self, order: Annotated[int, Range(2, MAX_SYMBOLS)] = 2, shaping: str = "none", **rest: Any
+        self,
+        order: Annotated[int, Range(2, MAX_SYMBOLS)] = 2,
+        shaping: str = "none",
+        **rest: BaseKeys,
     ) -> None:
         super().__init__(**rest)
         require(
@@ -147,5 +150,5 @@ class Qam(Pam):
 
     dimensions = 2
 
-    def __init__(self, order: Annotated[int, Range(4, MAX_SYMBOLS)] = 16, **rest: Any) -> None:
+    def __init__(self, order: Annotated[int, Range(4, MAX_SYMBOLS)] = 16, **rest: BaseKeys) -> None:
         super().__init__(order, **rest)

@@ -153,7 +153,7 @@ def densities_of(blocks: Blocks, standing: Standing, name: str) -> np.ndarray:
 
 def hold_contest(blocks: Blocks, signals: Signals, folds: int, rng: Rng) -> Standing:
     """Fold k is scored on every `folds`-th run of blocks, and learns from the others."""
-    fold_of = np.arange(len(blocks)) * (4 * folds) // len(blocks) % folds
+    fold_of = np.arange(len(blocks)) * (6 * folds) // len(blocks) % folds
     scores: list[dict[str, np.ndarray]] = []
     lengths = []
     for fold in range(folds):

@@ -8,7 +8,7 @@ from semcomm.memory.blocks import Blocks, windows
 MAX_TAPS = 320
 MAX_FITTED_ROWS = 100_000
 ROWS_PER_TAP = 12
-RIDGE = 1e-11
+RIDGE, TAP_VARIANCE = 1e-11, 0.1
 BURST = 5.0  # a row whose squared error is this many times the usual one counts less
 
 
@@ -66,16 +66,18 @@ class Equaliser:
             both *= np.sqrt(blocks.middle(weights[group]))[:, None]
             gram, rows = gram + both.T @ both, rows + len(both)
         gram = gram / rows + RIDGE * np.eye(len(gram))
-        # A prior of unit variance on the taps. Without it, they would boost a band that is all
+        # A prior on the taps. Without it, they would boost a band that is all
         # but empty in these rows, and fail wherever the signal jumps.
         noise = np.linalg.inv(np.linalg.inv(gram)[-size:, -size:]).trace() / size
-        gram[np.diag_indices(len(distances))] += noise / rows
+        gram[np.diag_indices(len(distances))] += noise / (rows * TAP_VARIANCE)
         # With the nearest features first, one Cholesky factor holds the errors of every reach.
         order = np.r_[distances.argsort(kind="stable"), len(distances) + np.arange(size)]
         factor = linalg.cholesky(gram[np.ix_(order, order)], lower=True)[-size:]
         counts = [int((distances <= reach).sum()) for reach in range(self.reach + 1)]
         errors = [factor[:, count:] @ factor[:, count:].T for count in counts]
-        costs = np.linalg.slogdet(errors)[1] + 2.5 * size * np.array(counts) / min(rows, blocks.period)
+        costs = np.linalg.slogdet(errors)[1] + 2.5 * size * np.array(counts) / min(
+            rows, blocks.period
+        )
         self.reach = int(costs.argmin())
         kept = np.flatnonzero(distances <= self.reach)
         self.taps = linalg.solve(gram[np.ix_(kept, kept)], gram[kept, -size:], assume_a="sym")

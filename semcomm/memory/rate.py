@@ -1,10 +1,10 @@
 """The information rate of a capture: what was sent and what was received, in time order."""
 
-from dataclasses import replace
 import functools
 import math
 import operator
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -90,7 +90,8 @@ def test_cfg_job_lists_the_keys_of_an_incomplete_command(semcomm):
 def test_a_users_own_experiment_budget_and_class(semcomm):
     files = {
         "lab_channel.py": "from semcomm.channels import Awgn\n"
-        "class Mine(Awgn):\n    def __init__(self, gain=2.0, **rest): super().__init__(**rest)\n",
+        "class Mine(Awgn):\n    def __init__(self, gain=2.0, **rest): "
+        "super().__init__(snr_sets='peak', **rest)\n",
         "conf/channel/mine.yaml": "_target_: lab_channel.Mine\n",
         "conf/budget/tiny.yaml": "task=capacity: {train.steps: 2, train.batch_size: 8}\n",
         "conf/experiment/mine.yaml": "# @package _global_\n"
@@ -104,7 +105,7 @@ def test_a_users_own_experiment_budget_and_class(semcomm):
     assert [job.config.channel.gain for job in jobs] == [1, 3]
     first = jobs[0].config
     assert (first.train.steps, first.train.batch_size, first.names.estimator) == (7, 8, "nwj")
-    assert first.channel.snr_sets == "power"
+    assert jobs[0].make_task().channel.snr_sets == "peak"
 
 
 @pytest.mark.parametrize("name", parts.options("experiment"))
@@ -113,6 +114,7 @@ def test_every_experiment_composes(name):
     pairs = fixtures / "pairs.csv"
     lines = {
         "domain": [[f"run={fixtures / 'deepsc'}"]],
+        "captures": [[f"data.path={pairs}"]],
         "mi-benchmark": [[f"data.path={pairs}"]],
         "channels": [
             [f"case={case}", *[f"channel.path={pairs}"] * ("channel.path" in line)]

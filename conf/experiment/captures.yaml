@@ -1,0 +1,11 @@
+# @package _global_
+# The rate of each of data.path=a.npz,b.npz; scripts/captures.py writes the files and runs it.
+defaults:
+  - override /task: mi
+
+hydra:
+  sweeper:
+    params:
+      seed: 0
+publish:
+  results.csv: captures.csv
