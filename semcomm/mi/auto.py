@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from semcomm.mi import regression, table
 from semcomm.mi.columns import prepared
-from semcomm.mi.features import network_inputs, network_labels, relevant_columns
+from semcomm.mi.features import is_sparse, network_inputs, network_labels, relevant_columns
 from semcomm.mi.folds import FOLDS, random_folds
 from semcomm.mi.method import Fit, Information, Method, Trial, unseen
 from semcomm.mi.networks import Critic, Inputs, Mixture, Network
@@ -59,6 +59,7 @@ class Contest(Fit):
         self.rows = len(x.values)
         self.folds = random_folds(self.rows, trial.seed, trial.device, trial.block)
         self.relevant = [relevant_columns(*self.sides), relevant_columns(*self.sides[::-1])]
+        self.is_sparse = list(map(is_sparse, self.sides, self.relevant))
         self.scores: dict[str, Score | None] = {}  # None for a candidate that stood aside
         self.history: dict[int, float] = {}
         self.design = cache(self._design)
@@ -71,11 +72,10 @@ class Contest(Fit):
     def _tensors(self, *arrays: np.ndarray) -> list[Tensor]:
         return [torch.from_numpy(array).to(self.trial.device) for array in arrays]
 
-    def _inputs(self, side: int) -> Inputs:
+    def _inputs(self, side: int, narrow: bool = False) -> Inputs:
         columns = self.sides[side]
-        numbers, labels = self._tensors(
-            network_inputs(columns, self.relevant[side]), network_labels(columns)
-        )
+        inputs = network_inputs(columns, self.relevant[side], narrow and self.is_sparse[side])
+        numbers, labels = self._tensors(inputs, network_labels(columns))
         return numbers, labels
 
     def _designs(self, given: int) -> Iterator[regression.Design]:
@@ -119,10 +119,10 @@ class Contest(Fit):
         build = partial(Mixture, self._inputs(given), base, start, self.width)
         return self._trained(given, build, self.best.held_out + GAIN)
 
-    def _critic(self) -> Score | None:
+    def _critic(self, narrow: bool = False) -> Score | None:
         if self.best.held_out > MAX_CONTRAST:
             return None
-        inputs, normal = [self._inputs(0), self._inputs(1)], [s.normal for s in self.sides]
+        inputs, normal = [self._inputs(s, narrow) for s in (0, 1)], [s.normal for s in self.sides]
         build = partial(Critic, inputs, self._tensors(*normal), self.folds, self.width)
         return self._trained(0, build, self.best.held_out - 0.1)
 
@@ -149,6 +149,8 @@ class Contest(Fit):
             given = max(sizes, key=lambda given: (-sizes[given], self.design(given)[2]))
             yield "mixture", partial(self._mixture, given)
         yield "critic", self._critic
+        if any(self.is_sparse):  # irrelevant columns cost rows that finer detail needs
+            yield "narrow critic", partial(self._critic, narrow=True)
 
     @torch.no_grad()
     def run(self, checkpoint: Callable[[], None]) -> Information:

@@ -45,17 +45,25 @@ def network_labels(side: Columns) -> np.ndarray:
     return merged
 
 
-def network_inputs(side: Columns, relevant: np.ndarray) -> np.ndarray:
+def is_sparse(side: Columns, relevant: np.ndarray) -> bool:
+    """Whether a few of many numbers matter by themselves."""
+    return 0 < len(relevant) < MAX_RELEVANT < side.normal.shape[1]
+
+
+def network_inputs(side: Columns, relevant: np.ndarray, narrow: bool = False) -> np.ndarray:
     """(rows, m) in float32: the numbers on both scales, and the side's mean and power.
 
     Offsets and gains act through those two, and a network is slow to form them from many columns.
+    If `narrow`, the other numbers enter through those two alone.
     """
     standard = 3 * np.arcsinh(side.standard / 3)
     differs = (_standardised(standard) * _standardised(side.normal)).mean(0) < 0.99
-    parts = [side.normal, standard[:, differs]]
+    kept = np.isin(range(len(differs)), relevant) | (not narrow)
+    parts = [side.normal[:, kept], standard[:, kept & differs]]
     if side.normal.shape[1] > 1:
         power = np.square(side.standard).mean(1, keepdims=True)
         parts += [standard.mean(1, keepdims=True), np.log(power + 0.5)]
-    if side.normal.shape[1] > 2 * len(relevant) or side.normal.shape[1] <= 2:
+    # Waves find a wiggly curve in one column. Among a few columns that all matter, they overfit.
+    if not narrow and (len(kept) > 2 * len(relevant) or len(kept) <= 2):
         parts.append(_waves(side.normal[:, relevant], WAVES))
     return np.hstack([_standardised(part).astype(np.float32) for part in parts])
