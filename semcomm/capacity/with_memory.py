@@ -1,6 +1,7 @@
 """Channels with memory: testing for it, and the rate of the best stream that a search finds."""
 
 import statistics
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -63,7 +64,7 @@ def _flag(value: float, stderr: float, reference: Reference, model: StreamInput)
 
 
 def _streamed(problem: Problem, model: StreamInput, device: torch.device) -> CapacityResult:
-    reference = reference_for(problem, device)
+    reference, started = reference_for(problem, device), time.process_time()
     quantities, rates, laws, spectra, notes = [], [], [], [], list(reference.notes)
     for seed in range(problem.seed, problem.seed + problem.trials):
         bench = Bench(problem.channel, problem.constraint, seed, device)
@@ -94,6 +95,7 @@ def _streamed(problem: Problem, model: StreamInput, device: torch.device) -> Cap
         frequency, power = spectrum(drawn.inputs)
         spectra.append(pd.DataFrame({"seed": seed, "frequency": frequency, "power": power}))
         notes.append(f"The input is {process.name}: {rate.notes[0]}")
+    seconds = (time.process_time() - started) / problem.trials
     numbers = [(rate.value, rate.low, rate.high, rate.stderr) for rate in rates]
     value, low, high, stderr = map(statistics.fmean, zip(*numbers, strict=True))
     if reference.truth and model.seeks_capacity:
@@ -101,7 +103,11 @@ def _streamed(problem: Problem, model: StreamInput, device: torch.device) -> Cap
     return CapacityResult(
         *(value, low, high, stderr),
         flag=max(rate.flag for rate in rates),
-        quantities=(*quantities, *reference.quantities),
+        quantities=(
+            *quantities,
+            *reference.quantities,
+            Quantity("cpu_seconds_per_trial", seconds, unit="s"),
+        ),
         learned_input=pd.concat(laws, ignore_index=True),
         spectrum=pd.concat(spectra, ignore_index=True),
         notes=tuple(dict.fromkeys(notes)),
