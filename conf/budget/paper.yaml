@@ -23,6 +23,7 @@ task=text:
   train.validations: 80
   train.validation_sentences: 3000
 model=nit:
+  estimator: mine
   model.learning_rate: 1.0e-4
 estimator=chi2:
   estimator.width: 64

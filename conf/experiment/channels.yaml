@@ -1,6 +1,6 @@
 # @package _global_
-# Black boxes, pilots, fading, MIMO and memory, where the capacity is known. `make channels` first
-# draws the pilots.
+# Black boxes, pilots, fading, MIMO and memory, where the capacity is known, and a fibre.
+# `make channels` first draws the pilots.
 hydra:
   sweeper:
     params:
@@ -18,6 +18,30 @@ cases:
   function-poisson-30:
     channel=function channel.target=semcomm.examples.simulators.photon_counter
     channel.arguments.dark=1 constraint.peak=30 constraint.nonnegative=true
+  function-awgn-minus20:
+    channel=function channel.target=semcomm.examples.simulators.gaussian
+    constraint.power=0.01
+  function-awgn-80:
+    channel=function channel.target=semcomm.examples.simulators.gaussian
+    constraint.power=1e8
+  function-awgn-microvolts:
+    channel=function channel.target=semcomm.examples.simulators.gaussian
+    channel.arguments.deviation=1e-6 constraint.power=1e-11
+  function-flash:
+    channel=function channel.target=semcomm.examples.simulators.gaussian
+    constraint.mean=0.02 constraint.nonnegative=true
+  function-exponential-3:
+    channel=function channel.target=semcomm.examples.simulators.exponential
+    constraint.mean=3 constraint.nonnegative=true
+  function-exponential-10:
+    channel=function channel.target=semcomm.examples.simulators.exponential
+    constraint.mean=10 constraint.nonnegative=true
+  function-uniform-10:
+    channel=function channel.target=semcomm.examples.simulators.uniform
+    constraint.peak=10
+  function-cauchy-10:
+    channel=function channel.target=semcomm.examples.simulators.cauchy
+    constraint.power=10
   mixture-awgn_peak-10:
     channel=measured channel.path="${oc.env:SEMCOMM_OUT,outputs}/pilots/awgn_peak-10-${seed}.npz"
     channel.model=mixture
@@ -38,8 +62,13 @@ cases:
     channel.model=gan
   poisson-3: channel=poisson channel.dark=0 constraint.peak=3
   poisson-30: channel=poisson channel.dark=1 constraint.peak=30
+  awgn-minus20: channel=awgn snr_db=-20
+  awgn-80: channel=awgn snr_db=80
+  awgn-uniform-40: channel=awgn model=nit model.seed_distribution=uniform snr_db=40
   rayleigh-0: channel=rayleigh snr_db=0
   rayleigh-10: channel=rayleigh snr_db=10
+  rayleigh-25: channel=rayleigh snr_db=25
+  rayleigh-40: channel=rayleigh snr_db=40
   rayleigh_noncoherent-0: channel=rayleigh_noncoherent snr_db=0
   rayleigh_noncoherent-10: channel=rayleigh_noncoherent snr_db=10
   rician-10: channel=rician snr_db=10
@@ -47,6 +76,9 @@ cases:
   mimo-4x4-15:
     channel=mimo channel.matrix=[[1,0.5,0,0.3],[0.2,0.8,0.4,0],[0,0.3,0.2,0.1],[1,1,0,0.5]]
     snr_db=15
+  fibre-30: channel=fibre constraint.power=30
+  fibre-100: channel=fibre constraint.power=100
+  fibre-1000: channel=fibre constraint.power=1000
   ma1-0: channel=ma1 snr_db=0
   ma1-feedback-0: channel=ma1 channel.feedback=true snr_db=0
   ma1-10: channel=ma1 snr_db=10

@@ -1,5 +1,8 @@
 # @package _global_
 # Every estimator on AWGN, when the input starts far from the optimum.
+defaults:
+  - override /model: nit
+
 trials: 5
 hydra:
   sweeper:

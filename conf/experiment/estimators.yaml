@@ -1,5 +1,8 @@
 # @package _global_
 # Every estimator on AWGN.
+defaults:
+  - override /model: nit
+
 trials: 10
 hydra:
   sweeper:

@@ -1,5 +1,8 @@
 # @package _global_
 # The capacity paper's Figure 2: inputs learned on AWGN, here from a uniform seed.
+defaults:
+  - override /model: nit
+
 model:
   seed_distribution: uniform
 hydra:

@@ -1,5 +1,8 @@
 # @package _global_
 # The capacity paper's Table I: AWGN.
+defaults:
+  - override /model: nit
+
 trials: 10
 hydra:
   sweeper:

@@ -5,7 +5,6 @@ import math
 import statistics
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -96,11 +95,27 @@ def channel_capacity(
         return _searched(problem, method, reference, place, watch)
 
 
-def _result(reference: Reference, headline: list[Quantity], **fields: Any) -> CapacityResult:
-    flags, solved = {quantity.flag for quantity in headline}, reference.solved
+def _result(
+    reference: Reference, value: float, ends: list[float], found: list[Quantity], **fields: Any
+) -> CapacityResult:
+    """`ends` are values that the interval must hold, and `found` the search's own numbers."""
+    truth, solved = reference.truth, reference.solved
+    ends = [*ends, *(reference.interval or ()), *((truth.lower, truth.upper) if truth else ())]
+    low, high = max(min(ends), 0.0), max(*ends, 0.0)
+    quantities = [quantity for quantity in found if quantity.metric in RATES]
+    if reference.interval and math.isfinite(value):
+        quantities += [Quantity("interval_low", low), Quantity("interval_high", high)]
+    quantities += reference.quantities
+    quantities += [quantity for quantity in found if quantity.metric not in RATES]
+    headline = ("estimate", "achieved") if found else ("lower",)
+    flags = {quantity.flag for quantity in quantities if quantity.metric in headline}
     has_law = solved is not None and len(solved.points)
     return CapacityResult(
+        value,
+        low,
+        high,
         flag=next((flag for flag in WORST_FIRST if flag in flags), ""),
+        quantities=tuple(quantities),
         optimal_input=law_table(solved.points, solved.probability) if solved and has_law else None,
         notes=tuple(reference.notes),
         networks=reference.networks | fields.pop("networks", {}),
@@ -110,16 +125,9 @@ def _result(reference: Reference, headline: list[Quantity], **fields: Any) -> Ca
 
 def _solved(reference: Reference) -> CapacityResult:
     assert reference.solved is not None
-    low, high = max(0.0, reference.solved.lower), max(0.0, reference.solved.upper)
-    return _result(
-        reference,
-        [quantity for quantity in reference.quantities if quantity.metric == "lower"],
-        value=(low + high) / 2,
-        low=low,
-        high=high,
-        kind="estimate" if reference.truth is None else "exact",
-        quantities=tuple(reference.quantities),
-    )
+    ends = [max(0.0, reference.solved.lower), max(0.0, reference.solved.upper)]
+    kind = "estimate" if reference.truth is None else "exact"
+    return _result(reference, sum(ends) / 2, ends, [], kind=kind)
 
 
 def _mean(quantities: list[Quantity], metric: str) -> tuple[float, float]:
@@ -151,7 +159,7 @@ def _searched(
         method.evaluation.samples,
     )
     result = search.run(watch(search)) if watch else search.run()
-    seconds = Quantity("cpu_seconds_per_trial", (time.process_time() - started) / len(seeds))
+    seconds = (time.process_time() - started) / len(seeds)
 
     found, laws = [], []
     for index, seed in enumerate(seeds):
@@ -167,21 +175,14 @@ def _searched(
     value, stderr = _mean(found, "estimate")
     upper, upper_stderr = _mean(found, "upper_estimate")
     ends = [value - STANDARD_ERRORS * stderr, value + STANDARD_ERRORS * stderr]
-    ends += [upper + STANDARD_ERRORS * upper_stderr] * math.isfinite(upper)
-    ends += [reference.truth.lower, reference.truth.upper] if reference.truth else []
+    if math.isfinite(upper):  # one that lies below the estimate is off by at least as much
+        ends.append(value + abs(upper - value) + STANDARD_ERRORS * math.hypot(stderr, upper_stderr))
     return _result(
         reference,
-        [quantity for quantity in found if quantity.metric in ("estimate", "achieved")],
-        value=value,
-        low=max(min(ends), 0.0),
-        high=max(ends),
+        value,
+        ends,
+        [*found, Quantity("cpu_seconds_per_trial", seconds, unit="s")],
         stderr=stderr,
-        quantities=(
-            *(quantity for quantity in found if quantity.metric in RATES),
-            *reference.quantities,
-            *(quantity for quantity in found if quantity.metric not in RATES),
-            replace(seconds, unit="s"),
-        ),
         learned_input=pd.concat(laws, ignore_index=True) if laws else None,
         trace=trace_of(result.trace, seeds),
         networks={"input": method.model, "critic": method.estimator},

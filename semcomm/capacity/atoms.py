@@ -1,6 +1,6 @@
 """A discrete input: learned mass points and probabilities, merged and pruned."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import torch
 from torch import Tensor, nn
@@ -48,6 +48,10 @@ class Atoms(InputModel):
         )
         self.count, self.learning_rate = count, learning_rate
         self.merge_divergence, self.prune_below = merge_divergence, prune_below
+
+    def defaults(self, task: str) -> dict[str, Any]:
+        """Merging compares outputs far from their own input, where only a critic is trained."""
+        return {"estimator": "mine"}
 
     def numbers(self, batch_size: int) -> int:
         return self.count * SAMPLES_PER_ATOM

@@ -1,4 +1,4 @@
-"""Constraints on the input, in units of the noise's deviation."""
+"""Constraints on the input, in the input's own unit."""
 
 import math
 from dataclasses import dataclass
@@ -11,8 +11,7 @@ from semcomm.errors import require
 
 AUDIT_TOLERANCE = 1e-9
 RESCALING_ROUNDS = 4
-MIN_LIMIT = 1e-8
-MAX_LIMITS = {"power": 1e12, "mean": 1e6, "peak": 1e6}  # beyond, float32 loses the noise
+MAX_SIZE = 1e24  # of an input, and the inverse is the least: float32 must hold its gradients too
 
 
 @dataclass(frozen=True)
@@ -34,10 +33,11 @@ class Constraint:
             "or constraint.peak",
         )
         for name, limit in self.limits.items():
+            most = MAX_SIZE**2 if name == "power" else MAX_SIZE
             require(
-                MIN_LIMIT <= limit <= MAX_LIMITS[name],
+                1 / most <= limit <= most,
                 f"constraint.{name} is {limit:g}; it must be positive, "
-                f"from {MIN_LIMIT:g} to {MAX_LIMITS[name]:g}",
+                f"from {1 / most:g} to {most:g}",
             )
         require(
             self.mean is None or self.nonnegative,
@@ -71,6 +71,15 @@ class Constraint:
         return min([*roots, self.interval[1]])
 
     @property
+    def largest(self) -> float:
+        return 1.5 * self.scale
+
+    @property
+    def unit(self) -> float:
+        """A power of two near `scale`. Dividing by it is exact, and keeps squares in range."""
+        return 2.0 ** round(math.log2(self.scale))
+
+    @property
     def power_alone(self) -> float | None:
         """The power, if there is no other limit."""
         return self.power if self.limits.keys() == {"power"} and not self.nonnegative else None
@@ -80,9 +89,14 @@ class Constraint:
         shares = [x**order / limit for order, limit in self.moments.items()]
         return np.array(shares).reshape(-1, len(x))
 
-    def oversized(self, shaped: Tensor) -> Tensor:
-        """Standard values made a little too large, so that the limits bind from the first step."""
-        return 1.5 * self.scale * (shaped + 0.5 if self.nonnegative else shaped)
+    def oversized(self, shaped: Tensor, size: Tensor | float | None = None) -> Tensor:
+        """Standard values made a little too large, so that the limits bind from the first step.
+
+        That is at the size `largest`, which is the default.
+        """
+        return (self.largest if size is None else size) * (
+            shaped + 0.5 if self.nonnegative else shaped
+        )
 
     def shrinkage(self, raw: Tensor, probability: Tensor) -> Tensor:
         """The factor s ≤ 1, (trials, 1), at which clip(s raw) meets every moment limit.
@@ -90,10 +104,11 @@ class Constraint:
         Scaling comes before clipping, so that mass can sit at the peak. Each round solves for s
         with the clipped points held fixed; every round's s is feasible, and larger than the last.
         """
-        high = self.interval[1]
-        size = raw.clamp(min=0) if self.nonnegative else raw.abs()
+        high = self.interval[1] / self.unit
+        size = (raw.clamp(min=0) if self.nonnegative else raw.abs()) / self.unit
         factor = torch.ones_like(raw[:, :1])
         for order, limit in self.moments.items():
+            limit /= self.unit**order
             moment = probability * size**order
             allowed = (limit / moment.sum(1, keepdim=True).clamp(min=limit)) ** (1 / order)
             for _ in range(RESCALING_ROUNDS if self.peak is not None else 0):
@@ -112,7 +127,7 @@ class Constraint:
         """
         if raw.ndim == 3:
             raw = raw.clamp(min=0) if self.nonnegative else raw
-            length = (raw.square().sum(2) + 1e-30).sqrt()
+            length = ((raw / self.unit).square().sum(2) + 1e-30).sqrt() * self.unit
             return raw * (self.enforce(length, probability) / length)[..., None]
         return (raw * self.shrinkage(raw, probability)).clamp(*self.interval)
 

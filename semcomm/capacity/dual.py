@@ -2,7 +2,7 @@
 
 For any output law q and multipliers λ ≥ 0, C ≤ max_x [D(p(· | x)‖q) - Σ λ (cost(x) - 1)]. In their
 method, q is the true channel's output for a learned input, x runs over a grid, and each divergence
-is a Donsker-Varadhan value on true samples. Here the critic is a fitted mixture's log ratio.
+is a Donsker-Varadhan value on true samples. Here the critic is the fitted channel's log ratio.
 """
 
 import torch
@@ -10,7 +10,7 @@ from torch import Tensor
 
 from semcomm.capacity.grid import GridSolution
 from semcomm.channels import Channel
-from semcomm.estimators.fitting import Estimate
+from semcomm.estimators.base import Estimate
 from semcomm.randomness import Rng
 
 FINALISTS = 8
@@ -20,23 +20,25 @@ MAX_AT_ONCE = 2**15  # vector outputs, whose likelihoods are found one by one
 
 def _objective(grid: GridSolution, channel: Channel, counts: Tensor, rng: Rng) -> Estimate:
     """The dual objective at each point (m,), from `counts` fresh outputs of each."""
-    points, costs, mixture, solution = grid
+    cells, costs, fit, solution = grid
+    points = cells.centres
     probability = torch.from_numpy(solution.probability).to(rng.device)
     sender = torch.repeat_interleave(counts)
-    cells = mixture.cells.of(channel.sample(points[sender][None], rng)[0])
+    y = cells.outputs(sender, channel, rng)
     total, square, partition = probability.new_zeros(3, len(points))
-    size = len(cells) if cells.shape[1] == 1 else MAX_AT_ONCE
-    for own, part in zip(sender.split(size), cells.split(size), strict=True):
-        listed, place = mixture.cells.distinct(part)
-        ratio = mixture.likelihoods(points, listed) + 1e-250
+    size = len(y) if y.shape[1] == 1 else MAX_AT_ONCE
+    for own, part in zip(sender.split(size), y.split(size), strict=True):
+        ratio, place = fit.table(points, part)
         ratio /= probability @ ratio
         score = ratio[own, place].log()
         total.index_add_(0, own, score)
         square.index_add_(0, own, score.square())
         # Weighted by their senders' probabilities, the same outputs are a sample of q.
-        partition += ratio @ place.bincount((probability / counts)[own], len(listed))
+        partition += ratio @ place.bincount((probability / counts)[own], ratio.shape[1])
     mean = total / counts
-    charge = torch.from_numpy(solution.multipliers @ (costs - 1)).to(mean)
+    charge = torch.from_numpy(solution.multipliers @ (costs - 1) - cells.bonus - fit.chance).to(
+        mean
+    )
     variance = (square / counts - mean.square()).clamp(min=0) / counts
     return Estimate(mean - partition.log() - charge, variance.sqrt())
 
@@ -47,12 +49,14 @@ def upper_estimate(grid: GridSolution, channel: Channel, samples: int, rng: Rng)
 
     The largest of many noisy values is too large, so the leaders are scored again on more samples.
     """
-    size, samples = len(grid.points), min(samples, MAX_SAMPLES)
-    if grid.mixture.outputs > 1:
+    size, samples = len(grid.cells.centres), min(samples, MAX_SAMPLES)
+    if grid.fit.outputs > 1:
         samples //= 8
     even = torch.full((size,), max(32, samples // size), device=rng.device)
-    leaders = _objective(grid, channel, even, rng).value.topk(min(FINALISTS, size)).indices
     probability = torch.from_numpy(grid.solution.probability).to(rng.device)
+    first = _objective(grid, channel, even, rng).value
+    first[probability.argmax()] = torch.inf  # in case all leaders are so by chance
+    leaders = first.topk(min(FINALISTS, size)).indices
     counts = even // 4 + (probability * samples / 4).long()
     counts[leaders] += samples // (2 * len(leaders))
     value, stderr = (part[leaders] for part in _objective(grid, channel, counts, rng))

@@ -1,103 +1,92 @@
 """An input search that needs no gradient: fit the channel on a grid, and solve the fit exactly."""
 
-import math
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from semcomm.capacity.candidates import grid_points, reach_of
+from semcomm.capacity.cells import InputCells, probe
 from semcomm.capacity.constraints import Constraint
-from semcomm.capacity.inputs import InputLaw, InputModel, sobol_levels
+from semcomm.capacity.inputs import InputLaw, InputModel
 from semcomm.capacity.interior_point import Solution, maximise_information
 from semcomm.channels import Channel
-from semcomm.errors import require
 from semcomm.fitted.base import BATCH
+from semcomm.fitted.histograms import Histograms, misfit
 from semcomm.fitted.mixture import Mixture
 from semcomm.parts import Range
 from semcomm.randomness import Rng
 
-REACH = {1: 64.0, 2: 12.0}  # in units of the allowed mean or deviation; flashes go far
 SAMPLED_OUTPUTS = 8192  # stand in for all cells where the output is a vector
-MAX_CANDIDATES = 2**16
 GAP = 1e-4
-ROUNDING = 1e-3
+REPEATS_PER_STEP, REPEATS = (
+    4,
+    (2**11, 2**14),
+)  # outputs of each input: for a step of the fit; in all
+ROUNDS = 6
+FAINT = 0.1  # nats, below which histograms need more outputs
+MISFIT = 0.003  # nats by which a mixture may miss the outputs before histograms replace it
+STRETCHES = [4.0**k for k in range(7)]  # of the grid's reach
+EDGE, AT_EDGE = 0.8, 0.01  # where the edge starts; the share of a limit that may be spent there
+UNSEEN = 0.05  # nats between the farthest input's outputs and the usual ones
 
 
 class GridSolution(NamedTuple):
-    points: Tensor  # (m, d) float32, each allowed by itself
-    costs: np.ndarray  # (limits, m): each point's moments as shares of their limits
-    mixture: Mixture
-    solution: Solution  # the best law on the points, if the mixture were the channel
+    cells: InputCells
+    costs: np.ndarray  # (limits, m): each cell's moments as shares of their limits
+    fit: Mixture | Histograms
+    solution: Solution  # the best law on the cells, if the fit were the channel
 
 
-def _spread_out(candidates: Tensor, count: int) -> Tensor:
-    """Up to `count` distinct rows. After the shortest, each is the farthest from those before."""
-    ends = [
-        pick(values)
-        for values in (candidates.norm(dim=1), *candidates.T)
-        for pick in (torch.argmin, torch.argmax)
-    ]
-    stride = max(1, len(candidates) // MAX_CANDIDATES)
-    rows = torch.cat([candidates[torch.stack(ends)], candidates[::stride]])
-    chosen, distance = [0], (rows - rows[0]).norm(dim=1)
-    while len(chosen) < count and distance.max() > 0:
-        chosen.append(int(distance.argmax()))
-        distance = distance.minimum((rows - rows[chosen[-1]]).norm(dim=1))
-    picked = rows[chosen]
-    return picked[picked[:, 0].argsort()]
-
-
-def _allowed_pilots(inputs: Tensor, constraint: Constraint, reach: float) -> Tensor:
-    """A constellation that meets a limit but for rounding is shrunk to just inside it."""
-    lengths = inputs.double().norm(dim=1)
-    kept = (lengths <= reach * (1 + ROUNDING)) & (inputs.amin(1) >= constraint.interval[0])
-    inputs, lengths = inputs[kept], lengths[kept]
-    shortest = float(lengths.min()) if len(inputs) else math.inf
-    typical = min((limit ** (1 / k) for k, limit in constraint.moments.items()), default=math.inf)
-    require(
-        inputs.diff(dim=0).any() and shortest <= typical * (1 + ROUNDING),
-        f"the pilots leave no choice of input within {constraint}: raise the limit",
-    )
-    shrink = min(1.0, (1 - ROUNDING) * typical / max(shortest, 1e-300))
-    return inputs * ((1 - 2e-7) * reach / lengths).clamp(max=shrink).float()[:, None]
-
-
-def grid_points(
-    channel: Channel, constraint: Constraint, count: int, device: torch.device
-) -> Tensor:
-    """(m, d): inputs that meet the peak limit and reach far past the moments' typical size."""
-    high = constraint.interval[1]
-    reach = min([high, *(REACH[k] * limit ** (1 / k) for k, limit in constraint.moments.items())])
-    if channel.support is not None:
-        return _spread_out(_allowed_pilots(channel.support.to(device), constraint, reach), count)
-    if channel.input_dim > 1:
-        seeds = torch.special.ndtri(sobol_levels(count, channel.input_dim, device))
-        seeds[0] = 0  # so that some law meets any limit
-        points = (seeds.abs() if constraint.nonnegative else seeds) * constraint.scale
-        return points * (reach * (1 - 1e-6) / points.norm(dim=1, keepdim=True)).clamp(max=1)
-    even = torch.linspace(0 if constraint.nonnegative else -1, 1, count, device=device).double()
-    if constraint.moments:
-        points = constraint.scale * (even * math.asinh(reach / constraint.scale)).sinh()
-    else:  # closer together at the ends, where the best input puts mass
-        half_turn = (math.pi / 2 * even).sin()
-        points = reach * (half_turn.square() if constraint.nonnegative else half_turn)
-    return (points * (1 - 2e-7)).float()[:, None]  # rounding must not pass the peak
-
-
-def _transitions(mixture: Mixture, points: Tensor, rng: Rng) -> np.ndarray:
-    drawn = mixture.draw_cells(points[rng.indices(len(points), SAMPLED_OUTPUTS)[0]], rng)
-    likelihoods = mixture.likelihoods(points, mixture.cells.distinct(drawn)[0]) + 1e-250
+def _by_mixture(cells: InputCells, constraint: Constraint, fit: Mixture, rng: Rng) -> GridSolution:
+    points, costs = cells.centres, cells.costs(constraint)
+    drawn = fit.draw_cells(points[rng.indices(len(points), SAMPLED_OUTPUTS)[0]], rng)
+    rows = fit.likelihoods(points, fit.cells.distinct(drawn)[0]) + 1e-250
     if drawn.shape[1] > 1:  # each sampled output stands for the mass that it was drawn with
-        likelihoods /= likelihoods.mean(0)
-    return (likelihoods / likelihoods.sum(1, keepdim=True)).cpu().numpy()
+        rows /= rows.mean(0)
+    transitions = (rows / rows.sum(1, keepdim=True)).cpu().numpy()
+    return GridSolution(
+        cells, costs, fit, maximise_information(transitions, costs, GAP, cells.bonus)
+    )
+
+
+def _by_histograms(cells: InputCells, constraint: Constraint, fit: Histograms) -> GridSolution:
+    """Chance makes like inputs look different. Each round takes more of that reward away."""
+    costs, bonus = cells.costs(constraint), cells.bonus - fit.chance
+    best = maximise_information(fit.rows, costs, GAP, bonus)
+    for _ in range(0 if _is_mostly_spread(cells, best) else ROUNDS):
+        slope = fit.output_chance(best.probability)[1]
+        best = maximise_information(fit.rows, costs, GAP, bonus + slope)
+    return GridSolution(cells, costs, fit, best)
+
+
+def _is_mostly_spread(cells: InputCells, best: Solution) -> bool:
+    return best.probability @ (cells.bonus > 0) > 0.5
+
+
+def _is_as_good(smooth: GridSolution, rough: GridSolution, y: Tensor) -> bool:
+    """Whether the mixture fits the outputs (m, n, 1), and its law does as well on them."""
+    assert isinstance(smooth.fit, Mixture) and isinstance(rough.fit, Histograms)
+    own, other = smooth.solution.probability, rough.solution.probability
+    rate, best = (rough.fit.rate(p) + p @ rough.cells.bonus for p in (own, other))
+    missed = (own + other) / 2 @ misfit(smooth.fit, smooth.cells.centres, y)
+    return missed < MISFIT and rate > best - min(2 * MISFIT, best / 20)
+
+
+def _is_too_short(solved: GridSolution) -> bool:
+    """Whether the best law leans on the grid's edge, or no input has yet made a difference."""
+    size, best = solved.cells.centres[:, 0].abs().cpu().numpy(), solved.solution
+    spent = solved.costs @ (best.probability * (size > EDGE * size.max()))
+    return spent.max() > AT_EDGE or best.lower * solved.costs.max() < UNSEEN
 
 
 class Grid(InputModel):
     """`count` fixed inputs, twice as many for vectors, with the best probabilities for a model.
 
     The model is a mixture density, fitted for `steps` steps to the channel's outputs at those
-    inputs. Only the law comes from it: the estimator then scores that law on the channel itself.
+    inputs, or their histograms where the mixture misses them. Only the law comes from it: the
+    estimator then scores that law on the channel itself.
     """
 
     replayable = True
@@ -114,39 +103,71 @@ class Grid(InputModel):
         super().__init__()
         self.count, self.steps = count, steps
 
+    def _mixture(self, cells: InputCells, channel: Channel, rng: Rng) -> Mixture:
+        if channel.likelihood is not None:
+            return channel.likelihood
+        index = rng.indices(len(cells.centres), max(4, self.steps // 4) * BATCH)[0]
+        x, y = cells.centres[index], cells.outputs(index, channel, rng)
+        mixture = Mixture(x, y, rng)
+        with torch.enable_grad():
+            mixture.fit(x, y, self.steps, rng)
+        return mixture
+
+    def _solve_scalar(self, channel: Channel, constraint: Constraint, rng: Rng) -> GridSolution:
+        """The grid reaches further for as long as that helps, as it does for rare flashes."""
+        repeats, start = int(np.clip(REPEATS_PER_STEP * self.steps, *REPEATS)), rng.state_dict()
+        for stretch in STRETCHES:
+            points = grid_points(channel, constraint, self.count, rng.device, stretch)
+            cells, y = probe(points, channel, repeats, rng)
+            if y.shape[2] == 1:
+                solved = _by_histograms(cells, constraint, Histograms(y[..., 0]))
+            else:
+                solved = _by_mixture(cells, constraint, self._mixture(cells, channel, rng), rng)
+            if reach_of(constraint, stretch) == constraint.interval[1] or not _is_too_short(solved):
+                break
+        if y.shape[2] == 1 and solved.solution.lower < FAINT:
+            cells, y = probe(points, channel, 4 * repeats, rng)
+            solved = _by_histograms(cells, constraint, Histograms(y[..., 0]))
+        if y.shape[2] > 1 or _is_mostly_spread(cells, solved.solution):
+            return solved
+        rng.load_state_dict(start)  # the mixture doesn't depend on how long the probing took
+        smooth = _by_mixture(cells, constraint, self._mixture(cells, channel, rng), rng)
+        return smooth if _is_as_good(smooth, solved, y) else solved
+
+    @torch.no_grad()
     def solve(self, channel: Channel, constraint: Constraint, rng: Rng) -> GridSolution:
         """For one trial. A channel that is itself a mixture has one solution for all trials."""
         if channel.likelihood is not None and self.known[:2] == (channel, constraint):
             return self.known[2]
+        if channel.input_dim == 1 and channel.support is None:
+            return self._solve_scalar(channel, constraint, rng)
         count = self.count * min(2, channel.input_dim)
-        points = grid_points(channel, constraint, count, rng.device)
-        costs = constraint.costs(points.double().norm(dim=1).cpu().numpy())
-        if channel.likelihood is not None:
-            mixture = channel.likelihood
-        else:
-            x = points[rng.indices(len(points), max(4, self.steps // 4) * BATCH)]
-            with torch.no_grad():
-                x, y = x[0], channel.sample(x, rng)[0]
-            mixture = Mixture(x, y, rng)
-            mixture.fit(x, y, self.steps, rng)
-        with torch.no_grad():
-            transitions = _transitions(mixture, points, rng)
-        solved = GridSolution(points, costs, mixture, maximise_information(transitions, costs, GAP))
+        cells = InputCells.plain(grid_points(channel, constraint, count, rng.device), self.count)
+        solved = _by_mixture(cells, constraint, self._mixture(cells, channel, rng), rng)
         self.known = channel, constraint, solved
         return solved
 
     def build(self, channel: Channel, constraint: Constraint, rng: Rng) -> None:
         self.channel = channel
         self.solutions = [self.solve(channel, constraint, own) for own in rng.each_trial()]
-        found = np.stack([solved.solution.probability for solved in self.solutions])
-        self.register_buffer("points", torch.stack([s.points for s in self.solutions]).double())
-        self.register_buffer("probability", torch.from_numpy(found).to(rng.device))
+        laws = [solved.cells.law(solved.solution.probability) for solved in self.solutions]
+        for name, parts in zip(("points", "probability"), zip(*laws, strict=True), strict=True):
+            self.register_buffer(name, nn.utils.rnn.pad_sequence(list(parts), batch_first=True))
+
+    def load_state_dict(self, state_dict: Any, *arguments: Any, **keys: Any) -> Any:
+        """A law that was found on another device may have another number of points."""
+        for name, law in self.named_buffers():
+            law.resize_(state_dict[name].shape)
+        return super().load_state_dict(state_dict, *arguments, **keys)
+
+    def numbers(self, batch_size: int) -> int:
+        return self.count * 4096
 
     def expected_rate(self, trial: int) -> float:
         return self.solutions[trial].solution.lower
 
     def ceiling(self) -> float:
-        return math.log(self.count) - 1.5
+        return self.solutions[0].cells.ceiling
 
     def sample(self, count: int, rng: Rng) -> Tensor:
         return self.law().sample(count, rng)

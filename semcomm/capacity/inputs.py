@@ -76,7 +76,7 @@ class InputModel(nn.Module, Part, ABC):
     channel: Channel
 
     def defaults(self, task: str) -> dict[str, Any]:
-        return {"estimator": "mine"}
+        return {"estimator": "likelihood"}
 
     @abstractmethod
     def build(self, channel: Channel, constraint: Constraint, rng: Rng) -> None:
@@ -94,8 +94,11 @@ class InputModel(nn.Module, Part, ABC):
         x = self.sample(count, rng)
         return x, self.channel.sample(x, rng)
 
-    def frozen(self) -> Source:
-        """What the critic is scored on, once the parameters have stopped moving."""
+    def frozen(self, rate: float) -> Source:
+        """What the critic is scored on, once the parameters have stopped moving.
+
+        The input carries about `rate` nats, which says how many points its law needs.
+        """
         return _Frozen(self.law(), self.channel)
 
     def batch(self, count: int, rng: Rng) -> Batch:

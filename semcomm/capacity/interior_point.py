@@ -65,12 +65,15 @@ def _longest_step(values: np.ndarray, change: np.ndarray) -> float:
     return min(1.0, TO_BOUNDARY / max(float((-change / values).max()), 1e-300))
 
 
-def maximise_information(transitions: Matrix, costs: np.ndarray, gap: float) -> Solution:
+def maximise_information(
+    transitions: Matrix, costs: np.ndarray, gap: float, bonus: np.ndarray | float = 0.0
+) -> Solution:
     """max I(p) subject to costs @ p ≤ 1, for transitions (inputs, outputs), costs (k, inputs).
 
-    Stops when the dual bound is within `gap` nats of the rate, and returns both.
+    Stops when the dual bound is within `gap` nats of the rate, and returns both. A `bonus`
+    (inputs,) is the nats that each input carries besides, and counts towards the rate.
     """
-    entropies, inputs = row_entropies(transitions), transitions.shape[0]
+    entropies, inputs = row_entropies(transitions) - bonus, transitions.shape[0]
     p = _feasible_start(costs)
     # Complementary pairs: (p, shortfall) for p ≥ 0 and (slack, multipliers) for the costs.
     shortfall, multipliers, level = 0.1 / (inputs * p), np.full(len(costs), 0.5), 0.0

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from semcomm.capacity.constraints import Constraint
-from semcomm.capacity.inputs import InputLaw, InputModel, sobol_levels
+from semcomm.capacity.inputs import InputLaw, InputModel, Source, sobol_levels
+from semcomm.capacity.starts import starting_size
 from semcomm.channels import Channel
 from semcomm.compute.batched import batched_mlp
 from semcomm.errors import require
@@ -22,7 +23,9 @@ SEED_QUANTILES: dict[str, Callable[[Tensor], Tensor]] = {
     "exponential": lambda u: -(-u).log1p() - 1,
 }
 KNOTS = 96
+TAIL = 4.0  # the normal score of the outer knots, where the seed has no Gaussian tails of its own
 LAW_POINTS, VECTOR_LAW_POINTS = 2**14, 2**18
+POINTS_PER_LEVEL, MAX_LAW_POINTS = 128, 2**20  # e^rate levels can be told apart
 MIXING_GAIN = 10.0  # power must move between directions sooner than the network can learn to
 
 
@@ -50,6 +53,7 @@ class Nit(InputModel):
         )
         self.hidden, self.learning_rate = [width] * (layers - 1), learning_rate
         self.quantile = SEED_QUANTILES[seed_distribution]
+        self.learns_tails = seed_distribution != "gaussian"
 
     def numbers(self, batch_size: int) -> int:
         return sum(self.hidden) * (self.hidden[0] + batch_size)
@@ -57,8 +61,13 @@ class Nit(InputModel):
     def build(self, channel: Channel, constraint: Constraint, rng: Rng) -> None:
         self.channel, self.constraint = channel, constraint
         self.trials, self.device, size = rng.trials, rng.device, channel.input_dim
+        self.size = starting_size(channel, constraint, rng)
         self.network = batched_mlp([size, *self.hidden, size], nn.ReLU, rng)
-        if size == 1:
+        self.law_points = LAW_POINTS if size == 1 else VECTOR_LAW_POINTS
+        if size == 1 and self.learns_tails:
+            scores = torch.linspace(-TAIL, TAIL, KNOTS, device=rng.device)
+            self.knots = scores[:, None].expand(rng.trials, -1, -1)
+        elif size == 1:
             self.knots = self.quantile(self._even_levels(KNOTS))
         else:
             self.mixing = nn.Parameter(torch.zeros(rng.trials, size, size, device=rng.device))
@@ -72,15 +81,18 @@ class Nit(InputModel):
 
     def _raw(self, levels: Tensor) -> Tensor:
         """Unconstrained inputs for seeds at these quantile levels, both (trials, n, d)."""
-        seed = self.quantile(levels.clamp(1e-7, 1 - 1e-7))
+        levels = levels.clamp(1e-7, 1 - 1e-7)
+        seed = self.quantile(levels)
         if self.channel.input_dim > 1:
             correction = self.network(seed) + MIXING_GAIN * seed @ self.mixing
         else:
             table = self.network(self.knots)
+            if self.learns_tails:
+                levels = (torch.special.ndtri(levels) / TAIL + 1) / 2
             position = (levels * KNOTS - 0.5).clamp(0, KNOTS - 1)
             left = position.long().clamp(max=KNOTS - 2)
             correction = table.gather(1, left).lerp(table.gather(1, left + 1), position - left)
-        return self.constraint.oversized(seed + correction)
+        return self.constraint.oversized(seed + correction, self.size)
 
     def _allowed(self, raw: Tensor) -> InputLaw:
         even = torch.full_like(raw[..., 0], 1 / raw.shape[1])
@@ -90,10 +102,18 @@ class Nit(InputModel):
         levels = rng.uniform(self.trials, count, self.channel.input_dim)
         return self._allowed(self._raw(levels)).points
 
+    def frozen(self, rate: float) -> Source:
+        needed = 2 ** math.ceil(math.log2(POINTS_PER_LEVEL) + min(rate, 20) / math.log(2))
+        self.law_points = min(max(self.law_points, needed), MAX_LAW_POINTS)
+        return super().frozen(rate)
+
+    def ceiling(self) -> float:
+        return math.log(MAX_LAW_POINTS) - 4
+
     @torch.no_grad()
     def law(self) -> InputLaw:
         """The network on equally likely seeds, with the constraint enforced on them."""
-        levels = self._even_levels(LAW_POINTS if self.channel.input_dim == 1 else VECTOR_LAW_POINTS)
+        levels = self._even_levels(self.law_points)
         return self._allowed(
             torch.cat(list(map(self._raw, levels.split(LAW_POINTS, 1))), 1).double()
         )

@@ -73,7 +73,7 @@ class NitLstm(InputModel):
     def sample(self, count: int, rng: Rng) -> Tensor:
         return self.pairs(count, rng)[0].flatten(1, 2)
 
-    def frozen(self) -> "NitLstm":
+    def frozen(self, rate: float) -> "NitLstm":
         return self
 
     @torch.no_grad()

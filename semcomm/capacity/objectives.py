@@ -24,9 +24,5 @@ def information(batch: Batch, channel: Channel, estimator: Estimator, rng: Rng) 
     x, y, mass = batch
     if channel.differentiable:
         return estimator.input_objective(x, y, rng, mass)
-    # For the log ratio f, ∇f in x is the channel's score, so moving x changes I(X;Y) by
-    # Cov(f, ∇f | x). Two outputs of each input estimate that covariance.
-    other = channel.sample(x, rng)
-    contrast = estimator.log_ratio(x, y) - estimator.log_ratio(x, other)
-    moved = (contrast.detach() * contrast).mean(1) / 2
+    moved = estimator.score_objective(x, y, channel.sample(x, rng))
     return moved if mass is None else moved + estimator.input_objective(x.detach(), y, rng, mass)

@@ -6,10 +6,10 @@ from typing import Any
 import torch
 
 from semcomm import parts
+from semcomm.capacity.candidates import grid_points
 from semcomm.capacity.compatibility import require_fit, require_size
 from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.exact import ExactSolver
-from semcomm.capacity.grid import grid_points
 from semcomm.capacity.inputs import InputModel
 from semcomm.capacity.search import Evaluation, SearchSettings
 from semcomm.channels import Channel, MatrixChannel

@@ -1,6 +1,7 @@
 """What stands beside an estimate: the channel's true capacity, or that of a model of its pilots."""
 
 import math
+import statistics
 from dataclasses import dataclass, field
 
 import torch
@@ -13,11 +14,13 @@ from semcomm.capacity.problem import Problem, Search
 from semcomm.channels import Channel
 from semcomm.channels.laws import Bracket
 from semcomm.fitted.measured import Pilots
+from semcomm.fitted.mixture import Mixture
 from semcomm.randomness import Rng
 from semcomm.result import Flag, Quantity
 
 MISFIT = 0.02  # nats between held-out pilots and their model at which that counts as unconverged
-PILOTS_PER_LEVEL = 2000  # for each of the e^capacity inputs that the channel tells apart
+PARTS, STUDENT = 4, 3.18  # the second is the 97.5 % point of t with 3 degrees of freedom
+WIDE = 0.1  # nats of interval, past which the pilots are too few
 
 
 @dataclass
@@ -28,21 +31,8 @@ class Reference:
     quantities: list[Quantity] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     networks: dict[str, nn.Module] = field(default_factory=dict)
-
-    def flag(self, value: float) -> Flag:
-        """What casts doubt on any value of this size."""
-        return ""
-
-
-@dataclass
-class PilotReference(Reference):
-    pilots: int = 0
-    is_poor_fit: bool = False
-
-    def flag(self, value: float) -> Flag:
-        if value > math.log(self.pilots / PILOTS_PER_LEVEL):
-            return "data_limited"
-        return "unconverged" if self.is_poor_fit else ""
+    flag: Flag = ""  # what casts doubt on any value found for this channel
+    interval: tuple[float, float] | None = None  # what pilots allow, if that is all there is
 
 
 def _from_law(channel: Channel, constraint: Constraint, gap: float, is_needed: bool) -> Reference:
@@ -67,26 +57,51 @@ def _from_law(channel: Channel, constraint: Constraint, gap: float, is_needed: b
     return found
 
 
+def _interval(
+    capacity: float, pilots: Pilots, constraint: Constraint, count: int, rng: Rng
+) -> tuple[float, float]:
+    """Around the capacity of a mixture of all pilots, from mixtures of disjoint parts of them.
+
+    The parts' spread shows the sampling error. An error that falls as 1 / √rows or faster is at
+    most as large as the distance between their mean and the whole.
+    """
+    found = [
+        Grid(count).solve(part, constraint, rng).solution.lower for part in pilots.parts(PARTS, rng)
+    ]
+    margin = STUDENT * statistics.stdev(found) / PARTS**0.5
+    margin += abs(statistics.fmean(found) - capacity)
+    return max(0.0, capacity - margin), capacity + margin
+
+
 def _from_pilots(pilots: Pilots, constraint: Constraint, grid: Grid, rng: Rng) -> Reference:
     channel, scores = pilots.fit(rng)
-    divergence, stderr = map(float, scores["held_out_divergence"])
-    found = PilotReference(channel, networks={"channel": channel.model}, pilots=len(pilots.x))
-    found.is_poor_fit = divergence - 3 * stderr > MISFIT
+    found = Reference(channel, networks={"channel": channel.model})
     if covered := pilots.narrower(constraint):
         reason = f"which is tighter than the constraint {constraint}"
         found.notes.append(f"The input stays within the {covered}, {reason}.")
-    if channel.likelihood is not None:
-        solved = grid.solve(channel, constraint, rng)
-        best, points = solved.solution, solved.points.cpu().numpy()
+
+    # A GAN has no likelihood to solve, so its interval comes from a mixture of the same pilots.
+    mixture, checks = (channel, scores) if channel.likelihood else pilots.fit(rng, Mixture)
+    solved = (grid if channel.likelihood else Grid(grid.count)).solve(mixture, constraint, rng)
+    best, points = solved.solution, solved.cells.centres.cpu().numpy()
+    low, high = _interval(best.lower, pilots, constraint, grid.count, rng)
+    # A model that blurs the pilots loses about their divergence from it. A critic sees part of it.
+    high += 2 * max(0.0, float(sum(checks["held_out_divergence"])))
+    is_saturated = best.lower > solved.cells.ceiling
+    found.interval = low, math.inf if is_saturated else high
+
+    divergence, stderr = map(float, scores["held_out_divergence"])
+    misfit: Flag = "unconverged" if divergence - 3 * stderr > MISFIT else ""
+    found.flag = (
+        "saturated" if is_saturated else misfit or ("data_limited" if high - low > WIDE else "")
+    )
+    if channel.likelihood:
         found.solved = Bracket(best.lower, best.upper, points, best.probability)
-        found.quantities += [
-            Quantity(metric, value, flag=found.flag(value))
-            for metric, value in (("lower", best.lower), ("upper", best.upper))
-        ]
-    for metric, score in scores.items():
-        is_poor = found.is_poor_fit and metric == "held_out_divergence"
-        value, stderr = map(float, score)
-        found.quantities.append(Quantity(metric, value, stderr, flag="unconverged" * is_poor))  # type: ignore[arg-type]
+        ends = {"lower": best.lower, "upper": best.upper}
+        found.quantities += [Quantity(end, max(0.0, ends[end]), flag=found.flag) for end in ends]
+    for metric, (value, error) in scores.items():
+        flag = misfit if metric == "held_out_divergence" else ""
+        found.quantities.append(Quantity(metric, float(value), float(error), flag=flag))
     return found
 
 

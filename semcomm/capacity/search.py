@@ -1,7 +1,7 @@
 """Algorithm 1 of the capacity paper: a critic and an input trained in turn, for all trials."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import torch
@@ -17,6 +17,7 @@ from semcomm.compute.batched import BatchedAdam
 from semcomm.compute.replay import Replay, can_replay
 from semcomm.compute.resumable import Resumable
 from semcomm.estimators import Estimator
+from semcomm.estimators.base import Experiment
 from semcomm.estimators.features import View, faded, tail_compression, unchanged
 from semcomm.estimators.fitting import (
     ADAPT_EVERY,
@@ -74,7 +75,8 @@ def recent_gain(values: list[Tensor]) -> tuple[Tensor, Tensor]:
 
 def _view(channel: Channel, y: Tensor) -> View:
     plain = unchanged if channel.differentiable else tail_compression(y)
-    return View(faded if channel.reports_gain else plain, second_order=channel.input_dim > 1)
+    lift = faded if channel.reports_gain else plain
+    return View(lift, channel.input_dim > 1, channel.reports_gain)
 
 
 class CapacitySearch(Resumable):
@@ -105,6 +107,8 @@ class CapacitySearch(Resumable):
         )
         self.input_optimizer = BatchedAdam(model.parameters(), model.learning_rate, settings.clip)
         self.replay = Replay([rng], can_replay(channel, model, estimator))
+        if not self.input_optimizer.parameters and not estimator.needs_long_training():
+            self.settings = settings = replace(settings, steps=1)
         self.cooling = round(settings.anneal * settings.steps)
         self.values: list[Tensor] = []  # one for each step of the critic so far
         self.searched: int | None = None  # alternating steps at full rate, once they are over
@@ -162,6 +166,11 @@ class CapacitySearch(Resumable):
         if step % WINDOW == 0:
             self.model.tidy(self.estimator, min(1, 1.3 - left), self.rng)
 
+    def _recent_rate(self) -> float:
+        """The best trial's training value as the input stopped moving, in nats."""
+        end = self.settings.warm_up_steps + (self.searched or 0) + self.cooling
+        return float(torch.stack(self.values[:end][-WINDOW:]).mean(0).nan_to_num(0, 0, 0).max())
+
     def advance(self) -> bool:
         """Take the next step, or return False if none is left."""
         step, settling = len(self.values) - self.settings.warm_up_steps, self.settings.settle_steps
@@ -173,7 +182,7 @@ class CapacitySearch(Resumable):
             self._cool(step)
         else:
             if self.source is self.model:
-                self.source = self.model.frozen()
+                self.source = self.model.frozen(self._recent_rate())
             if step - self.cooling == settling:
                 return False
             self._train_critic("settling", 0.15 * (1 - (step - self.cooling) / settling))
@@ -196,11 +205,15 @@ class CapacitySearch(Resumable):
             while self.advance():
                 bar.update()
                 checkpoint()
-        estimate = evaluate(self.estimator, self._draw, self.samples, self.rng)
         law = self.model.law()
+        experiment = Experiment(law.points, law.probability, self.channel.sample)
+        estimate = self.estimator.measure(experiment, self.samples, self.rng) or evaluate(
+            self.estimator, self._draw, self.samples, self.rng
+        )
         self._note_failures(estimate.value + law.points.sum((1, 2)))
+        is_searching = bool(self.input_optimizer.parameters) or self.estimator.needs_long_training()
         gain, error = recent_gain(self.values[settings.warm_up_steps :][: self.searched])
-        unconverged = gain > 5 * settings.tolerance + 3 * error
+        unconverged = (gain > 5 * settings.tolerance + 3 * error) & is_searching
         return SearchResult(
             estimate, law, self.trace(), unconverged, self.failed_at, len(self.values)
         )

@@ -17,6 +17,12 @@ from semcomm.randomness import Rng
 from semcomm.result import Flag, Quantity
 
 SHORTFALL = 0.05  # nats below what is within reach, at which a value counts as unconverged
+RELATIVE_GAP = 0.025  # the upper estimate is a maximum over inputs, and rises with their number
+
+
+def _tolerance(capacity: float) -> float:
+    """A shortfall counts sooner where there is little to fall short of."""
+    return min(SHORTFALL, max(0.005, capacity / 4))
 
 
 @dataclass(frozen=True)
@@ -33,9 +39,12 @@ class Trial:
         """For this trial's input law."""
         used = self.constraint.audit(points, probability)
         value, stderr = (float(part[self.index]) for part in self.result.estimate)
-        flag = self._flag(value, stderr)
+        flag, upper = self._flag(value, stderr), self._upper(value - 3 * stderr)
+        if upper is not None and not flag:
+            gap = (upper.value or 0) - value - 3 * math.hypot(stderr, upper.stderr or 0)
+            flag = "unconverged" if gap > max(_tolerance(value), RELATIVE_GAP * value) else ""
         yield Quantity("estimate", max(0.0, value), stderr, flag=flag, seed=self.seed)
-        yield from self._upper(value - 3 * stderr)
+        yield from [upper] if upper else []
         yield from self._achieved(points, probability)
         if self.search.model.is_discrete:
             yield Quantity("mass_points", len(points), None, "count", "exact", seed=self.seed)
@@ -51,19 +60,18 @@ class Trial:
         ceiling = estimator.ceiling(self.search.settings.batch_size) - estimator.headroom
         if level > min(ceiling, model.ceiling()):
             return "saturated"
-        has_memory = self.reference.channel.memory
-        is_short = truth is not None and has_memory and value < truth.lower - SHORTFALL
+        is_short = truth is not None and value + 3 * stderr < truth.lower - _tolerance(truth.lower)
         if self.result.unconverged[self.index] or stderr > SHORTFALL or is_short:
             return "unconverged"
-        return self.reference.flag(value)
+        return self.reference.flag
 
-    def _upper(self, least: float) -> Iterator[Quantity]:
+    def _upper(self, least: float) -> Quantity | None:
         """By default, only where no law gives a true bound."""
         channel, wanted = self.reference.channel, self.search.evaluation.upper_estimate
         if wanted is None:
             wanted = channel.input_dim == 1 and not channel.memory and not self.reference.truth
         if not wanted:
-            return
+            return None
         rng = Rng(self.seed, self.device, "dual")
         if isinstance(grid := self.search.model, Grid):
             solved = grid.solutions[self.index]
@@ -72,15 +80,17 @@ class Trial:
             solved = grid.solve(channel, self.constraint, rng)
         found = upper_estimate(solved, channel, 4 * self.search.evaluation.samples, rng)
         value, stderr = map(float, found)
-        flag = "unconverged" if value + 3 * stderr < least else self.reference.flag(value)
-        flag = "saturated" if value > grid.ceiling() else flag
-        yield Quantity("upper_estimate", max(0.0, value), stderr, flag=flag, seed=self.seed)
+        is_low = value + 3 * stderr < least - _tolerance(value) / 2
+        flag = "unconverged" if is_low else self.reference.flag
+        flag = "saturated" if value > solved.cells.ceiling else flag
+        return Quantity("upper_estimate", max(0.0, value), stderr, flag=flag, seed=self.seed)
 
     def _achieved(self, points: np.ndarray, probability: np.ndarray) -> Iterator[Quantity]:
         law, truth = self.reference.channel.law, self.reference.truth
         if found := law.rate(points, probability, Rng(self.seed, self.device, "achieved")):
             rate, stderr = found
-            flag: Flag = "unconverged" if truth and rate < truth.lower - SHORTFALL else ""
+            is_short = truth is not None and rate < truth.lower - _tolerance(truth.lower)
+            flag: Flag = "unconverged" if is_short else ""
             kind = "exact" if stderr is None else "estimate"
             yield Quantity("achieved", rate, stderr, "nats", kind, flag, self.seed)  # type: ignore[arg-type]
 

@@ -5,6 +5,7 @@ from semcomm.estimators.chi_square import ChiSquare
 from semcomm.estimators.dine import Dine
 from semcomm.estimators.dine_lstm import DineLstm
 from semcomm.estimators.direct import Classifier, InfoNce, JensenShannon, Mine, Nwj, Smile, Tuba
+from semcomm.estimators.likelihood import Likelihood
 
 __all__ = [
     "ChiSquare",
@@ -14,6 +15,7 @@ __all__ = [
     "Estimator",
     "InfoNce",
     "JensenShannon",
+    "Likelihood",
     "Mine",
     "Nwj",
     "Smile",

@@ -27,6 +27,19 @@ class Assessment(NamedTuple):
     value: Tensor  # (trials,): the reported estimate on this batch, in nats
 
 
+class Estimate(NamedTuple):
+    value: Tensor  # (trials,), nats
+    stderr: Tensor  # (trials,)
+
+
+class Experiment(NamedTuple):
+    """A discrete input law for each trial, and a memoryless channel to send it through."""
+
+    points: Tensor  # (trials, m, d)
+    probability: Tensor  # (trials, m)
+    send: Callable[[Tensor, Rng], Tensor]
+
+
 class Negatives(NamedTuple):
     x: Tensor  # (trials, n k, dx)
     y: Tensor  # (trials, n k, dy)
@@ -53,6 +66,7 @@ class Estimator(nn.Module, Part, ABC):
     gives_log_ratio = True  # and not that plus any function of y
     takes_vectors = True
     reads_sequences = False  # whether it takes samples (trials, time, streams, d) too
+    needs_channel = False  # whether it must choose its own samples
     min_batch_size = 2
     headroom = 1.0  # nats below the ceiling at which a value counts as saturated
 
@@ -141,6 +155,23 @@ class Estimator(nn.Module, Part, ABC):
             pair_mass = mass[..., None] * mass.gather(1, index.flatten(1)).view_as(index)
             scores = Scores(scores.joint * mass, scores.negative, scores.weight * pair_mass)
         return bounds.donsker_varadhan(scores)
+
+    def score_objective(self, x: Tensor, y: Tensor, other: Tensor) -> Tensor:
+        """(trials,): what moves x if the channel has no gradient, from two outputs of each x.
+
+        For the log ratio f, ∇f in x is the channel's score, so moving x changes I(X;Y) by
+        Cov(f, ∇f | x).
+        """
+        contrast = self.log_ratio(x, y) - self.log_ratio(x, other)
+        return (contrast.detach() * contrast).mean(1) / 2
+
+    def needs_long_training(self) -> bool:
+        """Whether, once built, it needs the search's steps even where the input is fixed."""
+        return True
+
+    def measure(self, experiment: Experiment, samples: int, rng: Rng) -> Estimate | None:
+        """The final value, for an estimator that can do better by choosing its own samples."""
+        return None
 
     def ceiling(self, batch_size: int) -> float:
         """Nats past which a training batch holds too few informative negatives."""

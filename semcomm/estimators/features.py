@@ -53,6 +53,7 @@ class View(NamedTuple):
 
     lift: Lift = unchanged
     second_order: bool = False  # add `QuadraticTerms`, and seek negatives near a vector x
+    reports_gain: bool = False  # whether y's last column is a known factor on x
 
 
 class Features(nn.Module):

@@ -1,13 +1,12 @@
 """Training a critic, and scoring it on samples that it has never seen."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from semcomm.compute.batched import BatchedAdam
-from semcomm.estimators.base import Assessment, Estimator
+from semcomm.estimators.base import Assessment, Estimate, Estimator
 from semcomm.randomness import Rng
 
 Sampler = Callable[[int], tuple[Tensor, Tensor]]  # n -> fresh x and y, each (trials, n, d)
@@ -15,11 +14,6 @@ Sampler = Callable[[int], tuple[Tensor, Tensor]]  # n -> fresh x and y, each (tr
 ADAPT_EVERY = 10  # steps between calls of `Estimator.adapt`, where the input law moves
 EVALUATION_BATCH = 8192
 MIN_EVALUATION_BATCHES = 8
-
-
-class Estimate(NamedTuple):
-    value: Tensor  # (trials,), nats
-    stderr: Tensor  # (trials,), from the spread between evaluation batches
 
 
 def critic_step(

@@ -8,9 +8,24 @@ def amplifier(x: np.ndarray, rng: np.random.Generator, saturation: float = 3.0) 
     return x / (1 + (x / saturation) ** 4) ** 0.25 + rng.normal(size=x.shape)
 
 
-def gaussian(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Unit noise: a black box whose answer is known."""
-    return x + rng.normal(size=x.shape)
+def gaussian(x: np.ndarray, rng: np.random.Generator, deviation: float = 1.0) -> np.ndarray:
+    """Gaussian noise: a black box whose answer is known."""
+    return x + deviation * rng.normal(size=x.shape)
+
+
+def exponential(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A queue's delay of mean 1. For x ≥ 0, capacity is ln(1 + E[X])."""
+    return x + rng.exponential(size=x.shape)
+
+
+def uniform(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Noise within ±1. For a whole peak A, capacity is ln(1 + A)."""
+    return x + rng.uniform(-1, 1, x.shape)
+
+
+def cauchy(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Impulsive noise, which has no variance."""
+    return x + rng.standard_cauchy(x.shape)
 
 
 def coloured_noise(x: np.ndarray, rng: np.random.Generator, pole: float = 0.9) -> np.ndarray:

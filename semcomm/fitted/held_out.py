@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from semcomm.compute.batched import BatchedAdam, batched_mlp
 from semcomm.estimators import bounds
-from semcomm.estimators.fitting import Estimate
+from semcomm.estimators.base import Estimate
 from semcomm.fitted.base import BATCH, ConditionalModel
 from semcomm.randomness import Rng
 

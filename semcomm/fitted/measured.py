@@ -1,7 +1,8 @@
 """A channel known only by its pilots."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import torch
 from torch import Tensor
@@ -10,7 +11,7 @@ from semcomm.channels import Channel
 from semcomm.channels.base import MAX_DIMENSIONS, checked_memory
 from semcomm.channels.laws import Limits
 from semcomm.errors import UserError, require
-from semcomm.estimators.fitting import Estimate
+from semcomm.estimators.base import Estimate
 from semcomm.fitted.base import ConditionalModel
 from semcomm.fitted.gan import Gan
 from semcomm.fitted.held_out import held_out_scores
@@ -80,15 +81,23 @@ class Pilots(Channel):
     def label(self, constraint: Limits) -> str:
         return f"{constraint} {self.narrower(constraint)}".strip()
 
-    def fit(self, rng: Rng) -> tuple[FittedChannel, dict[str, Estimate]]:
+    def fit(self, rng: Rng, family: Any = None) -> tuple[FittedChannel, dict[str, Estimate]]:
         """A new channel, and its scores in nats on pilots that it hasn't seen."""
         order = rng.permutation(len(self.x))[0]
         x, y = self.x.to(rng.device)[order], self.y.to(rng.device)[order]
         held = min(MAX_HELD_OUT, int(HELD_OUT * len(x)))
-        model = self.family(x[held:], y[held:], rng)
+        model = (family or self.family)(x[held:], y[held:], rng)
         model.fit(x[held:], y[held:], self.steps, rng)
         scores = held_out_scores(model, x, y, held, self.steps, rng)
         return FittedChannel(model, self.support), scores
+
+    def parts(self, count: int, rng: Rng) -> Iterator[FittedChannel]:
+        """Mixtures of disjoint parts of the pilots. Each sees its rows as often as `fit` does."""
+        for rows in rng.permutation(len(self.x))[0].tensor_split(count):
+            x, y = self.x.to(rng.device)[rows], self.y.to(rng.device)[rows]
+            model = Mixture(x, y, rng)
+            model.fit(x, y, max(1, self.steps // count), rng)
+            yield FittedChannel(model, self.support)
 
 
 class Measured(Pilots):

@@ -32,6 +32,7 @@ class Mixture(ConditionalModel):
     """Gaussians with diagonal covariance, whose weights, means and scales a network sets from x."""
 
     has_likelihood = True
+    chance = 0.0  # a smooth fit, unlike a histogram, has no roughness to allow for
 
     def __init__(self, x: Tensor, y: Tensor, rng: Rng) -> None:
         super().__init__(x, y)
@@ -75,6 +76,11 @@ class Mixture(ConditionalModel):
                 product = product * (table + FLOOR).index_select(1, column)
             total += product
         return total
+
+    def table(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+        """P(output j | x[i]) as (m, s), and which j each row of y (n, dy) is, as (n,)."""
+        listed, place = self.cells.distinct(self.cells.of(y))
+        return self.likelihoods(x, listed) + 1e-250, place
 
     def fit(self, x: Tensor, y: Tensor, steps: int, rng: Rng) -> None:
         """By maximum likelihood, on rows in random order. The first few choose the best weights."""

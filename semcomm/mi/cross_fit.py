@@ -51,6 +51,10 @@ class PaperCritic(Method):
             not self.estimator.reads_sequences,
             "estimator=dine_lstm is for sequences, and these rows are independent; choose dine",
         )
+        require(
+            not self.estimator.needs_channel,
+            "this estimator sends inputs again, so it needs a channel; for a data set choose auto",
+        )
 
     def estimate(self, x: Side, y: Side, trial: Trial) -> Information:
         columns = prepared(x, y)

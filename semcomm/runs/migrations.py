@@ -26,6 +26,7 @@ RETIRED_KEYS: Settings = {}
 # Defaults that have changed since a release, each with the jobs that it held for.
 EARLIER_DEFAULTS: list[tuple[tuple[str, ...], Callable[[Settings], bool], Settings]] = [
     (FORMAT_1, lambda job: job["task"] == "mi", {"estimator": "mine"}),
+    (FORMAT_1, lambda job: job["names"]["estimator"] == "likelihood", {"estimator": "mine"}),
     (
         FORMAT_1,
         lambda job: job["task"] == "text" and not is_ours(job["model"]),

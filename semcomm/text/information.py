@@ -9,8 +9,9 @@ from torch import Tensor
 from semcomm.compute.batched import BatchedAdam
 from semcomm.errors import require
 from semcomm.estimators import Estimator
+from semcomm.estimators.base import Estimate
 from semcomm.estimators.features import View, coherent
-from semcomm.estimators.fitting import Estimate, critic_step, evaluate
+from semcomm.estimators.fitting import critic_step, evaluate
 from semcomm.randomness import Rng
 from semcomm.text.frames import Frames, Reception
 from semcomm.text.phy import PhysicalLayer

@@ -46,10 +46,7 @@ def test_the_command_line_gives_the_same_numbers(semcomm):
 
     assert semcomm("budget=smoke channel=optical snr_db=3 seed=4 trials=2 out=run")[0] == 0
     rows = read_results("run/results.csv").groupby("metric")["value"].mean()
-    model = (
-        Grid(65, 100) if Awgn(nonnegative=True).defaults("capacity")["model"] == "grid" else None
-    )
-    found = channel_capacity("optical", snr_db=3, seed=4, trials=2, model=model, **BRIEF)
+    found = channel_capacity("optical", snr_db=3, seed=4, trials=2, **BRIEF)
     assert [found.value, found["achieved"]] == pytest.approx(
         rows[["estimate", "achieved"]].tolist()
     )

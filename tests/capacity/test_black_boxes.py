@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import torch
 
+from semcomm.capacity.candidates import grid_points
 from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.dual import upper_estimate
-from semcomm.capacity.grid import Grid, grid_points
+from semcomm.capacity.grid import Grid
 from semcomm.capacity.nit import Nit
 from semcomm.capacity.nit_lstm import NitLstm
 from semcomm.capacity.search import CapacitySearch, SearchSettings
@@ -118,7 +119,7 @@ def test_pilots_give_the_capacity_and_a_close_fit(tmp_path):
     assert abs(scores["held_out_divergence"].value) < 0.005
     solved = Grid().solve(fitted, Constraint(peak=100), Rng(0))
     assert solved.solution.lower == pytest.approx(0.7778, abs=0.02)
-    assert solved.points.abs().max() <= 10**0.4
+    assert solved.cells.centres.abs().max() <= 10**0.4
 
 
 @pytest.mark.parametrize(("model", "steps", "is_poor"), [("mixture", 2, True), ("gan", 300, False)])

@@ -38,7 +38,9 @@ def test_a_run_folder_is_complete(semcomm):
 
 
 @pytest.mark.parametrize("model", ["nit", "atoms"])
-@pytest.mark.parametrize("estimator", sorted(set(options("estimator")) - {"none", "exact", "ksg"}))
+@pytest.mark.parametrize(
+    "estimator", sorted(set(options("estimator")) - {"none", "exact", "ksg", "auto"})
+)
 def test_every_estimator_drives_every_input(semcomm, estimator, model):
     limits = "channel=optical_mean snr_db=5 constraint.peak=6 constraint.power=5"
     assert semcomm(f"{TINY} {limits} estimator={estimator} model={model} out=run")[0] == 0
@@ -66,7 +68,11 @@ def test_a_users_matrix(semcomm):
 
 @pytest.mark.parametrize(
     ("settings", "flag"),
-    [("snr_db=-20", ""), ("snr_db=60", "saturated"), ("snr_db=40 estimator=infonce", "saturated")],
+    [
+        ("snr_db=-20", ""),
+        ("snr_db=60 estimator=mine", "saturated"),
+        ("snr_db=40 estimator=infonce", "saturated"),
+    ],
 )
 def test_extreme_snrs_are_right_or_flagged(semcomm, settings, flag):
     semcomm(f"budget=smoke {settings} out=run")
@@ -78,7 +84,7 @@ def test_extreme_snrs_are_right_or_flagged(semcomm, settings, flag):
 
 def test_an_estimate_above_the_bound_is_flagged_in_the_table(semcomm, monkeypatch):
     monkeypatch.setattr(Mine, "value", lambda self, scores: scores.joint.mean(1) * 0 + 2)
-    assert "[above_bound]" in semcomm(f"{TINY} snr_db=0")[1]
+    assert "[above_bound]" in semcomm(f"{TINY} estimator=mine snr_db=0")[1]
 
 
 def test_one_failed_job_leaves_a_marked_hole(semcomm, monkeypatch):

@@ -66,7 +66,7 @@ def watched_steps(monkeypatch):
 @pytest.mark.parametrize(
     "command",
     [
-        *(f"{SEARCH} estimator={name}" for name in [*NEURAL, "dine_lstm"]),
+        *(f"{SEARCH} estimator={name}" for name in [*NEURAL, "dine_lstm", "likelihood"]),
         *(f"{SEARCH} channel={name}" for name in ("rician", "mimo", "rayleigh_noncoherent")),
         f"{SEARCH} channel=ma1 channel.feedback=true",
         f"{SEARCH} channel=poisson constraint.mean=2 constraint.peak=5 model=atoms",

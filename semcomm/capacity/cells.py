@@ -1,0 +1,114 @@
+"""Grid points that stand for the interval around them, where the noise is finer than the grid.
+
+With J the point and X even on its interval, I(X;Y) = I(J;Y) + I(X;Y | J). The second term is a
+bonus for each point, h(Y | its interval) - h(Y | its centre), so a solver needs no finer grid.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy import ndimage
+from torch import Tensor, nn
+
+from semcomm.capacity.constraints import Constraint
+from semcomm.channels import Channel
+from semcomm.estimators.spacings import dequantised, entropy
+from semcomm.randomness import Rng
+
+WORTHWHILE = 0.06  # nats of bonus; on Gaussian noise, a spacing of 1.2 deviations
+POINTS_PER_LEVEL, MAX_POINTS = 16, 2**19  # of a law that fills the intervals
+NEGLIGIBLE = 1e-9  # of probability
+FIRST_REPEATS = 256
+ROWS_AT_ONCE = 2**20
+
+
+@dataclass(frozen=True)
+class InputCells:
+    centres: Tensor  # (m, d), float32
+    widths: Tensor  # (m, 1): zero for a plain point
+    bonus: np.ndarray  # (m,), nats
+    ceiling: float  # nats past which these are too few
+
+    @classmethod
+    def plain(cls, points: Tensor, count: int) -> "InputCells":
+        zeros = torch.zeros_like(points[:, :1])
+        return cls(points, zeros, np.zeros(len(points)), math.log(count) - 1.5)
+
+    def costs(self, constraint: Constraint) -> np.ndarray:
+        """(limits, m): each cell's moments as shares of their limits, by Gauss's two-point rule."""
+        ends = (self.centres.double() + side * self.widths.double() / 12**0.5 for side in (-1, 1))
+        return np.mean([constraint.costs(x.norm(dim=1).cpu().numpy()) for x in ends], 0)
+
+    def outputs(self, index: Tensor, channel: Channel, rng: Rng) -> Tensor:
+        """(n, dy): an output of each of these cells (n,). `rng` has one trial."""
+        x = self.centres[index]
+        if self.widths.any():
+            x = x + self.widths[index] * (rng.uniform(len(x), 1) - 0.5)
+        return torch.cat([channel.sample(part[None], rng)[0] for part in x.split(ROWS_AT_ONCE)])
+
+    def repeats(self, index: Tensor, count: int, channel: Channel, rng: Rng) -> Tensor:
+        """(len(index), count, dy): outputs of each cell, sent in random order."""
+        order = rng.permutation(len(index) * count)[0]
+        y = self.outputs(index[order // count], channel, rng)
+        return torch.empty_like(y).index_copy_(0, order, y).view(len(index), count, -1)
+
+    def law(self, probability: np.ndarray) -> tuple[Tensor, Tensor]:
+        """Points (n, d) and their probabilities, in float64, with each interval evenly filled."""
+        wanted = POINTS_PER_LEVEL * np.exp(self.bonus) * (self.widths[:, 0].cpu().numpy() > 0)
+        wanted *= probability > NEGLIGIBLE
+        device, room = self.centres.device, MAX_POINTS / max(MAX_POINTS, wanted.sum())
+        counts = torch.from_numpy(room * wanted).to(device).long().clamp(min=1)
+        cell = torch.repeat_interleave(counts)
+        place = torch.arange(len(cell), device=device) - (counts.cumsum(0) - counts)[cell]
+        offset = ((place.double() + 0.5) / counts[cell] - 0.5)[:, None]
+        mass = torch.from_numpy(probability).to(device) / counts
+        return self.centres.double()[cell] + offset * self.widths[cell], mass[cell]
+
+
+def _directions(y: Tensor) -> Tensor:
+    """(m, dy, 1): along which outputs (m, n, dy) of neighbouring inputs are best told apart."""
+    if y.shape[2] == 1:
+        return torch.ones_like(y[:, :1])
+    middle = y.median(1, keepdim=True).values
+    unit = y.flatten(0, 1).std(0).clamp(min=1e-300)
+    noise, change = (y - middle) / unit, torch.gradient(middle / unit, dim=0)[0]
+    ridge = 1e-12 * torch.eye(y.shape[2], device=y.device)
+    best = torch.linalg.solve(noise.mT @ noise / y.shape[1] + ridge, change.mT)
+    return nn.functional.normalize(best, dim=1) / unit[:, None]
+
+
+def _bonus(spread: Tensor, centred: Tensor, directions: Tensor, rng: Rng) -> np.ndarray:
+    """(m,), from outputs (m, n, dy) of whole intervals and of their centres."""
+    both = dequantised(torch.cat([spread, centred]).flatten(0, 1), rng)[0]
+    wide, narrow = (both.view(2, *spread.shape) @ directions)[..., 0]
+    return (entropy(wide) - entropy(narrow)).nan_to_num(0, 0, 0).cpu().numpy()
+
+
+def probe(points: Tensor, channel: Channel, repeats: int, rng: Rng) -> tuple[InputCells, Tensor]:
+    """Cells around rising scalar points (m, 1), and outputs (m, ≤ repeats, dy) of each."""
+    plain, every = (
+        InputCells.plain(points, len(points)),
+        torch.arange(len(points), device=rng.device),
+    )
+    edges = torch.cat([points[:1], (points[1:] + points[:-1]) / 2, points[-1:]]).double()
+    # A little narrower than they could be, so that rounding never leaves the allowed range.
+    middles, widths = ((edges[1:] + edges[:-1]) / 2).float(), edges.diff(dim=0).float()
+    widths = (widths - 1e-6 * middles.abs()).clamp(min=0) * (1 - 1e-6)
+    whole = InputCells(middles, widths, plain.bonus, plain.ceiling)
+
+    directions = _directions(plain.repeats(every, FIRST_REPEATS, channel, rng).double())
+    repeats = max(64, repeats // math.ceil(directions.shape[1] / 4))
+    y, few = plain.repeats(every, repeats, channel, rng), max(64, repeats // 8)
+    rough = _bonus(whole.repeats(every, few, channel, rng), y[:, :few], directions, rng)
+    bonus = np.zeros(len(points))
+    likely = np.flatnonzero(ndimage.median_filter(rough, 9, mode="nearest") > WORTHWHILE)
+    if len(likely):
+        spread = whole.repeats(every[likely], repeats, channel, rng)
+        bonus[likely] = _bonus(spread, y[likely], directions[likely], rng)
+        bonus *= ndimage.median_filter(bonus, 5, mode="nearest").clip(max=bonus) > WORTHWHILE
+        y[np.flatnonzero(bonus)] = spread[np.flatnonzero(bonus[likely])]
+    is_wide = torch.from_numpy(bonus > 0).to(rng.device)[:, None]
+    ceiling = math.log(MAX_POINTS) - 2.5
+    return InputCells(middles.where(is_wide, points), widths * is_wide, bonus, ceiling), y

@@ -1,0 +1,83 @@
+"""Differential entropy from the gaps between sorted samples, for laws of any shape (Vasicek).
+
+In a sample of n uniform values on a circle, the gap across m of them has E[ln gap] = ψ(m) - ψ(n).
+For any other law that mean is less by the law's divergence from the uniform one.
+"""
+
+import math
+
+import torch
+from scipy import special
+from torch import Tensor
+from torch.nn.functional import max_pool1d
+
+from semcomm.randomness import Rng
+
+WIDE = 16  # gaps across this many samples are less noisy; single gaps follow sharper edges
+TAIL = 1e-3  # the weight of a Cauchy law, which keeps outliers apart in float64
+ATOM = 8  # copies of a value at which it counts as a level of its own
+WINDOW = 65  # distinct values among which the smallest gap is taken as the resolution
+
+
+def dequantised(y: Tensor, rng: Rng) -> tuple[Tensor, Tensor]:
+    """Samples (n, d) with a density and the same information. `rng` has one trial.
+
+    A repeated level is spread over the values nearest to it. Rarer values are spread by the
+    output's resolution, as of a converter or of float32. Also returns the width of each sample's
+    level, which is zero where it has none.
+    """
+    spread, widths = y.double().clone(), torch.zeros_like(y, dtype=torch.float64)
+    for column, width in zip(spread.T, widths.T, strict=True):
+        values, index, counts = column.unique(return_inverse=True, return_counts=True)
+        if len(values) == len(column):
+            continue
+        gaps = values.diff() if len(values) > 1 else torch.ones_like(values)
+        below, above = (torch.cat(g)[: len(values)] for g in ([gaps[:1], gaps], [gaps, gaps[-1:]]))
+        finest = -max_pool1d(-below.minimum(above)[None], WINDOW, 1, WINDOW // 2)[0]
+        below, above = (gap.where(counts >= ATOM, finest) / 2 for gap in (below, above))
+        coarse, fine = rng.uniform(2, len(column)).double()  # float32 draws alone would tie
+        column += (coarse + fine / 2**24) * (below + above)[index] - below[index]
+        width += ((below + above) * (counts >= ATOM))[index]
+    return spread, widths
+
+
+def entropy(samples: Tensor) -> Tensor:
+    """(groups,), in nats, for samples (groups, n) without ties."""
+    rising, n = samples.sort(1).values, samples.shape[1]
+    low, centre, high = (rising[:, int(share * n), None] for share in (0.1587, 0.5, 0.8413))
+    scale = ((high - low) / 2).clamp(min=1e-300)
+    # Mapped by a law of about their own, the samples are nearly uniform and the bias is slight.
+    t = (rising - centre) / scale
+    level = (1 - TAIL) * torch.special.ndtr(t) + TAIL * t.atan() / math.pi
+    density = (1 - TAIL) * (-t.square() / 2).exp() / math.sqrt(2 * math.pi)
+    density += TAIL / (math.pi * (1 + t.square()))
+    stretch = scale[:, 0].log() - density.clamp(min=1e-300).log().mean(1)
+
+    def across(m: int) -> Tensor:
+        gaps = torch.cat([level[:, m:], level[:, :m] + 1], 1) - level
+        return gaps.clamp(min=1e-17).log().mean(1) + special.digamma(n) - special.digamma(m)
+
+    sharp, smooth = across(1), across(min(WIDE, n // 2))
+    is_smooth = (smooth - sharp).mean() < 2 / math.sqrt(samples.numel())
+    return stretch + (smooth if is_smooth else sharp)
+
+
+def joint_entropy(samples: Tensor) -> Tensor:
+    """(groups,): at least the entropy of samples (groups, n, d), as a sum over their columns.
+
+    It is exact where the columns are independent, or are so once each has lost its regression on
+    those before.
+    """
+    _, n, d = samples.shape
+    total = entropy(samples[..., 0])
+    if d == 1:
+        return total
+    centred = samples - samples.mean(1, keepdim=True)
+    orthogonal, triangle = torch.linalg.qr(centred)
+    residuals = orthogonal * triangle.diagonal(dim1=1, dim2=2)[:, None]
+    for column in range(1, d):
+        plain = entropy(samples[..., column])
+        # Each fitted slope takes 1 / 2n by chance.
+        regressed = entropy(residuals[..., column]) + column / (2 * n)
+        total = total + (regressed if regressed.mean() < plain.mean() else plain)
+    return total
