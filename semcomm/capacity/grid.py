@@ -16,7 +16,7 @@ from semcomm.fitted.base import BATCH
 from semcomm.fitted.histograms import Histograms, misfit
 from semcomm.fitted.mixture import Mixture
 from semcomm.parts import Range
-from semcomm.randomness import Rng
+from semcomm.randomness import Rng, draw_indices
 
 SAMPLED_OUTPUTS = 8192  # stand in for all cells where the output is a vector
 GAP = 1e-4
@@ -24,7 +24,8 @@ REPEATS_PER_STEP, REPEATS = (
     4,
     (2**11, 2**14),
 )  # outputs of each input: for a step of the fit; in all
-ROUNDS = 6
+ROUNDS = 6  # of solving histograms
+CONTEST = 128  # fresh outputs that score a law, as a multiple of those of one input
 FAINT = 0.1  # nats, below which histograms need more outputs
 MISFIT = 0.003  # nats by which a mixture may miss the outputs before histograms replace it
 STRETCHES = [4.0**k for k in range(7)]  # of the grid's reach
@@ -56,7 +57,7 @@ def _by_histograms(cells: InputCells, constraint: Constraint, fit: Histograms) -
     costs, bonus = cells.costs(constraint), cells.bonus - fit.chance
     best = maximise_information(fit.rows, costs, GAP, bonus)
     for _ in range(0 if _is_mostly_spread(cells, best) else ROUNDS):
-        slope = fit.output_chance(best.probability)[1]
+        slope = fit.chance_slope(best.probability)
         best = maximise_information(fit.rows, costs, GAP, bonus + slope)
     return GridSolution(cells, costs, fit, best)
 
@@ -65,13 +66,22 @@ def _is_mostly_spread(cells: InputCells, best: Solution) -> bool:
     return best.probability @ (cells.bonus > 0) > 0.5
 
 
-def _is_as_good(smooth: GridSolution, rough: GridSolution, y: Tensor) -> bool:
-    """Whether the mixture fits the outputs (m, n, 1), and its law does as well on them."""
+def _is_as_good(
+    smooth: GridSolution, rough: GridSolution, y: Tensor, channel: Channel, rng: Rng
+) -> bool:
+    """Whether the mixture fits the outputs (m, n, 1), and its law does as well on fresh ones."""
     assert isinstance(smooth.fit, Mixture) and isinstance(rough.fit, Histograms)
-    own, other = smooth.solution.probability, rough.solution.probability
-    rate, best = (rough.fit.rate(p) + p @ rough.cells.bonus for p in (own, other))
-    missed = (own + other) / 2 @ misfit(smooth.fit, smooth.cells.centres, y)
-    return missed < MISFIT and rate > best - min(2 * MISFIT, best / 20)
+    cells, laws, rates = rough.cells, [s.solution.probability for s in (smooth, rough)], []
+    if np.mean(laws, 0) @ misfit(smooth.fit, cells.centres, y) > MISFIT:
+        return False
+    state = rng.state_dict()
+    for law in laws:
+        sent = draw_indices(torch.from_numpy(law)[None].to(rng.device), CONTEST * y.shape[1], rng)[
+            0
+        ]
+        rates.append(rough.fit.rate(sent, cells.outputs(sent, channel, rng)) + law @ cells.bonus)
+        rng.load_state_dict(state)  # common noise, which cancels in the difference
+    return rates[0] > rates[1] - min(MISFIT, rates[1] / 50)
 
 
 def _is_too_short(solved: GridSolution) -> bool:
@@ -132,7 +142,7 @@ class Grid(InputModel):
             return solved
         rng.load_state_dict(start)  # the mixture doesn't depend on how long the probing took
         smooth = _by_mixture(cells, constraint, self._mixture(cells, channel, rng), rng)
-        return smooth if _is_as_good(smooth, solved, y) else solved
+        return smooth if _is_as_good(smooth, solved, y, channel, rng) else solved
 
     @torch.no_grad()
     def solve(self, channel: Channel, constraint: Constraint, rng: Rng) -> GridSolution:

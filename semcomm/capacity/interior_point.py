@@ -15,6 +15,9 @@ Matrix: TypeAlias = np.ndarray | sparse.csr_array
 MAX_STEPS = 200
 CENTRING = 0.2
 TO_BOUNDARY = 0.95
+# Shares of the remaining gap below which the barrier may not fall. With none the method is fastest,
+# but it can lose a rare and costly input before that proves useful, and then it stalls.
+CAUTIONS = (0.0, 0.1)
 
 
 class Solution(NamedTuple):
@@ -73,7 +76,18 @@ def maximise_information(
     Stops when the dual bound is within `gap` nats of the rate, and returns both. A `bonus`
     (inputs,) is the nats that each input carries besides, and counts towards the rate.
     """
-    entropies, inputs = row_entropies(transitions) - bonus, transitions.shape[0]
+    entropies, found = row_entropies(transitions) - bonus, []
+    for caution in CAUTIONS:
+        found.append(_descend(transitions, entropies, costs, gap, caution))
+        if found[-1].upper - found[-1].lower <= gap:
+            break
+    return min(found, key=lambda solution: solution.upper - solution.lower)
+
+
+def _descend(
+    transitions: Matrix, entropies: np.ndarray, costs: np.ndarray, gap: float, caution: float
+) -> Solution:
+    inputs = transitions.shape[0]
     p = _feasible_start(costs)
     # Complementary pairs: (p, shortfall) for p ≥ 0 and (slack, multipliers) for the costs.
     shortfall, multipliers, level = 0.1 / (inputs * p), np.full(len(costs), 0.5), 0.0
@@ -89,7 +103,8 @@ def maximise_information(
             break
 
         pairs = inputs + len(costs)
-        barrier = max(CENTRING * (p @ shortfall + slack @ multipliers), gap / 10) / pairs
+        least = max(gap / 10, caution * min(1.0, solution.upper - solution.lower))
+        barrier = max(CENTRING * (p @ shortfall + slack @ multipliers), least) / pairs
         solve = _newton_solver(transitions, output, shortfall / p)
         solved = solve(np.column_stack([profit - level + barrier / p, rows.T]))
         schur = rows @ solved[:, 1:] + np.diag([0, *(slack / multipliers)])

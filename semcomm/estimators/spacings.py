@@ -1,7 +1,7 @@
 """Differential entropy from the gaps between sorted samples, for laws of any shape (Vasicek).
 
-In a sample of n uniform values on a circle, the gap across m of them has E[ln gap] = ψ(m) - ψ(n).
-For any other law that mean is less by the law's divergence from the uniform one.
+Among n values uniform on [0, 1], the gap across m of them has E[ln gap] = ψ(m) - ψ(n + 1). For
+any other law that mean is less by the law's divergence from the uniform one.
 """
 
 import math
@@ -54,11 +54,11 @@ def entropy(samples: Tensor) -> Tensor:
     stretch = scale[:, 0].log() - density.clamp(min=1e-300).log().mean(1)
 
     def across(m: int) -> Tensor:
-        gaps = torch.cat([level[:, m:], level[:, :m] + 1], 1) - level
-        return gaps.clamp(min=1e-17).log().mean(1) + special.digamma(n) - special.digamma(m)
+        gaps = (level[:, m:] - level[:, :-m]).clamp(min=1e-17)
+        return gaps.log().mean(1) + special.digamma(n + 1) - special.digamma(m)
 
     sharp, smooth = across(1), across(min(WIDE, n // 2))
-    is_smooth = (smooth - sharp).mean() < 2 / math.sqrt(samples.numel())
+    is_smooth = (smooth - sharp).mean().abs() < 2 / math.sqrt(samples.numel())
     return stretch + (smooth if is_smooth else sharp)
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from scipy import special
 from torch import Tensor
 
 from semcomm.fitted.mixture import Mixture
@@ -68,15 +67,19 @@ class Histograms:
             min=1e-3
         ), place
 
-    def output_chance(self, probability: np.ndarray) -> tuple[float, np.ndarray]:
-        """By how much sampling lowers the output's entropy, and the gradient (m,) of that."""
+    def chance_slope(self, probability: np.ndarray) -> np.ndarray:
+        """(m,): the gradient, in this law, of how much sampling lowers the output's entropy."""
         output = (probability @ self.rows).clip(min=1e-100)
         variance = self.rows * (1 - self.rows) / (2 * self.samples * output)
         lost = probability**2 @ variance
-        return lost.sum(), 2 * probability * variance.sum(1) - self.rows @ (lost / output)
+        return 2 * probability * variance.sum(1) - self.rows @ (lost / output)
 
-    def rate(self, probability: np.ndarray) -> float:
-        """I(X;Y) in nats for this law on the inputs, less what chance would show."""
-        noise = probability @ (special.entr(self.rows).sum(1) + self.chance)
-        output = special.entr(probability @ self.rows).sum() + self.output_chance(probability)[0]
-        return float(output - noise)
+    def rate(self, sent: Tensor, y: Tensor) -> float:
+        """I(X;Y) on these bins in nats, from fresh outputs (n, 1) of the inputs `sent` (n,)."""
+
+        def entropy(codes: Tensor) -> float:
+            shares = _counted(codes[None], int(codes.max()) + 1)
+            return float(torch.special.entr(shares).sum() + _chance(shares, len(codes)))
+
+        bins = self.table(sent, y)[1]
+        return entropy(sent) + entropy(bins) - entropy(sent * self.shares.shape[1] + bins)

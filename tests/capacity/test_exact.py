@@ -6,6 +6,7 @@ from scipy import integrate, special, stats
 
 from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.exact import GridTooLarge, Referee, bracket, bracket_matrix
+from semcomm.capacity.interior_point import maximise_information
 from semcomm.channels import Awgn
 from semcomm.channels.gaussian_bounds import published_bounds
 
@@ -103,3 +104,10 @@ def test_past_the_size_limit_published_bounds_stand_in():
         bracket(Awgn(), constraint)
     found = Awgn().reference(constraint, Referee(constraint, 1e-4))
     assert 0 < found.upper - found.lower < 1e-3
+
+
+def test_the_solver_keeps_a_rare_and_costly_input_in_play():
+    x = 0.002 * np.sinh(np.linspace(0, np.arcsinh(6000), 129))
+    rows = np.diff(special.ndtr(np.linspace(-7, 19, 200) - x[:, None])) + 1e-250
+    found = maximise_information(rows, x[None] / 0.002, 1e-4)
+    assert 0.003 < found.lower <= found.upper <= found.lower + 1e-4
