@@ -20,10 +20,8 @@ from semcomm.randomness import Rng, draw_indices
 
 SAMPLED_OUTPUTS = 8192  # stand in for all cells where the output is a vector
 GAP = 1e-4
-REPEATS_PER_STEP, REPEATS = (
-    4,
-    (2**11, 2**14),
-)  # outputs of each input: for a step of the fit; in all
+REPEATS_PER_STEP = 4  # outputs of each input, for each step of the fit
+REPEATS = 2**11, 2**14  # the fewest and the most
 ROUNDS = 6  # of solving histograms
 CONTEST = 128  # fresh outputs that score a law, as a multiple of those of one input
 FAINT = 0.1  # nats, below which histograms need more outputs
@@ -47,9 +45,8 @@ def _by_mixture(cells: InputCells, constraint: Constraint, fit: Mixture, rng: Rn
     if drawn.shape[1] > 1:  # each sampled output stands for the mass that it was drawn with
         rows /= rows.mean(0)
     transitions = (rows / rows.sum(1, keepdim=True)).cpu().numpy()
-    return GridSolution(
-        cells, costs, fit, maximise_information(transitions, costs, GAP, cells.bonus)
-    )
+    best = maximise_information(transitions, costs, GAP, cells.bonus)
+    return GridSolution(cells, costs, fit, best)
 
 
 def _by_histograms(cells: InputCells, constraint: Constraint, fit: Histograms) -> GridSolution:
@@ -76,9 +73,8 @@ def _is_as_good(
         return False
     state = rng.state_dict()
     for law in laws:
-        sent = draw_indices(torch.from_numpy(law)[None].to(rng.device), CONTEST * y.shape[1], rng)[
-            0
-        ]
+        probability = torch.from_numpy(law)[None].to(rng.device)
+        sent = draw_indices(probability, CONTEST * y.shape[1], rng)[0]
         rates.append(rough.fit.rate(sent, cells.outputs(sent, channel, rng)) + law @ cells.bonus)
         rng.load_state_dict(state)  # common noise, which cancels in the difference
     return rates[0] > rates[1] - min(MISFIT, rates[1] / 50)

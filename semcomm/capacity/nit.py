@@ -108,7 +108,7 @@ class Nit(InputModel):
         return super().frozen(rate)
 
     def ceiling(self) -> float:
-        return math.log(MAX_LAW_POINTS) - 4
+        return (math.log(MAX_LAW_POINTS) - 4) * self.channel.input_dim
 
     @torch.no_grad()
     def law(self) -> InputLaw:

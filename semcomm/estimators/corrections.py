@@ -130,5 +130,7 @@ def corrected_rate(
     missed = _balanced(missed, widths, torch.cat([given, fitted[0]], 1))
     # Neighbouring inputs are alike, so their differences show the noise of an even sample.
     variance += missed.diff(dim=1).square().mean(1) / (2 * groups)
-    value = (value + missed.mean(1)).minimum(torch.special.entr(probability).sum(1))
+    value = value + missed.mean(1)
+    if points.shape[1] <= 2 * MIXED_INPUTS:  # many more points stand for a continuous law
+        value = value.minimum(torch.special.entr(probability).sum(1))
     return Estimate(value.where(is_finite, torch.nan), variance.sqrt())

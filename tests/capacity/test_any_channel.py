@@ -90,9 +90,10 @@ def test_a_network_input_at_60_db_and_in_any_unit():
     found = channel_capacity("awgn", snr_db=60, **BRIEF)
     assert [found.value, found["achieved"]] == pytest.approx([6.908] * 2, abs=0.02)
     huge = channel_capacity(
-        lambda x, rng: x + 1e20 * rng.normal(size=x.shape), power=2e40, input_dim=2, **BRIEF
+        lambda x, rng: x + 1e20 * rng.normal(size=x.shape), power=2e46, input_dim=2, **BRIEF
     )
-    assert huge.value == pytest.approx(math.log(2), abs=0.02)
+    assert huge.value == pytest.approx(math.log(1e6), abs=0.02)
+    assert not huge.flag
 
 
 def test_a_higher_limit_on_a_fibre_starts_where_a_lower_one_did():

@@ -21,7 +21,7 @@ from semcomm.fitted.cells import Cells
 from semcomm.fitted.measured import Measured
 from semcomm.randomness import Rng
 
-BRIEF = SearchSettings(steps=300, warm_up_steps=60, settle_steps=100, samples=65536)
+BRIEF = SearchSettings(steps=300, warm_up_steps=60, settle_steps=100)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_a_vector_input_finds_water_filling(is_black_box):
     law = Mimo([[2, 0], [0, 0.3]])
     box = FunctionChannel(lambda x, rng: x @ law.matrix.T + rng.normal(size=x.shape), 2)
     search = CapacitySearch(
-        box if is_black_box else law, Constraint(power=2), Nit(), Mine(), Rng(0), BRIEF
+        box if is_black_box else law, Constraint(power=2), Nit(), Mine(), Rng(0), BRIEF, 65536
     )
     assert search.run().estimate.value.item() == pytest.approx(law.capacity(2), abs=0.025)
 
@@ -65,9 +65,11 @@ def test_a_vector_input_finds_water_filling(is_black_box):
 def test_feedback_carries_more_than_any_input_without_it():
     channel, settings = (
         MovingAverage(0.5, feedback=True),
-        SearchSettings(steps=400, warm_up_steps=40, settle_steps=60, samples=65536),
+        SearchSettings(steps=400, warm_up_steps=40, settle_steps=60),
     )
-    search = CapacitySearch(channel, Constraint(power=1), NitLstm(), DineLstm(), Rng(0), settings)
+    search = CapacitySearch(
+        channel, Constraint(power=1), NitLstm(), DineLstm(), Rng(0), settings, 65536
+    )
     assert 0.4055 + 0.08 < search.run().estimate.value.item() < 0.5462 + 0.015
     assert search.model.sample(4096, Rng(1)).square().mean() <= 1 + 1e-5
 

@@ -7,16 +7,18 @@ from semcomm.capacity.atoms import Atoms
 from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.nit import Nit
 from semcomm.capacity.search import CapacitySearch, SearchSettings
+from semcomm.capacity.starts import SIZES
 from semcomm.channels import Awgn
 from semcomm.errors import UserError
 from semcomm.estimators import Mine
 from semcomm.randomness import Rng
 
-BRIEF = SearchSettings(steps=40, warm_up_steps=10, settle_steps=5, batch_size=64, samples=512)
+BRIEF = SearchSettings(steps=40, warm_up_steps=10, settle_steps=5, batch_size=64)
 
 
 def search(constraint, model, settings=BRIEF, seeds=(0,), channel=None):
-    return CapacitySearch(channel or Awgn(), constraint, model, Mine(), Rng(seeds), settings).run()
+    parts = channel or Awgn(), constraint, model, Mine(), Rng(seeds), settings
+    return CapacitySearch(*parts, 512 if settings is BRIEF else 2**18).run()
 
 
 def test_nit_learns_a_gaussian_from_a_uniform_seed():
@@ -56,7 +58,9 @@ def test_a_trial_that_turns_nan_fails_alone_with_its_step(make):
 
         def sample(self, x, rng):
             y, self.calls = super().sample(x, rng), self.calls + 1
-            return y * torch.tensor([1, math.nan if self.calls == 6 else 1]).view(2, 1, 1)
+            return y * torch.tensor(
+                [1, math.nan if self.calls == 6 + SIZES * (make is Nit) else 1]
+            ).view(2, 1, 1)
 
     result = search(Constraint(power=4), make(), seeds=[0, 1], channel=Breaks())
     assert result.failed_at.tolist() == [-1, 5]
