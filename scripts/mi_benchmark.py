@@ -119,7 +119,12 @@ def compared(results: pd.DataFrame, truth: pd.Series) -> pd.DataFrame:
     keys = ["data", "estimator", "seed"]
     found = results.pivot(index=keys, columns="metric", values="value").reset_index()
     flags = results.loc[results["metric"] == "estimate", [*keys, "flag"]]
-    true, low, high = found["data"].map(truth), found["interval_low"], found["interval_high"]
+    true = found["data"].map(truth)
+    # Where rows have memory, `interval_*` is the rate's, and `estimate_*` that of one row.
+    low, high = (
+        found.get(f"estimate_{end}", found[f"interval_{end}"]).fillna(found[f"interval_{end}"])
+        for end in ("low", "high")
+    )
     table = found[keys].assign(
         truth=true,
         value=found["estimate"],

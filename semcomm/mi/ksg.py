@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 import torch
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 from scipy.special import digamma
 
 from semcomm.errors import require
@@ -18,8 +19,9 @@ from semcomm.randomness import stream_seed
 from semcomm.samples import Side
 
 BLOCK = 20_000  # rows among which neighbours are sought
-MAX_TREE_COLUMNS = 10  # past them a tree is no faster than comparing all pairs
+MAX_TREE_COLUMNS = 10  # past them a tree is slower than comparing all pairs
 MAX_WIDE_ROWS = 100_000
+CHUNK = 64  # rows whose distances are held at once
 JITTER = 1e-5
 APART = 100.0  # the distance between two labels, where numbers have a size of 1
 HEADROOM = 2.0  # nats below ln(rows / k)
@@ -45,13 +47,24 @@ class Ksg(Method):
             f"{MAX_WIDE_ROWS:,} rows; choose auto",
         )
 
-    def _terms(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def _counts_by_tree(self, x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
+        """n_x + 1 and n_y + 1: how many rows are nearer on one side than the k-th neighbour."""
         both, search = np.hstack([x, y]), {"p": np.inf, "workers": torch.get_num_threads()}
         radius = KDTree(both).query(both, [self.neighbours + 1], **search)[0][:, 0]
         inside = np.nextafter(radius, 0)
-        counts = [
-            KDTree(s).query_ball_point(s, inside, return_length=True, **search) for s in (x, y)
-        ]
+        return [KDTree(s).query_ball_point(s, inside, return_length=True, **search) for s in (x, y)]
+
+    def _counts_by_pairs(self, x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
+        counts, k = [], self.neighbours
+        for start in range(0, len(x), CHUNK):
+            apart = [cdist(side[start : start + CHUNK], side, "chebyshev") for side in (x, y)]
+            radius = np.partition(np.maximum(*apart), k)[:, k, None]
+            counts.append([(distances < radius).sum(1) for distances in apart])
+        return list(np.concatenate(counts, 1))
+
+    def _terms(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        is_wide = x.shape[1] + y.shape[1] > MAX_TREE_COLUMNS
+        counts = (self._counts_by_pairs if is_wide else self._counts_by_tree)(x, y)
         return digamma(self.neighbours) + digamma(len(x)) - digamma(counts).sum(0)
 
     def estimate(self, x: Side, y: Side, trial: Trial) -> Information:

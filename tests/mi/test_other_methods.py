@@ -83,9 +83,10 @@ def test_too_few_rows_for_the_columns_are_flagged(estimator):
     assert information(x, x + 1.7 * noise, estimator).flag
 
 
-def test_ksg_agrees_with_counting_all_pairs():
-    x, y = correlated(0.6, 300)
-    dx, dy = np.abs(x - x.T), np.abs(y - y.T)
+@pytest.mark.parametrize("columns", [1, 8])
+def test_ksg_agrees_with_counting_all_pairs(columns):
+    x, y = correlated(0.6, 300, columns, columns)
+    dx, dy = (np.abs(side - side[:, None]).max(2) for side in (x, y))
     radius = np.sort(np.maximum(dx, dy))[:, 5, None]
     expected = (
         digamma(5) + digamma(300) - digamma((dx < radius).sum(1)) - digamma((dy < radius).sum(1))
