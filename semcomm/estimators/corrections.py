@@ -13,7 +13,7 @@ from torch import Tensor
 from semcomm.compute.batched import take_rows
 from semcomm.estimators.base import Estimate, Experiment
 from semcomm.estimators.density import Density
-from semcomm.estimators.spacings import dequantised, joint_entropy
+from semcomm.estimators.spacings import GAP_VARIANCE, dequantised, joint_entropy
 from semcomm.randomness import Rng, draw_indices
 
 # (x, y) -> what q is given, what r is given, and what both predict
@@ -112,7 +112,7 @@ def corrected_rate(
     overall = zip(output[:, None], alone[:, None], scores[:, None], strict=True)
     ratio = given - alone
     value = ratio.mean(1) - torch.cat([_misfit(*trial) for trial in overall])
-    variance = ratio.var(1) / size
+    variance = (ratio.var(1) + q.columns * GAP_VARIANCE) / size
     if q.columns > 1 and value.min() < math.log(2 * MIXED_INPUTS):
         # Columns taken one by one can hide that the outputs lie in clusters or on a curve.
         mixed = _mixed(q, split, experiment, y[:, :size], rng)

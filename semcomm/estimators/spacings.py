@@ -14,6 +14,7 @@ from torch.nn.functional import max_pool1d
 from semcomm.randomness import Rng
 
 WIDE = 16  # gaps across this many samples are less noisy; single gaps follow sharper edges
+GAP_VARIANCE = math.pi**2 / 6 - 1  # that single gaps add to an entropy, times the sample's size
 TAIL = 1e-3  # the weight of a Cauchy law, which keeps outliers apart in float64
 ATOM = 8  # copies of a value at which it counts as a level of its own
 WINDOW = 65  # distinct values among which the smallest gap is taken as the resolution
