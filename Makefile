@@ -15,9 +15,9 @@ ARGS ?=
 export SEMCOMM_OUT := $(OUT)
 BIN := .venv/bin
 READY := .venv/installed
-CAPACITY := table1 table2 peak inputs inputs-peak estimators estimators-init channels memory
+CAPACITY := table1 table2 peak inputs inputs-peak estimators estimators-init channels memory launch-power
 TEXT := bleu-snr mi-weight mi-trace mi-ablation bandwidth
-EXPERIMENTS := $(CAPACITY) captures mi-benchmark $(TEXT) domain
+EXPERIMENTS := $(CAPACITY) captures constellations mi-benchmark $(TEXT) domain
 
 sweep = $(BIN)/semcomm experiment=$@ "out=$(OUT)/$@" $(LAUNCH) $(ARGS)
 publish = $(if $(ARGS),,$(BIN)/python scripts/publish.py $@ "$(OUT)/$@")
@@ -89,6 +89,12 @@ captures: $(READY)
 
 pilots: $(READY)
 	$(BIN)/python scripts/draw_pilots.py "$(OUT)/pilots"
+
+## constellations 15   the rates of QAM, shaped points beside the records, and a fibre
+constellations: $(READY) launch-power
+	$(sweep)
+	$(BIN)/python scripts/required_snr.py "$(OUT)/$@"
+	$(publish)
 
 ## mi-benchmark   5    the information of data sets, beside the truth
 mi-benchmark: $(READY)

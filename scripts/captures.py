@@ -10,7 +10,7 @@ import torch
 from semcomm.capacity.constraints import Constraint
 from semcomm.channels import Channel
 from semcomm.memory.channels import GilbertElliott, Isi, PhaseNoise
-from semcomm.memory.constellations import uniform_grid
+from semcomm.memory.markov_shaping import uniform_grid
 from semcomm.memory.streams import Bench
 from semcomm.samples import SampleFile
 from semcomm.train import run

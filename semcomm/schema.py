@@ -30,6 +30,7 @@ class Config:
     run: str | None = None
     input: str | None = None
     snr_db: Annotated[float | None, Range(-60)] = None
+    objective: str = "mi"
     constraint: Any = None
     symbols_per_word: Annotated[float | None, Range(0.5, 128)] = None
     channel: Any = None

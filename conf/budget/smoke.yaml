@@ -41,9 +41,17 @@ model=lm_jscc:
 model=lm_ldpc:
   model.vocabulary: 2000
   model.order: 3
-model=pam:
-  model.symbols: 16000
-model=qam:
-  model.symbols: 16000
 model=stream:
   model.symbols: 16000
+model=pam:
+  model.symbols: 16000
+  model.steps: 40
+model=qam:
+  model.symbols: 16000
+  model.steps: 40
+model=psk:
+  model.symbols: 16000
+  model.steps: 40
+model=constellation:
+  model.symbols: 16000
+  model.steps: 40

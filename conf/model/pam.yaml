@@ -1,2 +1,2 @@
-# Equally spaced levels, uniform or from a learned Markov source.
-_target_: semcomm.memory.constellations.Pam
+# Equally spaced levels with Gray labels.
+_target_: semcomm.capacity.alphabets.Pam

@@ -1,2 +1,2 @@
-# Square QAM, uniform or from a learned source.
-_target_: semcomm.memory.constellations.Qam
+# Square or cross QAM with Gray labels.
+_target_: semcomm.capacity.alphabets.Qam

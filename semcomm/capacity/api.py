@@ -18,11 +18,13 @@ from semcomm.capacity.problem import (
     as_channel,
     choose_method,
     constraint_on,
+    section,
     snr_in_force,
 )
 from semcomm.capacity.reference import Reference, reference_for
 from semcomm.capacity.result import CapacityResult, law_table
 from semcomm.capacity.search import CapacitySearch, Evaluation, SearchSettings
+from semcomm.capacity.short_blocks import with_short_blocks
 from semcomm.capacity.trials import Trial, trace_of
 from semcomm.capacity.with_memory import result_with_memory
 from semcomm.estimators import Estimator
@@ -55,6 +57,7 @@ def channel_capacity(
     snr_db: float | None = None,
     model: str | InputModel | StreamInput | None = None,
     estimator: str | Estimator | ExactSolver | None = None,
+    objective: str = "mi",
     seed: int = 0,
     trials: int = 1,
     input_dim: int | None = None,
@@ -73,6 +76,7 @@ def channel_capacity(
 
     `model` and `estimator` are names or objects; by default the channel chooses. `train` and
     `evaluation` hold the command line's `train.*` and `eval.*` keys. Trial i has the seed seed + i.
+    A constellation is shaped for `objective`: mi, or gmi for a bit-wise receiver.
 
     >>> round(channel_capacity([[0.9, 0.1], [0.1, 0.9]]).value, 3)
     0.368
@@ -84,15 +88,23 @@ def channel_capacity(
     constraint = constraint_on(channel, snr_in_force(channel, snr_db, given), given)
     # A search trains its parts, and the caller may use the same ones again.
     method = choose_method(channel, *copy.deepcopy((model, estimator)), train, evaluation)
-    problem, place = Problem(channel, constraint, method, seed, trials), select_device(device)
+    problem, place = (
+        Problem(channel, constraint, method, seed, trials, objective),
+        select_device(device),
+    )
+    blocks = section(Evaluation, "eval", evaluation, {})
     with fast_arithmetic(), torch.enable_grad():
-        if (found := result_with_memory(problem, place)) is not None:
-            return found
-        assert not isinstance(method, StreamInput)
-        reference = reference_for(problem, place)
-        if isinstance(method, ExactSolver):
-            return _solved(reference)
-        return _searched(problem, method, reference, place, watch)
+        result = result_with_memory(problem, place) or _memoryless(problem, place, watch)
+        if blocks.blocklength is None:
+            return result
+        return with_short_blocks(problem, result, blocks.blocklength, blocks.error_rate)
+
+
+def _memoryless(problem: Problem, device: torch.device, watch: Watcher | None) -> CapacityResult:
+    reference = reference_for(problem, device)
+    if isinstance(problem.method, Search):
+        return _searched(problem, problem.method, reference, device, watch)
+    return _solved(reference)
 
 
 def _result(

@@ -21,6 +21,7 @@ from semcomm.samples import checked_pilots
 
 DEFAULT_SNR_DB = 10.0
 SNR_DB, TRIALS, SEEDS = parts.Range(-60, 80), parts.Range(1, 200), parts.Range(0, 2**32)
+OBJECTIVES = ("mi", "gmi")
 KEYS = "constraint.power, constraint.mean or constraint.peak"
 
 
@@ -79,7 +80,7 @@ def _part(group: str, given: Any, kind: Any) -> Any:
     return part
 
 
-def _section(kind: type, name: str, given: Any, preferred: dict[str, Any]) -> Any:
+def section(kind: type, name: str, given: Any, preferred: dict[str, Any]) -> Any:
     """Settings as an object, or as keys that replace the preferred ones."""
     if not isinstance(given, kind):
         keys = parts.keys_under(name, preferred) | dict(given or {})
@@ -121,8 +122,8 @@ def choose_method(
     return Search(
         model,
         estimator,
-        _section(SearchSettings, "train", train, preferred),
-        _section(Evaluation, "eval", evaluation, preferred),
+        section(SearchSettings, "train", train, preferred),
+        section(Evaluation, "eval", evaluation, preferred),
     )
 
 
@@ -149,6 +150,7 @@ class Problem:
     method: Search | ExactSolver | StreamInput
     seed: int = 0
     trials: int = 1
+    objective: str = "mi"
 
     @property
     def samples(self) -> int:
@@ -170,13 +172,18 @@ class Problem:
             self.constraint.mean is None or channel.input_dim == 1,
             "constraint.mean is for scalar inputs; use constraint.power or constraint.peak",
         )
+        require(self.objective in OBJECTIVES, f"objective is {self.objective!r}; choose mi or gmi")
+        require(
+            self.objective == "mi" or (isinstance(method, StreamInput) and method.has_labels),
+            "objective=gmi needs labelled points; choose model=qam, pam, psk or constellation",
+        )
         if isinstance(channel, Pilots):
             grid_points(channel, self.constraint, 2, torch.device("cpu"))
         if isinstance(method, ExactSolver):
             _require_solvable(channel, self.constraint)
             return
         if isinstance(method, StreamInput):
-            method.check(channel, self.constraint)
+            method.check(channel, self.constraint, self.objective)
             return
         require_fit(channel, method.model, method.estimator)
         sizes = self.trials, method.settings.batch_size, method.evaluation.samples

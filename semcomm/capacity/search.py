@@ -51,6 +51,8 @@ class SearchSettings:
 class Evaluation:
     samples: Annotated[int, Range(256, 10**9)] = 262_144  # fresh ones, for the reported value
     upper_estimate: bool | None = None  # by default, only where the channel's law is unknown
+    blocklength: Annotated[int | None, Range(1, 10**12)] = None  # for the rate of short codes
+    error_rate: Annotated[float, Range(1e-15, 0.5)] = 1e-3  # of those codes' blocks
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,20 @@
-"""Channels with memory: testing for it, and the rate of the best stream that a search finds."""
+"""Channels with memory: testing a black box or its pilots for it, and choosing the method."""
 
-import statistics
-import time
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import torch
 
 from semcomm.capacity.problem import Problem
-from semcomm.capacity.reference import Reference, reference_for
-from semcomm.capacity.result import MAX_EXPORTED, CapacityResult, law_table
+from semcomm.capacity.result import CapacityResult
+from semcomm.capacity.streamed import streamed_result
 from semcomm.fitted.measured import Pilots
-from semcomm.memory.blocks import Blocks, block_shape
 from semcomm.memory.detection import ROWS, Memory, find_memory
-from semcomm.memory.rate import mean_in_time, rate_of
+from semcomm.memory.rate import rate_of
 from semcomm.memory.search import BestStream
-from semcomm.memory.streams import Bench, Draw, Process, StreamInput, spectrum
-from semcomm.result import Flag, Quantity
+from semcomm.memory.streams import Bench, StreamInput
 
-SHORTFALL = 0.05  # nats below the true capacity at which a search for it counts as unconverged
 PROBE_LEVELS = 8
-TRUE_RATE_BLOCKS = 64  # at a time
 
 
 def _probe(bench: Bench) -> Memory:
@@ -31,87 +24,6 @@ def _probe(bench: Bench) -> Memory:
     x = bench.random.choice(levels, (ROWS, size)) * min(1.5 * limits.scale, limits.interval[1])
     x *= 1 - 1e-6  # rounding must not pass the peak
     return find_memory(x, bench.send(x))
-
-
-def _achieved(bench: Bench, process: Process, drawn: Draw, y: np.ndarray) -> Quantity | None:
-    """The true rate of a constellation, where the channel's law gives it."""
-    if process.alphabet is None:
-        return None
-    channel, (points, source) = bench.channel, process.alphabet
-    if not channel.memory:
-        listed = points[:, 0] if points.shape[1] == 1 else points
-        exact = None if source.order else channel.law.rate(listed, source.marginal, bench.rng)
-        kind = "estimate" if exact and exact[1] is not None else "exact"
-        return exact and Quantity("achieved", *exact, kind=kind, seed=bench.seed)  # type: ignore[arg-type]
-    if not (hasattr(channel, "true_posterior") and channel.is_described_by("true_posterior")):
-        return None
-    blocks, densities = Blocks.cut(block_shape(len(y)), drawn.inputs, y, drawn.symbols), []
-    for start in range(0, len(blocks), TRUE_RATE_BLOCKS):
-        some = blocks[start : start + TRUE_RATE_BLOCKS]
-        if (terms := channel.true_posterior(some, points, source)) is None:
-            return None
-        assert some.symbols is not None
-        densities.append(some.middle(terms - source.log_probability(some.symbols)))
-    return Quantity("achieved", *mean_in_time(np.concatenate(densities)), seed=bench.seed)
-
-
-def _flag(value: float, stderr: float, reference: Reference, model: StreamInput) -> Flag:
-    if (truth := reference.truth) is None:
-        return ""
-    if value - 3 * stderr > truth.upper:
-        return "above_bound"
-    return "unconverged" if model.seeks_capacity and value < truth.lower - SHORTFALL else ""
-
-
-def _streamed(problem: Problem, model: StreamInput, device: torch.device) -> CapacityResult:
-    reference, started = reference_for(problem, device), time.process_time()
-    quantities, rates, laws, spectra, notes = [], [], [], [], list(reference.notes)
-    for seed in range(problem.seed, problem.seed + problem.trials):
-        bench = Bench(problem.channel, problem.constraint, seed, device)
-        process = model.search(bench)
-        drawn = process.draw(model.symbols, bench.random)
-        y = bench.send(drawn.inputs)
-        rate = rate_of(drawn.message, y, seed, "estimate")
-        rate = replace(rate, flag=_flag(rate.value, rate.stderr, reference, model) or rate.flag)
-        rates.append(rate)
-        quantities += [replace(rate.quantities[0], flag=rate.flag)]
-        quantities += filter(None, [_achieved(bench, process, drawn, y)])
-        # The interval is of this input's rate, and says nothing about capacity from above.
-        quantities += [q for q in rate.quantities if q.metric.startswith("rate_")]
-        if process.alphabet is None:
-            points, probability = drawn.inputs, np.full(len(y), 1 / len(y))
-        else:
-            points, probability = process.alphabet[0], process.alphabet[1].marginal
-        used = problem.constraint.audit(
-            points.squeeze(1) if points.shape[1] == 1 else points, probability
-        )
-        quantities += [
-            Quantity(f"input_{name}", used[name], None, "", "exact", seed=seed)
-            for name in problem.constraint.limits
-        ]
-        kept = probability[:MAX_EXPORTED]
-        table = law_table(points[:MAX_EXPORTED], kept / kept.sum())
-        laws.append(table.assign(seed=seed)[["seed", *table]])
-        frequency, power = spectrum(drawn.inputs)
-        spectra.append(pd.DataFrame({"seed": seed, "frequency": frequency, "power": power}))
-        notes.append(f"The input is {process.name}: {rate.notes[0]}")
-    seconds = (time.process_time() - started) / problem.trials
-    numbers = [(rate.value, rate.low, rate.high, rate.stderr) for rate in rates]
-    value, low, high, stderr = map(statistics.fmean, zip(*numbers, strict=True))
-    if reference.truth and model.seeks_capacity:
-        low, high = min(low, reference.truth.lower), max(high, reference.truth.upper)
-    return CapacityResult(
-        *(value, low, high, stderr),
-        flag=max(rate.flag for rate in rates),
-        quantities=(
-            *quantities,
-            *reference.quantities,
-            Quantity("cpu_seconds_per_trial", seconds, unit="s"),
-        ),
-        learned_input=pd.concat(laws, ignore_index=True),
-        spectrum=pd.concat(spectra, ignore_index=True),
-        notes=tuple(dict.fromkeys(notes)),
-    )
 
 
 def _from_pilots(pilots: Pilots, seed: int) -> CapacityResult | None:
@@ -134,19 +46,21 @@ def _from_pilots(pilots: Pilots, seed: int) -> CapacityResult | None:
 
 
 def result_with_memory(problem: Problem, device: torch.device) -> CapacityResult | None:
-    """None where the channel's uses are independent, or where its own method allows for memory."""
+    """None where a critic or the exact solver is the right method."""
     channel, method = problem.channel, problem.method
     if isinstance(channel, Pilots):
         return _from_pilots(channel, problem.seed)
+    is_declared = channel.stated_memory is False or channel.memory or channel.law is channel
+    bench = Bench(channel, problem.constraint, problem.seed, device)
+    found = Memory() if is_declared else _probe(bench)
     if isinstance(method, StreamInput):
-        return _streamed(problem, method, device)
-    if channel.stated_memory is False or channel.memory or channel.law is channel:
-        return None
-    found = _probe(Bench(channel, problem.constraint, problem.seed, device))
+        result = streamed_result(problem, method, bool(channel.memory or found.in_channel), device)
+        said = [f"The channel has memory: {found}."] * found.in_channel
+        return replace(result, notes=(*said, *result.notes))
     if not found.in_channel:
         return None
     default = BestStream(max(BestStream.MIN_SYMBOLS, 4 * problem.samples))
-    result = _streamed(replace(problem, method=default), default, device)
+    result = streamed_result(replace(problem, method=default), default, True, device)
     note = (
         f"The channel has memory: {found}. So model=stream took the place of the model and the "
         "estimator, which assume none."

@@ -1,6 +1,7 @@
 """Channel laws, shared by the capacity and text tasks."""
 
 from semcomm.channels.base import Channel
+from semcomm.channels.complex_gaussian import ComplexAwgn
 from semcomm.channels.fading import Rician
 from semcomm.channels.function import FunctionChannel
 from semcomm.channels.gaussian import Awgn
@@ -14,6 +15,7 @@ from semcomm.channels.poisson import Poisson
 __all__ = [
     "Awgn",
     "Channel",
+    "ComplexAwgn",
     "FunctionChannel",
     "MatrixChannel",
     "Mimo",

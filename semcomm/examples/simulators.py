@@ -39,3 +39,8 @@ def coloured_noise(x: np.ndarray, rng: np.random.Generator, pole: float = 0.9) -
 def photon_counter(x: np.ndarray, rng: np.random.Generator, dark: float = 0.0) -> np.ndarray:
     """Poisson counts, for x ≥ 0."""
     return rng.poisson(x + dark)
+
+
+def complex_gaussian(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Unit noise on each complex symbol, for channel.input_dim=2."""
+    return x + rng.normal(size=x.shape) / np.sqrt(2)

@@ -53,8 +53,8 @@ class MarkovSource:
         best, source = -np.inf, cls(np.full((1, size), 1 / size), 0)
         for order in orders if highest is None else [k for k in orders if k <= highest]:
             seen = blocks.middle(patterns(blocks.symbols, size, range(order + 1)))
-            counts = np.bincount(seen, minlength=size ** (order + 1)).reshape(-1, size)
-            counts = counts * (blocks.distinct_rows / blocks.rows)
+            share = blocks.distinct_rows / blocks.rows
+            counts = share * np.bincount(seen, minlength=size ** (order + 1)).reshape(-1, size)
             totals, base, is_seen = counts.sum(1, keepdims=True), source.marginal, counts > 0
             for weight in size * np.array(PRIOR_COUNTS):
                 prior = np.broadcast_to(weight * base, counts.shape)

@@ -96,3 +96,9 @@ class Receiver(ABC):
     @abstractmethod
     def log_posterior(self, blocks: Blocks) -> np.ndarray:
         """Terms (blocks, time) whose sum is ln q(x | y). Their mean is at most -H(X | Y)."""
+
+
+def mean_in_time(series: np.ndarray) -> tuple[float, float]:
+    """The mean and its standard error, from long batches, since neighbours aren't independent."""
+    batches = np.array([part.mean() for part in np.array_split(series, MIN_BLOCKS)])
+    return float(series.mean()), float(batches.std(ddof=1) / MIN_BLOCKS**0.5)

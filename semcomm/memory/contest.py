@@ -14,9 +14,9 @@ from semcomm.memory.filter_receivers import (
     GaussianError,
     HistogramError,
     PolynomialFilter,
+    fit_filters,
 )
 from semcomm.memory.neural_receivers import NeuralDemapper, NeuralError
-from semcomm.memory.phase import PhaseTracker
 from semcomm.memory.state_receivers import MAX_PATTERNS, Regimes, Trellis, WienerPhase
 from semcomm.randomness import Rng
 
@@ -102,13 +102,7 @@ def fit_receivers(
     blocks: Blocks, signals: Signals, entropy: Entropy, rng: Rng
 ) -> dict[str, Receiver]:
     """Every receiver that may suit these blocks, by name."""
-    row, linear = Filter(blocks, feedback=False, reach=0), Filter(blocks, feedback=False)
-    feedback = Filter(blocks, feedback=True)
-    if tracker := PhaseTracker.fit(blocks, linear.equaliser):
-        # Coloured noise or a nonlinearity can look like drift, and feedback may undo those better.
-        tracked = Filter(blocks, feedback=True, tracker=tracker)
-        if tracked.equaliser.log_volume < feedback.equaliser.log_volume:
-            linear, feedback = Filter(blocks, feedback=False, tracker=tracker), tracked
+    row, (linear, feedback) = Filter(blocks, feedback=False, reach=0), fit_filters(blocks)
     if entropy.source is not None:
         return dict(_for_symbols(blocks, signals, entropy.source, [row, linear, feedback], rng))
     # Without feedback, a filter's errors would be charged again for all that they have in common.

@@ -42,6 +42,17 @@ class Filter:
         return self.equaliser(*self._heard(blocks))
 
 
+def fit_filters(blocks: Blocks) -> tuple[Filter, Filter]:
+    """Without and with feedback. Both track the phase if it drifts."""
+    linear, feedback = Filter(blocks, feedback=False), Filter(blocks, feedback=True)
+    if tracker := PhaseTracker.fit(blocks, linear.equaliser):
+        # Coloured noise or a nonlinearity can look like drift, and feedback may undo those better.
+        tracked = Filter(blocks, feedback=True, tracker=tracker)
+        if tracked.equaliser.log_volume < feedback.equaliser.log_volume:
+            linear, feedback = Filter(blocks, feedback=False, tracker=tracker), tracked
+    return linear, feedback
+
+
 class PolynomialFilter(Filter):
     """A memory polynomial in y |y|ᵏ comes before the equaliser, as for an amplifier."""
 

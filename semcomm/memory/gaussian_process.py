@@ -7,8 +7,9 @@ import numpy as np
 import scipy  # loads scipy.signal, which is slow to import, only when it is used
 
 from semcomm.channels.water_filling import water_level
+from semcomm.constellations.shaping import Limits
 from semcomm.memory.detection import find_delay
-from semcomm.memory.streams import Bench, Draw, Limits, Process
+from semcomm.memory.streams import Bench, Draw, Process
 
 SEGMENT = 256
 TAPS = 49  # a filter with sharper edges would need a longer receiver

@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import TypeVar
 
 from semcomm.memory.alphabet import MAX_SYMBOLS
-from semcomm.memory.constellations import Constellation, shaped, uniform_grid
 from semcomm.memory.gaussian_process import water_filled, white
+from semcomm.memory.markov_shaping import Constellation, shaped, uniform_grid
 from semcomm.memory.streams import Bench, Process, StreamInput
 
 Input = TypeVar("Input", bound=Process)
@@ -14,7 +14,7 @@ MIN_GAIN = 0.005  # nats, for a search to go on in the same direction
 MAX_BACKOFFS = 8
 
 
-def _best_backoff(bench: Bench, process: Input, rate: float, count: int) -> tuple[Input, float]:
+def best_backoff(bench: Bench, process: Input, rate: float, count: int) -> tuple[Input, float]:
     """On a nonlinear channel, less power may carry more."""
     for _ in range(MAX_BACKOFFS):
         lower = replace(process, backoff=0.7 * process.backoff)
@@ -31,7 +31,7 @@ class BestStream(StreamInput):
 
     def _gaussian(self, bench: Bench) -> tuple[Process, float]:
         count, start = self.trial_symbols // 2, white(bench.channel.input_dim, bench.limits)
-        flat, rate = _best_backoff(bench, start, bench.rate(start, count), count)
+        flat, rate = best_backoff(bench, start, bench.rate(start, count), count)
         filled = water_filled(bench, flat, 4 * self.trial_symbols)
         found = bench.rate(filled, count)
         # Water-filling is best on a linear channel, even where the gain is too small to measure.
@@ -48,7 +48,7 @@ class BestStream(StreamInput):
             if (found := bench.rate(grid, count)) < rate + MIN_GAIN:
                 break
             best, rate = grid, found
-        return (None, rate) if best is None else _best_backoff(bench, best, rate, count)
+        return (None, rate) if best is None else best_backoff(bench, best, rate, count)
 
     def search(self, bench: Bench) -> Process:
         limits = bench.limits

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, NamedTuple, Protocol
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import scipy  # loads scipy.signal, which is slow to import, only when it is used
 import torch
 
 from semcomm.channels import Channel
+from semcomm.constellations.shaping import Limits
 from semcomm.errors import require
 from semcomm.memory.alphabet import MarkovSource
 from semcomm.memory.rate import Densities, information_densities
@@ -17,19 +18,6 @@ from semcomm.randomness import Rng, stream_seed
 
 STEPPED_LENGTH, LEAD_IN = 8192, 256  # of each stream, for a channel that goes step by step
 SPECTRUM_BINS = 128
-
-
-class Limits(Protocol):
-    """What an input needs to know of a `Constraint`."""
-
-    @property
-    def moments(self) -> dict[int, float]: ...
-    @property
-    def interval(self) -> tuple[float, float]: ...
-    @property
-    def nonnegative(self) -> bool: ...
-    @property
-    def scale(self) -> float: ...
 
 
 class Draw(NamedTuple):
@@ -66,6 +54,8 @@ class Bench:
     limits: Limits
     seed: int
     device: torch.device
+    has_memory: bool = True
+    objective: str = "mi"  # or gmi, for a bit-wise receiver
 
     def __post_init__(self) -> None:
         self.rng = Rng(self.seed, self.device, "streams")
@@ -103,6 +93,7 @@ class StreamInput(Part, ABC):
     """
 
     MIN_SYMBOLS = 16_000
+    has_labels = False
     seeks_capacity = False  # or only the rate of one alphabet
 
     def __init__(self, symbols: Annotated[int, Range(MIN_SYMBOLS, 10**7)] = 2**20) -> None:
@@ -112,7 +103,7 @@ class StreamInput(Part, ABC):
         """The receivers of a capture score it, in place of a critic."""
         return {"estimator": None, "train": None, "eval": None}
 
-    def check(self, channel: Channel, limits: Limits) -> None:
+    def check(self, channel: Channel, limits: Limits, objective: str) -> None:
         """Refuse a channel or a constraint that the family doesn't fit."""
         require(
             channel.support is None or channel.memory,

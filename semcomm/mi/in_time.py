@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from semcomm.errors import require
+from semcomm.memory.bitwise import bitwise_quantities
 from semcomm.memory.detection import Memory, correlation_time, find_memory, noise_time
-from semcomm.memory.rate import RATE_NEEDS, as_numbers, fits_capture, rate_of
+from semcomm.memory.framing import as_numbers
+from semcomm.memory.rate import RATE_NEEDS, fits_capture, rate_of
 from semcomm.mi.folds import FOLDS
 from semcomm.mi.method import Information
 from semcomm.result import Result
@@ -65,10 +67,21 @@ def rate_of_oversampled(samples: Samples, seeds: range) -> Result:
     return found
 
 
+def _with_bitwise_rates(by_row: Result, samples: Samples, seeds: range) -> Result:
+    """Where x is the symbols of a constellation, and not labels or counts from zero."""
+    x, y = samples.x.values, as_numbers(samples.y)
+    is_signal = not samples.x.is_label.any() and x.min() < 0 and x.shape[1] in (1, 2, 4)
+    if samples.z is not None or not is_signal or not fits_capture(x, y):
+        return by_row
+    with fast_arithmetic():
+        found = [q for seed in seeds for q in bitwise_quantities(x, y, seed, has_memory=False)]
+    return replace(by_row, quantities=(*by_row.quantities, *found))
+
+
 def with_memory(by_row: Result, memory: Memory, samples: Samples, seeds: range | None) -> Result:
     """Says what was found. With `seeds`, the rate comes first, and the interval is the rate's."""
     if not memory:
-        return by_row
+        return by_row if seeds is None else _with_bitwise_rates(by_row, samples, seeds)
     note = f"These rows have memory: {memory}. `estimate` is the information of one row alone"
     if samples.z is not None or not fits_capture(as_numbers(samples.x), as_numbers(samples.y)):
         return replace(by_row, notes=(f"{note}. For a rate, {RATE_NEEDS}, and no z.",))

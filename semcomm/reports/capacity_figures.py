@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from semcomm.errors import require
+from semcomm.reports.curves import draw_curves
 from semcomm.reports.drawing import COLOURS, STYLE, describe, panels, series_style
 from semcomm.reports.summary import varying
 from semcomm.runs.folder import RunFolder
@@ -19,6 +20,7 @@ from semcomm.runs.results import read_results
 BINS = 48
 MAX_STEMS = 64
 MAX_PANELS = 48
+MAX_LABELS = 32
 DUST_WINDOW = 9  # grid points
 CLUSTER_GAP, CLUSTER_SPAN = 0.45, 0.8  # in noise deviations
 
@@ -26,8 +28,9 @@ CLUSTER_GAP, CLUSTER_SPAN = 0.45, 0.8  # in noise deviations
 def draw_rates(summary: pd.DataFrame, stem: Path) -> None:
     """For each channel, the rates against SNR and, beneath, each estimate's error."""
     rows = summary[(summary["task"] == "capacity") & summary["snr_db"].notna()]
-    if rows["snr_db"].nunique() < 2 or "case" in rows:
-        return
+    is_estimated = (rows["metric"] == "estimate") & (rows["estimator"] != "")
+    if rows["snr_db"].nunique() < 2 or "case" in rows or not is_estimated.any():
+        return draw_curves(summary, stem)
     # Settings that change the capacity get panels of their own.
     laws = ["channel", *(name for name in rows if name.startswith(("channel.", "constraint.")))]
     keys = varying(rows, besides=("snr_db", "constraint", *laws)) or ["estimator"]
@@ -144,8 +147,11 @@ def _visible(law: pd.DataFrame) -> pd.DataFrame:
 def _draw_vector(axes: Axes, laws: dict[str, pd.DataFrame]) -> None:
     """The first two coordinates. A point's area is its probability."""
     law = _visible(next(iter(laws.values())))
-    area = (2000 * law["probability"]).clip(upper=120)
+    area = (1000 * law["probability"]).clip(upper=80)
     axes.scatter(law["x1"], law["x2"], area, COLOURS[0], linewidths=0, label="input points")
+    if "label" in law and len(law) <= MAX_LABELS:
+        for x1, x2, label in law[["x1", "x2", "label"]].itertuples(index=False):
+            axes.annotate(str(label), (x1, x2), (3, 3), textcoords="offset points", fontsize=6)
     axes.set(xlabel="input x1", ylabel="input x2")
     axes.set_aspect("equal")
 

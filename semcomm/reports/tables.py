@@ -10,7 +10,7 @@ from semcomm.reports.summary import label_columns, varying
 TERMINAL_WIDTH = 120
 FORMATS = {"terminal": "simple", "markdown": "pipe", "latex": "latex_booktabs"}
 # Metrics that the files show and a terminal doesn't.
-DETAILS = r"input_.*|.*seconds?(_per_trial)?|bleu[23]|validation_loss|limit_.*|source_.*"
+DETAILS = r"input_.*|.*seconds?(_per_trial)?|bleu[23]|validation_loss|limit_.*|dispersion|source_.*"
 ERROR_NOTE = "± is the standard deviation between trials, or for one trial its standard error."
 
 

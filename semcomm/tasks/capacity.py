@@ -16,11 +16,14 @@ from semcomm.errors import require
 from semcomm.estimators import Estimator
 from semcomm.files import fingerprint, write_text
 from semcomm.memory.streams import StreamInput
+from semcomm.parts import keys_under
 from semcomm.runs.checkpoints import save_weights
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
 from semcomm.schema import Config, Limits
 from semcomm.tasks.base import Group, Settings, Task
+
+SHORT_BLOCK_KEYS = ("blocklength", "error_rate")
 
 
 class CapacityTask(Task):
@@ -30,10 +33,13 @@ class CapacityTask(Task):
         "estimator": Group((Estimator, ExactSolver)),
     }
     sections: ClassVar = {"constraint": Limits, "train": SearchSettings, "eval": Evaluation}
-    uses: ClassVar = {"trials", "snr_db"}
+    uses: ClassVar = {"trials", "snr_db", "objective"}
 
     @classmethod
     def completed(cls, settings: Settings, built: dict[str, Any], asked: Settings) -> Settings:
+        # A method that draws no samples has no `eval`, but it too has a rate for short blocks.
+        blocks = {k: v for k, v in keys_under("eval", asked).items() if k in SHORT_BLOCK_KEYS}
+        settings = settings | {"eval": settings["eval"] or blocks or None}
         if "snr_db" in asked and settings["snr_db"] is None:
             return settings
         snr_db = snr_in_force(built["channel"], settings["snr_db"], settings["constraint"])
@@ -50,9 +56,17 @@ class CapacityTask(Task):
             "train": self.settings["train"],
             "evaluation": self.settings["eval"],
         }
+        if files := getattr(self.method["model"], "files", None):
+            self.hashes["points_hash"] = fingerprint(files)
         constraint = constraint_on(channel, config.snr_db, self.settings["constraint"])
         # A sweep checks all of its jobs before it runs the first.
-        Problem(channel, constraint, choose_method(channel, **self.method), trials=config.trials)
+        Problem(
+            channel,
+            constraint,
+            choose_method(channel, **self.method),
+            trials=config.trials,
+            objective=config.objective,
+        )
         self.labels = Row(
             "capacity",
             channel=self.name("channel"),
@@ -77,6 +91,7 @@ class CapacityTask(Task):
         result = channel_capacity(
             self.channel,
             snr_db=config.snr_db,
+            objective=config.objective,
             seed=config.seed,
             trials=config.trials,
             device=str(self.device),

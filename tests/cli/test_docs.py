@@ -20,6 +20,7 @@ PAGES = [
     "text",
     "mi",
     "memory",
+    "constellations",
     "files",
     "running",
     "run-folders",

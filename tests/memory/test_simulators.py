@@ -6,13 +6,14 @@ import torch
 from scipy.signal import lfilter
 
 import semcomm as library
+from semcomm.capacity.alphabets import Pam, Qam
 from semcomm.capacity.constraints import Constraint
 from semcomm.channels import Channel
 from semcomm.errors import UserError
 from semcomm.examples.simulators import coloured_noise
 from semcomm.memory.alphabet import MarkovSource
 from semcomm.memory.channels import GilbertElliott, Isi, PhaseNoise
-from semcomm.memory.constellations import Pam, Qam, shaped, uniform_grid
+from semcomm.memory.markov_shaping import shaped, uniform_grid
 from semcomm.memory.search import BestStream
 from semcomm.memory.streams import Bench
 from semcomm.runs.results import read_results
@@ -99,7 +100,7 @@ def test_what_does_not_fit_is_refused():
         with pytest.raises(UserError, match=cause):
             library.channel_capacity("isi", model=model)
     with pytest.raises(UserError, match="square"):
-        Qam(32)
+        library.channel_capacity("phase_noise", model=Qam(20))
 
 
 def test_the_filter_of_isi_is_causal_and_of_unit_energy():

@@ -2,27 +2,24 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Annotated
 
 import numpy as np
 
-from semcomm.channels import Channel
-from semcomm.errors import require
-from semcomm.memory.alphabet import MAX_SYMBOLS, MarkovSource, patterns
-from semcomm.memory.streams import Bench, Draw, Limits, Process, StreamInput
-from semcomm.parts import BaseKeys, Range
+from semcomm.constellations.shaping import INSIDE, Limits
+from semcomm.memory.alphabet import MarkovSource, patterns
+from semcomm.memory.streams import Bench, Draw, Process
 
 MAX_BRANCHES = 16  # contexts × symbols of a source with memory; each must be seen often
 ROUNDS = 8
 BEFORE, AFTER = 3, 6  # symbols around a choice whose information it is credited with
 MIN_PROBABILITY = 1e-4
-INSIDE = 1 - 1e-6  # of a limit, so that rounding to float32 doesn't pass it
 
 
 @dataclass(frozen=True)
 class Constellation(Process):
     shape: np.ndarray  # (symbols, d)
     source: MarkovSource
+    is_labelled: bool = False  # whether a point's row number is a label of whole bits
 
     @property
     def name(self) -> str:
@@ -102,53 +99,3 @@ def shaped(bench: Bench, start: Constellation, count: int) -> Constellation:
     # Each step has its stream's noise, which the mean of the last few lessens.
     now = replace(now, source=MarkovSource(np.mean(tables[-3:], 0), order))
     return max((start, now), key=lambda each: bench.rate(each, 2 * count))
-
-
-class Pam(StreamInput):
-    """`order` equally spaced levels, scaled to the constraint.
-
-    With shaping=probabilistic, the search learns their probabilities, given the last few symbols.
-    """
-
-    dimensions = 1
-
-    def __init__(
-        self,
-        order: Annotated[int, Range(2, MAX_SYMBOLS)] = 2,
-        shaping: str = "none",
-        **rest: BaseKeys,
-    ) -> None:
-        super().__init__(**rest)
-        require(
-            shaping in ("none", "probabilistic"),
-            f"model.shaping is {shaping!r}; choose none or probabilistic",
-        )
-        self.levels, self.shaping = round(order ** (1 / self.dimensions)), shaping
-        require(
-            self.levels**self.dimensions == order, f"model.order is {order}; it must be a square"
-        )
-        require(
-            self.trial_symbols >= 30 * order or (shaping == "none" and self.symbols >= 30 * order),
-            f"model.symbols is too few for {order} points: raise it",
-        )
-
-    def check(self, channel: Channel, limits: Limits) -> None:
-        super().check(channel, limits)
-        require(
-            channel.input_dim == self.dimensions,
-            f"this channel's input has {channel.input_dim} real dimensions; model=pam has 1, and "
-            "model=qam has 2",
-        )
-
-    def search(self, bench: Bench) -> Process:
-        start = uniform_grid(self.levels, self.dimensions, bench.limits)
-        return start if self.shaping == "none" else shaped(bench, start, self.trial_symbols)
-
-
-class Qam(Pam):
-    """A square of `order` points in the complex plane."""
-
-    dimensions = 2
-
-    def __init__(self, order: Annotated[int, Range(4, MAX_SYMBOLS)] = 16, **rest: BaseKeys) -> None:
-        super().__init__(order, **rest)

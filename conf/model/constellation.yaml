@@ -1,0 +1,2 @@
+# Your own points, from the table in model.path.
+_target_: semcomm.capacity.alphabets.OwnPoints

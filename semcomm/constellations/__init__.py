@@ -1,0 +1,1 @@
+"""Finite inputs on independent channel uses: their labels, their rates, and shaping them."""
