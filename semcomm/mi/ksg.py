@@ -22,6 +22,7 @@ BLOCK = 20_000  # rows among which neighbours are sought
 MAX_TREE_COLUMNS = 10  # past them a tree is slower than comparing all pairs
 MAX_WIDE_ROWS = 100_000
 CHUNK = 64  # rows whose distances are held at once
+MIN_CELLS = 5  # along each column, in a grid of one row per cell; with fewer, no row is near
 JITTER = 1e-5
 APART = 100.0  # the distance between two labels, where numbers have a size of 1
 HEADROOM = 2.0  # nats below ln(rows / k)
@@ -89,4 +90,6 @@ class Ksg(Method):
         below, above = (factor * max(0.0, noise + sign * rise) for sign in (-1, 1))
         if value > math.log(len(blocks[0]) / self.neighbours) - HEADROOM:
             return Information(value, stderr, below, math.inf, "saturated")
-        return Information(value, stderr, below, above + unseen(width, rows))
+        found = Information(value, stderr, below, above + unseen(width, rows))
+        is_sparse = math.log(len(blocks[0]), MIN_CELLS) < sum(c.normal.shape[1] for c in columns)
+        return found._replace(flag="data_limited") if is_sparse else found

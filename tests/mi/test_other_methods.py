@@ -83,6 +83,11 @@ def test_too_few_rows_for_the_columns_are_flagged(estimator):
     assert information(x, x + 1.7 * noise, estimator).flag
 
 
+def test_ksg_flags_one_column_lost_among_many():
+    x, noise = correlated(0, 2000, 12)
+    assert information(x, np.cos(3 * x[:, :1]) + 0.3 * noise, "ksg").flag == "data_limited"
+
+
 @pytest.mark.parametrize("columns", [1, 8])
 def test_ksg_agrees_with_counting_all_pairs(columns):
     x, y = correlated(0.6, 300, columns, columns)
