@@ -96,7 +96,7 @@ constellations: $(READY) launch-power
 	$(BIN)/python scripts/required_snr.py "$(OUT)/$@"
 	$(publish)
 
-## mi-benchmark   5    the information of data sets, beside the truth
+## mi-benchmark   8    the information of data sets, beside the truth
 mi-benchmark: $(READY)
 	$(BIN)/python scripts/mi_benchmark.py "$(OUT)/$@" $(LAUNCH) $(ARGS) \
 		$(if $(MI_SETS),--sets "$(MI_SETS)")
