@@ -12,6 +12,7 @@ from semcomm.channels import Channel
 from semcomm.memory.channels import GilbertElliott, Isi, PhaseNoise
 from semcomm.memory.markov_shaping import uniform_grid
 from semcomm.memory.streams import Bench
+from semcomm.runs.results import COLUMNS, read_results, write_results
 from semcomm.samples import SampleFile
 from semcomm.train import run
 
@@ -62,6 +63,7 @@ def main() -> None:
         np.savez(paths[-1], x=x, y=y)
     files = ",".join(f"'{path}'" for path in paths)
     run(["experiment=captures", f"data.path={files}", f"out={given.out}", *given.overrides])
+    write_results(given.out / "rates.csv", read_results(given.out / "results.csv")[COLUMNS])
 
 
 if __name__ == "__main__":

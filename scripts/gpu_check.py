@@ -60,7 +60,15 @@ def first_cases(pairs: Path) -> Iterator[Case]:
         yield Case(f"model=deepsc estimator={name}", LEARNED, "sentence_bleu1", 0.06)
     for name in (*CRITICS, "dine", "dine_lstm", "chi2"):
         yield Case(f"estimator={name}", tolerance=0.05 if name == "chi2" else 0.03)
+    yield Case("estimator=likelihood snr_db=60")
     yield Case("channel=awgn_peak model=atoms")
+    for name in (
+        "isi model=pam",
+        "gilbert_elliott",
+        "phase_noise",
+        "fibre model=qam constraint.power=10",
+    ):
+        yield Case(f"channel={name}", "model.symbols=100000")
     yield Case("channel=awgn_peak estimator=exact", "", "upper", 1e-6)
     for name in ("rayleigh", "rician", "rayleigh_noncoherent", "mimo", "ma1 channel.feedback=true"):
         yield Case(f"channel={name}", tolerance=0.04)
@@ -70,7 +78,7 @@ def first_cases(pairs: Path) -> Iterator[Case]:
     for name in ("mixture", "gan"):
         given = f"{SEARCH} channel.path={pairs} channel.steps=500 model.steps=500"
         yield Case(f"channel=measured channel.model={name}", given, tolerance=0.05)
-    for name in (*CRITICS, "dine", "chi2", "ksg"):
+    for name in ("auto", *CRITICS, "dine", "chi2", "ksg"):
         yield Case(f"task=mi estimator={name}", f"data.path={pairs}")
 
 

@@ -48,12 +48,17 @@ class Rows:
     def mean(self, digits: int = 4, signed: bool = False) -> str:
         return number(self["value"].mean(), digits, signed)
 
+    def _flags(self) -> str:
+        counts = self["flag"].value_counts().items()
+        return "".join(f" ({f'{n}/{len(self)} ' * (len(self) > 1)}`{flag}`)" for flag, n in counts)
+
     def spread(self, digits: int = 4, signed: bool = False) -> str:
         """Mean ± standard deviation, and any flags."""
         deviation = f" ± {number(self['value'].std(), digits)}" if len(self) > 1 else ""
-        counts = self["flag"].value_counts()
-        flags = "".join(f" ({n}/{len(self)} `{flag}`)" for flag, n in counts.items())
-        return self.mean(digits, signed) + deviation + flags
+        return self.mean(digits, signed) + deviation + self._flags()
+
+    def with_stderr(self) -> str:
+        return f"{self.mean()} ± {number(self['stderr'].mean())}{self._flags()}"
 
     def across(self, column: str, values: Iterable, style: str = "spread", **form: Any) -> str:
         """A table's cells, one for each of the column's values."""

@@ -1,3 +1,2 @@
 # A transition matrix from channel.path: row i is P(y | x = i).
 _target_: semcomm.channels.MatrixChannel
-path: null

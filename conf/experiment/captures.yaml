@@ -8,4 +8,4 @@ hydra:
     params:
       seed: 0
 publish:
-  results.csv: captures.csv
+  rates.csv: captures.csv

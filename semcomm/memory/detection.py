@@ -34,16 +34,16 @@ class Memory(NamedTuple):
 
 def standardised(columns: np.ndarray) -> np.ndarray:
     """Zero mean and unit variance in each column of (n, d). A constant column becomes 0."""
-    centred = columns - columns.mean(0, dtype=float)
-    deviation = centred.std(0)
-    return centred / np.where(deviation > 1e-12 * np.abs(columns).max(0), deviation, np.inf)
+    unit = columns / (np.abs(columns).max(0).astype(float) + 1e-300)  # squares mustn't overflow
+    deviation = unit.std(0)
+    return (unit - unit.mean(0)) / np.where(deviation > 1e-12, deviation, np.inf)
 
 
 def _levels(columns: np.ndarray) -> np.ndarray:
     """Values squeezed into (-1, 1) around their median, so that outliers can't dominate."""
     sample = columns[:: 1 + len(columns) // ROWS]
     low, centre, high = np.quantile(sample, [0.2, 0.5, 0.8], axis=0)
-    scale = np.where(high > low, high - low, sample.std(0) + 1e-300)
+    scale = np.where(high > low, high - low, np.abs(sample - centre).max(0) + 1e-300)
     return np.tanh((columns - centre) / scale)
 
 

@@ -180,7 +180,8 @@ def draw_spectra(runs: list[RunFolder], stem: Path) -> None:
     def draw(axes: Axes, run: RunFolder) -> None:
         _draw_spectrum(axes, pd.read_csv(run / "spectrum.csv"))
 
-    _panel_for_each(runs, "spectrum.csv", stem, draw)
+    first = [run for run in runs if run.record.get("seed") == runs[0].record.get("seed")]
+    _panel_for_each(first, "spectrum.csv", stem, draw)
 
 
 def _panel_for_each(

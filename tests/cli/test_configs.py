@@ -28,7 +28,12 @@ def test_a_budget_names_real_options_and_keys(budget):
         target = parts.locate(group, parts.option_file(group, name)["_target_"])
         owners = target.sections if group == "task" else {group: target}
         for owner, _, key in (text.partition(".") for text in overrides):
-            assert key in parts.parameters(owners[owner]) if key else target.takes(owner), choice
+            if key:
+                assert key in parts.parameters(owners[owner]), choice
+            elif owner in PARTS:
+                assert overrides[owner] in parts.options(owner), choice
+            else:
+                assert target.takes(owner), choice
 
 
 def test_the_papers_budget():

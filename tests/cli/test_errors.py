@@ -12,7 +12,7 @@ import pytest
         ("train.stpes=3", ["train.stpes", "train.steps"]),
         ("+train.stpes=3", ["train.stpes", "train.steps"]),
         ("+colour=red", ["unknown key colour"]),
-        ("estimator.tau=1", ["estimator.tau", "decay"]),
+        ("estimator=mine estimator.tau=1", ["estimator.tau", "decay"]),
         ("channel=awgm", ["channel=awgm", "awgn_peak"]),
         ("task=txt", ["task=txt", "capacity"]),
         ("experiment=table9", ["table9", "table1"]),

@@ -3,12 +3,12 @@ import random
 import numpy as np
 import pytest
 from sacrebleu.metrics import BLEU
-from semcomm.text.limits import deliverable_share, fewest_symbols_per_word
 
 from semcomm.channels import Awgn, Rician
 from semcomm.text.confidence import KNOTS, calibration_error, fit_accuracy, words_right
 from semcomm.text.link import Delivery
 from semcomm.text.metrics import text_scores
+from semcomm.text.phy import Ideal
 
 
 def values(sent, received):
@@ -58,6 +58,6 @@ def test_calibration_mends_overconfidence():
 
 
 def test_lossless_limits():
-    assert fewest_symbols_per_word(Awgn(), 4.0, 0) == pytest.approx(4 / np.log(2))
-    assert [deliverable_share(Awgn(), rate, 0) for rate in (0.69, 0.70)] == [1, 0]
-    assert deliverable_share(Rician(), np.log(3), 10) == pytest.approx(np.exp(-0.2))
+    assert Ideal(Awgn()).capacity(0) == pytest.approx(np.log(2))
+    assert [Ideal(Awgn()).deliverable_share(rate, 0) for rate in (0.69, 0.70)] == [1, 0]
+    assert Ideal(Rician()).deliverable_share(np.log(3), 10) == pytest.approx(np.exp(-0.2))
