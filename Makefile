@@ -39,7 +39,7 @@ demo: $(READY)
 	$(BIN)/semcomm experiment=demo-text "out=$(OUT)/demo-text" $(LAUNCH) $(ARGS)
 	@echo "BLEU against SNR is drawn in $(OUT)/demo-text/bleu.png"
 
-## test           7    the test suite
+## test           11   the test suite
 test: $(READY)
 	$(BIN)/pytest --quiet --numprocesses 2
 
@@ -50,7 +50,7 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-## bench          8    speed and memory, beside a plain baseline
+## bench          7    speed and memory, beside a plain baseline
 bench: $(READY)
 	$(BIN)/python scripts/bench.py $(if $(EUROPARL),--europarl "$(EUROPARL)")
 	$(BIN)/python scripts/results_pages.py

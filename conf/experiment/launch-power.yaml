@@ -12,7 +12,7 @@ hydra:
   sweeper:
     params:
       model.shaping: none,joint
-      constraint.power: 5,10,15,20,30,50
+      constraint.power: 5,10,15,20,30,50,100
 publish:
   results.csv: launch-power.csv
   capacity.png: launch-power.png
