@@ -31,11 +31,14 @@ def keeps_memory():
     return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before < 16
 
 torch.set_num_threads(2)
+held = []
 for _ in range(2):  # before torch has started its threads, and after
     with fast_arithmetic():
         with fast_arithmetic():
             pass
         print(flushed(), keeps_memory())
+    # glibc reuses gaps in its heap under any settings, so fill those that the call has left.
+    held += [torch.empty(2**24) for _ in range(8)]
     print(flushed(), keeps_memory())
 tune_process()
 with fast_arithmetic():
