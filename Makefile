@@ -33,7 +33,7 @@ $(READY): pyproject.toml requirements.lock
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
 	touch $@
 
-## demo           5    AWGN capacity, then text links trained on the spot
+## demo           6    AWGN capacity, then text links trained on the spot
 demo: $(READY)
 	$(BIN)/semcomm experiment=demo-capacity "out=$(OUT)/demo-capacity" $(ARGS)
 	$(BIN)/semcomm experiment=demo-text "out=$(OUT)/demo-text" $(LAUNCH) $(ARGS)
@@ -55,7 +55,7 @@ bench: $(READY)
 	$(BIN)/python scripts/bench.py $(if $(EUROPARL),--europarl "$(EUROPARL)")
 	$(BIN)/python scripts/results_pages.py
 
-## gpu-check      3    everything on CUDA beside the CPU, and its speed (timed on an H100)
+## gpu-check           everything on CUDA beside the CPU, and its speed
 gpu-check: $(READY)
 	$(BIN)/python scripts/gpu_check.py
 
@@ -72,8 +72,8 @@ pages: $(READY)
 ## estimators     20   bias, spread, time and sensitivity of every estimator
 ## peak           11   both input families under peak constraints
 ## inputs         3    learned inputs over the optimal ones
-## channels       30   black boxes, pilots, fading, MIMO, memory and feedback
-## memory         30   intersymbol interference, coloured noise, bursts and phase noise
+## channels       46   black boxes, pilots, fading, MIMO, memory and feedback
+## memory         14   intersymbol interference, coloured noise, bursts and phase noise
 $(CAPACITY) domain: $(READY)
 	$(sweep)
 	$(publish)
@@ -90,7 +90,7 @@ captures: $(READY)
 pilots: $(READY)
 	$(BIN)/python scripts/draw_pilots.py "$(OUT)/pilots"
 
-## constellations 15   the rates of QAM, shaped points beside the records, and a fibre
+## constellations 22   the rates of QAM, shaped points beside the records, and a fibre
 constellations: $(READY) launch-power
 	$(sweep)
 	$(BIN)/python scripts/required_snr.py "$(OUT)/$@"
@@ -113,5 +113,5 @@ $(TEXT): $(READY)
 mi-ablation: mi-weight
 domain: bleu-snr
 
-## reproduce      370  every result from table1 on; less with LAUNCH=hydra/launcher=joblib
+## reproduce      425  every result from table1 on; less with LAUNCH=hydra/launcher=joblib
 reproduce: $(EXPERIMENTS)
