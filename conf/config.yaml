@@ -6,6 +6,8 @@ defaults:
   - estimator: null
   - model: null
   - data: null
+  - phy: null
+  - prior: null
   - budget: null
   - experiment: null
   - _self_

@@ -37,6 +37,9 @@ class Config:
     estimator: Any = None
     model: Any = None
     data: Any = None
+    phy: Any = None
+    prior: Any = None
+    harq: Any = None
     train: Any = None
     eval: Any = None
     names: Any = None  # the option chosen in each group

@@ -13,7 +13,7 @@ from yaml import YAMLError
 
 from semcomm.errors import UserError, explain
 
-PARTS = ("channel", "estimator", "model", "data")
+PARTS = ("channel", "estimator", "model", "data", "phy", "prior")
 GROUPS = ("task", *PARTS, "budget", "experiment")
 
 

@@ -228,7 +228,7 @@ class _Resolver:
                     built[group] = self.task.build_part(group, _resolved(settings))
                 except UserError as error:
                     raise Incomplete(error, settings) from None
-                wishes = parts.defaults_of(built[group], self.task_name)
+                wishes = self.task.preferences(built[group], self.task_name)
                 unused = {key: None for key, value in wishes.items() if value is None}
                 self.preferred = wishes | self.preferred | unused
         for group, option in chosen.items():

@@ -1,6 +1,6 @@
 """All that is known about folders of earlier releases. They are read through here.
 
-Format 1 was written by releases 0.1 and 0.2.
+Format 1 was written by releases 0.1 and 0.2, and format 2 by release 0.3.
 """
 
 from collections.abc import Callable
@@ -20,6 +20,7 @@ RENAMED_AFTER_FORMAT_1 = {
         "mi_rate": "mi_learning_rate",
     },
 }
+WITH_PRIOR_IN_FORMAT_2 = (".LmJscc", ".LmLdpc")
 
 # Keys that no longer exist, each with the value at which a stored run is still today's run.
 RETIRED_KEYS: Settings = {}
@@ -89,7 +90,21 @@ def upgrade_settings(stored: Settings) -> Settings:
     for group, names in RENAMED_AFTER_FORMAT_1.items():
         if settings.get(group) and is_ours(settings[group]):
             settings[group] = {names.get(key, key): value for key, value in settings[group].items()}
+    if "names" in settings and "phy" not in settings:
+        return _with_physical_layer(settings)
     return settings
+
+
+def _with_physical_layer(settings: Settings) -> Settings:
+    """Before format 3 all text crossed the ideal layer, in one round and under n-grams."""
+    is_text = settings["task"] in ("text", "evaluate", "send")
+    has_prior = is_text and settings["model"]["_target_"].endswith(WITH_PRIOR_IN_FORMAT_2)
+    names = {"phy": "ideal" if is_text else None, "prior": "ngram" if has_prior else None}
+    return settings | {
+        "phy": {"_target_": "semcomm.text.phy.Ideal"} if is_text else None,
+        "prior": {} if has_prior else None,
+        "names": settings["names"] | names,
+    }
 
 
 def upgrade_tables(tables: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

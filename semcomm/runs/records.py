@@ -10,7 +10,7 @@ from semcomm.errors import UserError, require
 from semcomm.files import fingerprint, fingerprint_bytes, write_text
 from semcomm.runs.migrations import upgrade_record
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Record = dict[str, Any]
 

@@ -58,6 +58,11 @@ class Task:
         return {}
 
     @classmethod
+    def preferences(cls, part: object, task: str) -> Settings:
+        """What a chosen part prefers, as `Part.defaults` gives it."""
+        return parts.defaults_of(part, task)
+
+    @classmethod
     def completed(cls, settings: Settings, built: dict[str, Any], asked: Settings) -> Settings:
         """With the keys filled in that follow from others. `built` holds each group's part."""
         return settings

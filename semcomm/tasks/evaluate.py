@@ -7,14 +7,14 @@ from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
 from semcomm.schema import Config
 from semcomm.tasks.base import Group
-from semcomm.tasks.links import CHANNEL, StoredLinkTask
+from semcomm.tasks.links import CHANNEL, PHY, StoredLinkTask
 from semcomm.tasks.scoring import ScoringTask
 from semcomm.text.corpus.sources import Source
 from semcomm.text.evaluation import ScoringSettings
 
 
 class EvaluateTask(ScoringTask, StoredLinkTask):
-    groups: ClassVar = {"channel": CHANNEL, "data": Group(Source)}
+    groups: ClassVar = {"channel": CHANNEL, "phy": PHY, "data": Group(Source)}
     sections: ClassVar = {"eval": ScoringSettings}
     uses: ClassVar = {"run"}
 

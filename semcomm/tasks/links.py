@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, ClassVar
 
+from semcomm import parts
 from semcomm.channels import Channel
 from semcomm.errors import UserError
 from semcomm.files import fingerprint, fingerprint_bytes
@@ -11,13 +12,21 @@ from semcomm.result import Quantity
 from semcomm.runs.results import Row
 from semcomm.tasks.base import Group, Settings, Task
 from semcomm.text.opened import OpenedLink
-from semcomm.text.phy import Ideal
+from semcomm.text.phy import PhysicalLayer
 
 CHANNEL = Group(Channel, "rayleigh")
+PHY = Group(PhysicalLayer, "ideal")
 
 
 class LinkTask(Task):
     main_metric: ClassVar = "sentence_bleu1"
+
+    @classmethod
+    def build_part(cls, group: str, settings: Settings) -> Any:
+        if group != "phy":
+            return super().build_part(group, settings)
+        channel = cls.build_part("channel", settings)
+        return parts.build(group, settings[group] | {"channel": channel})
 
     def checked(self, group: str, accept: Callable[[Any], Any]) -> Any:
         """Hand the group's part to the library. A refusal names the option."""
@@ -28,7 +37,7 @@ class LinkTask(Task):
             raise UserError(f"{group}={self.name(group)}: {error}") from None
 
     def make_channel(self) -> None:
-        self.phy = self.checked("channel", Ideal)
+        self.phy = self.build("phy")
         names: Any = {name: self.name(name) for name in ("data", "channel", "model", "estimator")}
         self.labels = Row(self.config.task, seed=self.config.seed, **names)
 
@@ -42,8 +51,8 @@ class StoredLinkTask(LinkTask):
     @classmethod
     def inherited(cls, settings: Settings) -> Settings:
         stored = OpenedLink(settings["run"], "cpu").settings
-        keys = ("model", "estimator", "symbols_per_word", "names", *cls.groups)
-        return {key: stored[key] for key in keys}
+        keys = ("model", "estimator", "prior", "harq", "symbols_per_word", "names", *cls.groups)
+        return {key: stored.get(key) for key in keys}
 
     def open_link(self) -> None:
         self.opened = OpenedLink(self.settings["run"], str(self.device))

@@ -11,7 +11,7 @@ from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
 from semcomm.schema import Config
 from semcomm.tasks.base import Settings
-from semcomm.tasks.links import CHANNEL, StoredLinkTask
+from semcomm.tasks.links import CHANNEL, PHY, StoredLinkTask
 from semcomm.text.confidence import words_right
 from semcomm.text.corpus.normalise import normalise
 from semcomm.text.opened import DEFAULT_SNR_DB
@@ -30,7 +30,7 @@ def _read(source: str | None) -> tuple[bytes, str]:
 
 
 class SendTask(StoredLinkTask):
-    groups: ClassVar = {"channel": CHANNEL}
+    groups: ClassVar = {"channel": CHANNEL, "phy": PHY}
     uses: ClassVar = {"run", "input", "snr_db"}
     advice: ClassVar = {"eval": "use snr_db"}
 

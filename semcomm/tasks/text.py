@@ -13,26 +13,35 @@ from semcomm.runs.checkpoints import load_arrays, save_arrays, save_weights
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
 from semcomm.schema import Config
-from semcomm.tasks.base import Group
-from semcomm.tasks.links import CHANNEL
+from semcomm.tasks.base import Group, Settings
+from semcomm.tasks.links import CHANNEL, PHY
 from semcomm.tasks.scoring import ScoringTask
 from semcomm.text import information, terms
 from semcomm.text.corpus.sources import Source
 from semcomm.text.evaluation import ScoringSettings, score_link
+from semcomm.text.harq import Harq
+from semcomm.text.language import Prior
 from semcomm.text.link import Link
-from semcomm.text.opened import TABLES, WEIGHTS, make_link
+from semcomm.text.opened import TABLES, WEIGHTS, make_link, unused_parts
 from semcomm.text.training import Trainer, TrainingSettings
 
 
 class TextTask(ScoringTask):
     groups: ClassVar = {
         "channel": CHANNEL,
+        "phy": PHY,
         "model": Group(Link, "deepsc", handed_over=("symbols_per_word",)),
+        "prior": Group((Prior, NoneType), "ngram"),
         "estimator": Group((Estimator, NoneType)),
         "data": Group(Source, "sotu"),
     }
-    sections: ClassVar = {"train": TrainingSettings, "eval": ScoringSettings}
+    sections: ClassVar = {"train": TrainingSettings, "eval": ScoringSettings, "harq": Harq}
     uses: ClassVar = {"symbols_per_word"}
+
+    @classmethod
+    def preferences(cls, part: object, task: str) -> Settings:
+        unused = unused_parts(part) if isinstance(part, Link) else []
+        return super().preferences(part, task) | dict.fromkeys(unused)
 
     def __init__(self, config: Config, typed: Mapping[str, str]) -> None:
         super().__init__(config, typed)

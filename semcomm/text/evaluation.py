@@ -1,7 +1,6 @@
 """One evaluation for every link: the same sentences, the same fades, the same scores."""
 
 import math
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -11,15 +10,14 @@ from tqdm import tqdm
 
 from semcomm.errors import require
 from semcomm.parts import Range, check_range, parameters
-from semcomm.randomness import Rng
 from semcomm.text.confidence import calibration_error
 from semcomm.text.corpus import Corpus
-from semcomm.text.frames import Frames, Reception
 from semcomm.text.link import Link
 from semcomm.text.metrics import Received, Score, text_scores
 from semcomm.text.phy import PhysicalLayer
 from semcomm.text.similarity import Similarity, require_extra
-from semcomm.text.terms import evaluating, scored_energy
+from semcomm.text.terms import evaluating
+from semcomm.text.transfer import Transfer
 
 
 @dataclass(frozen=True)
@@ -73,27 +71,16 @@ def evaluate_link(
     They are normalised, or as written for a link that keeps their form; scores are always on the
     normalised text.
     """
+    transfer = Transfer(link, sentences, phy, seed)
     with evaluating(link, seed):
-        symbols, lengths, _ = link.transmit(sentences)
         nats = link.source_nats(sentences)
-    # The channel runs on the CPU, so that links on different devices meet the same fades too.
-    frames = Frames(symbols.cpu(), lengths.cpu())
     references, words = list(map(link.scored_form, sentences)), link.words_in(sentences)
-    energy, points = scored_energy(frames), {}
+    points = {}
     for snr_db in tqdm(dict.fromkeys(map(float, snrs_db)), "evaluating", leave=False, disable=None):
-        crossing = phy.carry(frames, snr_db, Rng(seed, "cpu", "evaluation"), energy)
-        measured_snr_db = crossing.measured_snr_db(frames.symbols)
-        with evaluating(link, seed):
-            started = time.perf_counter()
-            reception = Reception(*(part.to(link.device) for part in crossing.reception))
-            deliveries = link.receive(reception, lengths)
-            seconds = time.perf_counter() - started
+        deliveries, uses, measured, seconds = transfer.at(snr_db)
         received = [link.scored_form(delivery.sentence) for delivery in deliveries]
-        scores = text_scores(references, received) | {
-            "symbols_per_word": Score(len(symbols) / words),
-            "measured_snr_db": Score(measured_snr_db),
-            "decode_sentences_per_second": Score(len(sentences) / seconds),
-        }
+        scores = text_scores(references, received) | {"symbols_per_word": Score(uses / words)}
+        scores |= measured | {"decode_sentences_per_second": Score(len(sentences) / seconds)}
         if all(delivery.confidence is not None for delivery in deliveries):
             scores["calibration_error"] = Score(calibration_error(sentences, deliveries))
         if extra_scores is not None:
@@ -101,7 +88,7 @@ def evaluate_link(
         if nats is not None:
             scores["source_information_per_word"] = Score(nats / words)
         if nats is not None and phy.has_theory and math.isfinite(snr_db):
-            scores["limit_delivered"] = Score(phy.deliverable_share(nats / len(symbols), snr_db))
+            scores["limit_delivered"] = Score(phy.deliverable_share(nats / uses, snr_db))
             scores["limit_symbols_per_word"] = Score(nats / words / phy.capacity(snr_db))
         lines, confidence = zip(*((text, sure or []) for text, sure in deliveries), strict=True)
         points[snr_db] = Received.of(

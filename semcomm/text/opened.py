@@ -15,6 +15,7 @@ from semcomm.text import terms
 from semcomm.text.corpus import Corpus, load_corpus
 from semcomm.text.corpus.by_line import as_read_before
 from semcomm.text.evaluation import ScoringSettings, score_link
+from semcomm.text.harq import Harq
 from semcomm.text.link import Link
 from semcomm.text.metrics import Received
 from semcomm.text.phy import Ideal
@@ -24,11 +25,21 @@ TABLES, WEIGHTS = "tables.safetensors", "link.safetensors"
 DEFAULT_SNR_DB = 10.0
 
 
+def unused_parts(link: Link) -> list[str]:
+    """Of `prior` and `harq`, those that the link's constructor doesn't take by keyword alone."""
+    taken = [name for name, p in parts.parameters(type(link)).items() if p.kind == p.KEYWORD_ONLY]
+    return [name for name in ("prior", "harq") if name not in taken]
+
+
 def make_link(settings: dict[str, Any]) -> Link:
     """The link of a run's settings, not yet built, with the rate that it will be held to."""
     rate = settings["symbols_per_word"]
     keys = settings["model"] | ({"symbols_per_word": rate} if rate else {})
-    link = parts.build("model", keys)
+    given = {
+        "prior": parts.build("prior", settings.get("prior") or {}),
+        "harq": settings.get("harq") and Harq(**settings["harq"]),
+    }
+    link = parts.build("model", keys | {name: part for name, part in given.items() if part})
     # What was asked of the constructor counts, whatever it made of that.
     argument = parts.parameters(type(link)).get("symbols_per_word")
     link.stated_rate = keys.get("symbols_per_word", argument and argument.default)

@@ -54,6 +54,10 @@ class PhysicalLayer(Part, ABC):
         nothing by sending louder.
         """
 
+    def channel_uses(self, lengths: Tensor) -> float:
+        """What frames of these lengths are charged in all, in complex symbols."""
+        return float(lengths.sum())
+
     def capacity(self, snr_db: float) -> float:
         """The ergodic capacity, in nats per complex symbol."""
         return self.channel.complex_capacity(10 ** (snr_db / 10))

@@ -1,0 +1,2 @@
+# The corpus's own n-gram model, of model.vocabulary subwords and model.order.
+{}
