@@ -7,7 +7,6 @@ import torch
 from bitarray import bitarray
 
 from semcomm.randomness import Rng
-from semcomm.text.classical import arithmetic
 from semcomm.text.language import NgramPrior
 from semcomm.text.language.lattice import Lattice
 from semcomm.text.language.ngram import NgramModel, count_ngrams, token_stream
@@ -43,18 +42,22 @@ def toy_model(order, size=6):
 
 @pytest.mark.parametrize("text", AWKWARD)
 def test_subwords_and_arithmetic_coding_lose_nothing(language, text):
-    (tokens,) = language.subwords.encode([text])
-    bits = arithmetic.encode(language.model, tokens)
-    assert language.subwords.decode(tokens) == text
-    assert arithmetic.decode(language.model, bits) == tokens
-    assert arithmetic.decode(language.model, bits + bitarray(13)) == tokens
-    assert len(bits) == pytest.approx(language.model.nats(tokens) / math.log(2) + 0.5, abs=1)
+    (bits,), nats = language.compress([text]), language.nats([text])
+    for found in language.expand([bits, bits + bitarray(13)]):
+        assert found == (text, pytest.approx(nats, abs=0.01), True)
+    assert len(bits) == pytest.approx(nats / math.log(2) + 0.5, abs=1)
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_random_bits_decode_to_something_finite(language, seed):
-    bits = bitarray(np.random.default_rng(seed).integers(2, size=90).tolist())
-    assert len(arithmetic.decode(language.model, bits)) <= 4 * 90
+def test_a_stream_is_well_formed_only_if_its_sentence_compresses_to_it(language):
+    streams = [bitarray(f"{number:010b}") for number in range(1024)]
+    streams += [
+        bitarray(row) for row in np.random.default_rng(0).integers(2, size=(9, 90)).tolist()
+    ]
+    streams += language.compress(AWKWARD)
+    found = language.expand(streams)
+    codes = language.compress([each.sentence for each in found])
+    for bits, each, code in zip(streams, found, codes, strict=True):
+        assert each.well_formed == (bits == code + bitarray(max(0, len(bits) - len(code))))
 
 
 @pytest.mark.parametrize("order", [2, 3, 4])

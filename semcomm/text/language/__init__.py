@@ -1,5 +1,5 @@
-"""Priors: the language models that `lm_jscc` and `lm_ldpc` are handed."""
+"""Priors: the language models that `lm_jscc` and the separate links are handed."""
 
-from semcomm.text.language.prior import NgramPrior, Prior
+from semcomm.text.language.prior import Expansion, NgramPrior, Prior
 
-__all__ = ["NgramPrior", "Prior"]
+__all__ = ["Expansion", "NgramPrior", "Prior"]

@@ -82,6 +82,10 @@ class CausalModel(ABC):
     def distribution(self, context: Any) -> np.ndarray:
         """P(· | context), (size,). Both ends of a link must get the same bits."""
 
+    def head(self, context: Any, count: int) -> np.ndarray:
+        """The first `count` of `distribution`, to the bit."""
+        return self.distribution(context)[:count]
+
     @abstractmethod
     def advance(self, context: Any, token: int) -> tuple[Any, float]:
         """The context after `token`, and P(token | context)."""
@@ -108,12 +112,17 @@ class NgramModel(CausalModel):
         ]
 
     def distribution(self, context: tuple[int, ...]) -> np.ndarray:
+        return self.head(context, self.size)
+
+    def head(self, context: tuple[int, ...], count: int) -> np.ndarray:
         """Only single IEEE products and sums, in a fixed order."""
-        probability = self.unigram.astype(np.float64)
+        probability = self.unigram[:count].astype(np.float64)
         for number, (keys, share, backoff) in zip(context, self.levels, strict=False):
-            first, last = keys.searchsorted([number * self.size, (number + 1) * self.size])
-            probability *= backoff[number]
-            probability[keys[first:last] - number * self.size] += share[first:last]
+            base = number * self.size
+            first, last = keys.searchsorted(base), keys.searchsorted(base + len(probability))
+            probability *= float(backoff[number])
+            if first < last:
+                probability[keys[first:last] - base] += share[first:last]
         return probability
 
     def advance(self, context: tuple[int, ...], token: int) -> tuple[tuple[int, ...], float]:

@@ -1,17 +1,29 @@
 """A prior is a vocabulary of subwords, and a law over their sequences."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from bitarray import bitarray
 from torch import Tensor
 
 from semcomm.parts import Part
 from semcomm.text.corpus import Corpus
+from semcomm.text.language import arithmetic
 from semcomm.text.language.lattice import Lattice, Shortlist
 from semcomm.text.language.ngram import CausalModel, NgramModel, count_ngrams, token_stream
-from semcomm.text.language.subwords import Subwords, learn_subwords
+from semcomm.text.language.subwords import BOUNDARY, Subwords, learn_subwords
 from semcomm.text.tables import Tables
+
+HEADS = (512, 4096)  # tokens are numbered from the commonest, so most searches end early
+
+
+class Expansion(NamedTuple):
+    sentence: str
+    nats: float  # of the tokens read, the end mark included
+    well_formed: bool  # whether the stream is what `compress` makes of the sentence, and zeros
 
 
 class Prior(Part, ABC):
@@ -40,6 +52,41 @@ class Prior(Part, ABC):
     def nats(self, sentences: list[str]) -> float:
         """-ln P of the sentences, their ends included."""
         return sum(map(self.model.nats, self.subwords.encode(sentences)))
+
+    def compress(self, sentences: list[str]) -> list[bitarray]:
+        """For each sentence, bits that still expand to it when zeros follow them."""
+        return [arithmetic.encode(self._intervals(t)) for t in self.subwords.encode(sentences)]
+
+    def expand(self, streams: list[bitarray]) -> list[Expansion]:
+        """Any bits give some sentence, whatever the other streams are."""
+        decoders = [arithmetic.Decoder(bits) for bits in streams]
+        self._read(decoders)
+        sentences = [self.subwords.decode(decoder.tokens) for decoder in decoders]
+        spelled = zip(sentences, self.subwords.encode(sentences), decoders, strict=True)
+        return [
+            Expansion(sentence, decoder.nats, tokens == decoder.tokens and decoder.well_formed)
+            for sentence, tokens, decoder in spelled
+        ]
+
+    def _intervals(self, tokens: list[int]) -> Iterator[tuple[int, int]]:
+        context = self.model.start
+        for token in (*tokens, BOUNDARY):
+            edges = arithmetic.upper_edges(self.model.head(context, token + 1))
+            yield arithmetic.interval(edges, token)
+            context, _ = self.model.advance(context, token)
+
+    def _read(self, decoders: list[arithmetic.Decoder]) -> None:
+        for decoder in decoders:
+            context = self.model.start
+            while not decoder.done:
+                level = decoder.level
+                for count in (*HEADS, len(self.subwords)):
+                    edges = arithmetic.upper_edges(self.model.head(context, count))
+                    if level < edges[-1]:
+                        break
+                decoder.read(edges)
+                if not decoder.done:
+                    context, _ = self.model.advance(context, decoder.tokens[-1])
 
 
 class NgramPrior(Prior):
