@@ -49,6 +49,11 @@ class Task:
     labels: Row
 
     @classmethod
+    def variant(cls, asked: Settings) -> type["Task"]:
+        """The class that does the job, for a task whose groups depend on what is asked."""
+        return cls
+
+    @classmethod
     def takes(cls, key: str) -> bool:
         return key in {*EVERY_TASK, *cls.uses, *cls.groups, *cls.sections}
 
