@@ -2,21 +2,21 @@
 
 import argparse
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override
-from hydra.errors import HydraException
 from tqdm import tqdm
 
+from semcomm.cli import links
 from semcomm.cli.catalogue import Catalogue, Experiment, dotted
-from semcomm.cli.resolve import JobConfig, Request, resolve
+from semcomm.cli.overrides import MAX_JOBS, Overrides, by_key, crossed, quote_path, swept_values
+from semcomm.cli.resolve import JobConfig, Request
+from semcomm.cli.unused import resolve_all
 from semcomm.errors import UserError, require
+from semcomm.reports.settings import ReportSettings
 
-MAX_JOBS = 2000
-
-Overrides = dict[str, Override]  # by key
+LABELS = "report.labels."
 
 
 class Plan(NamedTuple):
@@ -25,6 +25,9 @@ class Plan(NamedTuple):
     launcher: str = "basic"
     launcher_overrides: tuple[str, ...] = ()
     arguments: tuple[str, ...] = ()  # the command
+    report: ReportSettings = ReportSettings()
+    sources: tuple[str, ...] = ()  # what task=report reads
+    unfinished: tuple[str, ...] = ()  # links that task=evaluate can't score yet
 
 
 class _Parser(argparse.ArgumentParser):
@@ -42,68 +45,19 @@ def parse_arguments(arguments: list[str]) -> argparse.Namespace:
     return parser.parse_intermixed_args(arguments)
 
 
-def quote_path(text: str) -> str:
-    """Paths hold accents, brackets and digits that Hydra's grammar would reject or convert."""
-    key, _, value = text.partition("=")
-    is_path = key in ("out", "run", "input") or key.endswith((".path", "_path"))
-    is_plain = value not in ("", "null") and value[0] not in "'\""
-    if not (is_path and is_plain) or ("," in value and key != "out" and not Path(value).exists()):
-        return text
-    escaped = value.replace("'", "\\'").replace("${", "\\${")
-    return f"{key}='{escaped}'"
-
-
-def _parse(text: str) -> Override:
-    try:
-        override = OverridesParser.create().parse_overrides([text])[0]
-    except HydraException:
-        raise UserError(
-            f"cannot read {text}: write key=value, and quote a value that has unusual characters, "
-            "as in \"data.path='my (1).txt'\""
-        ) from None
-    require(not override.is_delete(), f"{text}: a key can't be removed; write key=value")
-    return override
-
-
-def _by_key(texts: list[str]) -> Overrides:
-    return {override.key_or_group: override for override in map(_parse, texts)}
-
-
-def _values(override: Override) -> list[Override]:
-    """One override for each value of a sweep."""
-    if not override.is_sweep_override():
-        return [override]
-    require(override.is_discrete_sweep(), f"{override.input_line}: list the values to sweep")
-    values: list[Override] = []
-    for value in override.sweep_string_iterator():
-        require(len(values) < MAX_JOBS, f"a sweep takes at most {MAX_JOBS} jobs")
-        values.append(_parse(f"{override.get_key_element()}={value}"))
-    require(values, f"{override.input_line} has no values")
-    return values
-
-
-def _crossed(overrides: Overrides) -> list[Overrides]:
-    jobs: list[Overrides] = [{}]
-    for key, override in overrides.items():
-        values = _values(override)
-        require(len(jobs) * len(values) <= MAX_JOBS, f"a sweep takes at most {MAX_JOBS} jobs")
-        jobs = [job | {key: value} for job in jobs for value in values]
-    return jobs
-
-
 def _lines(experiment: Experiment, typed: Overrides) -> list[Overrides]:
     """The overrides of each case, which may still sweep. What is typed narrows or replaces them."""
-    swept = _by_key(experiment.swept or [])
+    swept = by_key(experiment.swept or [])
     if "case" not in swept | typed:
         return [swept | typed]
     lines = []
-    for case in _values((swept | typed)["case"]):
+    for case in swept_values((swept | typed)["case"]):
         require(
             case.value() in experiment.cases,
             f"{case.input_line} is no line of the experiment; choose from "
             f"{', '.join(experiment.cases) or 'those of an experiment that has cases'}",
         )
-        own = _by_key(shlex.split(experiment.cases[str(case.value())], posix=False))
+        own = by_key(shlex.split(experiment.cases[str(case.value())], posix=False))
         lines.append(swept | own | typed | {"case": case})
     return lines
 
@@ -115,34 +69,74 @@ def _request(job: Overrides, experiment: Experiment, catalogue: Catalogue) -> Re
     return Request(experiment.settings | values, typed, catalogue, added)
 
 
+def _is_of_report(key: str) -> bool:
+    return key.partition(".")[0] == "report"
+
+
+def _report_settings(texts: list[str], experiment: Experiment) -> ReportSettings:
+    """A label and its key are any text, so they pass Hydra's grammar by."""
+    labels = {}
+    for text in (text for text in texts if text.startswith(LABELS)):
+        key, _, label = text.partition("=")
+        is_quoted = len(label) > 1 and label[0] == label[-1] and label[0] in "'\""
+        labels[key] = label[1:-1] if is_quoted else label
+    others = by_key([quote_path(text) for text in texts if not text.startswith(LABELS)])
+    for key, override in others.items():
+        require(not override.is_sweep_override(), f"{key} can't be swept; a list is '{key}=[a,b]'")
+    typed = dotted({key: override.value() for key, override in others.items()})
+    return ReportSettings.of(experiment.settings | typed | labels)
+
+
 def plan_jobs(arguments: list[str]) -> Plan:
     given, folder = parse_arguments(arguments), None
     if given.config_dir:
         folder = Path(given.config_dir).resolve()
         require(folder.is_dir(), f"--config-dir: no such folder: {given.config_dir}")
     catalogue = Catalogue(str(folder) if folder else None)
-    typed = _by_key([quote_path(text) for text in given.overrides])
+    of_report = [t for t in given.overrides if _is_of_report(t.lstrip("+").partition("=")[0])]
+    typed = by_key([quote_path(text) for text in given.overrides if text not in of_report])
     hydra = {key: typed.pop(key) for key in list(typed) if key.startswith(("hydra/", "hydra."))}
     launcher = str(hydra["hydra/launcher"].value()) if "hydra/launcher" in hydra else "basic"
     experiment = Experiment({}, None, {}, {})
     if "experiment" in typed and typed["experiment"].value() is not None:
         require(not typed["experiment"].is_sweep_override(), "run one experiment at a time")
         experiment = catalogue.experiment(str(typed["experiment"].value()))
+    report = _report_settings([text.lstrip("+") for text in of_report], experiment)
+    kept = {key: value for key, value in experiment.settings.items() if not _is_of_report(key)}
+    experiment = experiment._replace(settings=kept)
 
     lines = _lines(experiment, typed)
     several = [key for line in (typed, *lines) for key in line if line[key].is_sweep_override()]
-    keys = list(dict.fromkeys([*_by_key(experiment.swept or []), *several]))
+    keys = list(dict.fromkeys([*by_key(experiment.swept or []), *several]))
     is_sweep = given.multirun or experiment.swept is not None
-    if not is_sweep:
-        require(not keys, f"{', '.join(keys)} has several values: add -m to sweep over them")
-        require(launcher == "basic", f"hydra/launcher={launcher} runs sweeps: add -m")
+    require(
+        is_sweep or not keys, f"{', '.join(keys)} has several values: add -m to sweep over them"
+    )
     require("out" not in keys, "out can't be swept: it is the sweep's one folder")
     for key in keys:
         require(all(key in line for line in lines), f"some cases sweep {key}: give it in all")
-    jobs = [job for line in lines for job in _crossed(line)]
+    jobs = [job for line in lines for job in crossed(line)]
     require(len(jobs) <= MAX_JOBS, f"a sweep takes at most {MAX_JOBS} jobs")
     requests = [_request(job, experiment, catalogue) for job in jobs]
+    sources, unfinished = [], list[str]()
+    if any(request.overrides.get("task") == "report" for request in requests):
+        require(not is_sweep, "task=report is no sweep: leave out -m, and write 'run=[A,B]'")
+        sources = links.listed(requests[0])
+        shown = ", ".join(sources).replace("${", "\\${")
+        requests = [replace(requests[0], overrides=requests[0].overrides | {"run": shown})]
+    elif any(map(links.names_several, requests)):
+        requests, unfinished = links.each_link(requests)
+        require(len(requests) <= MAX_JOBS, f"a sweep takes at most {MAX_JOBS} jobs")
+        keys, is_sweep = list(dict.fromkeys([*keys, "run"])), True
+    require(is_sweep or launcher == "basic", f"hydra/launcher={launcher} runs sweeps: add -m")
     checked = tqdm(requests, "checking jobs", leave=False, disable=None if is_sweep else True)
-    launching = tuple(str(override.input_line) for override in hydra.values())
-    resolved = list(map(resolve, checked))
-    return Plan(resolved, keys if is_sweep else None, launcher, launching, tuple(arguments))
+    return Plan(
+        resolve_all(checked, set(typed), experiment),
+        keys if is_sweep else None,
+        launcher,
+        tuple(str(override.input_line) for override in hydra.values()),
+        tuple(arguments),
+        report,
+        tuple(sources),
+        tuple(unfinished),
+    )

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from filelock import FileLock
 
@@ -34,17 +34,34 @@ def _out(config: Config) -> Path:
     return Path("outputs", f"{time.strftime('%Y%m%d-%H%M%S')}-{name}-{uuid.uuid4().hex[:4]}")
 
 
-def _swept(job: JobConfig, keys: list[str]) -> dict[str, str]:
-    return {key: job.typed[key] for key in keys}
+def _swept(job: JobConfig) -> dict[str, str]:
+    return {key: job.typed[key] for key in job.config.sweep or []}
+
+
+def _by_name(plan: Plan, out: Path) -> dict[str, JobConfig]:
+    """A job is named for the swept keys that it has, so it runs once for all values of the others.
+
+    Earlier releases named it for every key, and such a folder stays the job's.
+    """
+    keys, jobs = plan.keys or [], dict[str, JobConfig]()
+    listed = set(listed_jobs(out, keys))
+    for job in plan.jobs:
+        is_listed = job_name({key: job.typed[key] for key in keys}) in listed
+        own = [key for key in keys if is_listed or key not in job.unused]
+        job = job.with_keys(sweep=own, out=str(out).replace("${", "\\${"))
+        jobs.setdefault(job_name(_swept(job)), job)
+    return jobs
 
 
 def _claimer(folder: RunFolder, job: JobConfig, task: Task) -> Callable[[], None]:
     """It doesn't hold on to the task, whose data may be large."""
     config = task.config
-    facts = {"task": config.task, "seed": config.seed, "device": str(task.device)}
-    swept = _swept(job, list(config.sweep or []))
+    facts: dict[str, Any] = {"task": config.task, "seed": config.seed, "device": str(task.device)}
+    facts |= {"swept": _swept(job), "hashes": task.hashes}
+    if config.run:  # the link's folder may be gone by the time of a report
+        facts["link"] = RunFolder(existing(config.run, "run")).config
     files = user_code.user_files(task.settings)
-    return partial(folder.claim, task.settings, files, **facts, swept=swept, hashes=task.hashes)
+    return partial(folder.claim, task.settings, files, **facts)
 
 
 def _execute(job: JobConfig, task: Task, folder: RunFolder) -> None:
@@ -100,7 +117,7 @@ def _checked(job: JobConfig, folder: RunFolder, release: str | None) -> tuple[Jo
 
 
 def _report(source: Path, target: Path) -> str:
-    from semcomm.reports import write_report  # matplotlib would delay the start of every run
+    from semcomm.reports.writing import write_report  # matplotlib is slow to import
 
     return f"{write_report(source, target)}\nResults are in {target}"
 
@@ -123,7 +140,7 @@ def run_single(job: JobConfig) -> int:
 
 def run_sweep_job(job: JobConfig) -> None:
     """A failure stays in the job's folder, so that the other jobs go on."""
-    swept, out = _swept(job, list(job.config.sweep or [])), _out(job.config)
+    swept, out = _swept(job), _out(job.config)
     try:
         _execute(job, _make_task(job), RunFolder(out / job_name(swept)))
     except (UserError, OSError) as error:
@@ -132,17 +149,16 @@ def run_sweep_job(job: JobConfig) -> None:
         traceback.print_exc()
 
 
-def _start_sweep(plan: Plan, out: Path, names: list[str]) -> list[JobConfig]:
+def _start_sweep(plan: Plan, out: Path, named: dict[str, JobConfig]) -> list[JobConfig]:
     """Check the jobs and the runs that are there already, then claim a folder for each new job.
 
     A claim binds a job that still waits in a queue to its settings, inputs and code.
     """
-    keys = plan.keys or []
+    keys, names, jobs = plan.keys or [], list(named), list(named.values())
     listed = listed_jobs(out, keys)
     stored = [RunFolder(out / name) for name in listed]
     require_reportable(stored)
     others = [run for run in stored if run.path.name not in names and run.is_claimed]
-    jobs = [job.with_keys(sweep=keys, out=str(out).replace("${", "\\${")) for job in plan.jobs]
     folders = [RunFolder(out / name) for name in names]
 
     def check(release: str | None) -> list[tuple[JobConfig, Callable[[], None]]]:
@@ -164,15 +180,13 @@ def _start_sweep(plan: Plan, out: Path, names: list[str]) -> list[JobConfig]:
                     with folder.locked():
                         claim()
             return [job for job, _ in claims]
-    return _start_sweep(plan, out, names)  # another command has added jobs meanwhile
+    return _start_sweep(plan, out, named)  # another command has added jobs meanwhile
 
 
 def run_sweep(plan: Plan) -> int:
     """Check every job, launch them, and build the table from their files."""
-    is_report = any(job.config.task == "report" for job in plan.jobs)
-    require(not is_report, "task=report reads one folder: leave out -m")
     out, launch = _out(plan.jobs[0].config), launcher(plan)
-    names = [job_name(_swept(job, plan.keys or [])) for job in plan.jobs]
+    names = _by_name(plan, out)
     jobs = _start_sweep(plan, out, names)
     try:
         launch(run_sweep_job, jobs, out)
@@ -181,4 +195,6 @@ def run_sweep(plan: Plan) -> int:
     print(_report(out, out))
     failed = [name for name in names if not RunFolder(out / name).is_finished]
     require(not failed, f"{len(failed)} of {len(names)} jobs failed: {'; '.join(failed)}")
+    left = "; ".join(plan.unfinished)
+    require(not left, f"these links aren't finished, and so weren't scored: {left}")
     return 0

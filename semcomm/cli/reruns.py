@@ -110,6 +110,10 @@ def jobs_behind(plan: Plan, folders: list[RunFolder]) -> Iterator[JobConfig]:
             replaced = {
                 n for k in swept if k not in GROUPS for n in _under(k, job.request.overrides)
             }
+            if "run" in swept:  # its value there is a name, and the link may have set the seed
+                values["run"] = stored["run"].replace("${", "\\${")
+                seed = dict.fromkeys(job.request.defaults.keys() & {"seed"}, stored["seed"])
+                job = replace(job, request=replace(job.request, defaults=seed))
             yield _with(job, dotted(values), replaced)
         except UserError as error:
             raise UserError(

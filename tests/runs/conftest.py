@@ -2,13 +2,13 @@ import sys
 
 import pytest
 
-from semcomm import reports
+from semcomm.reports import capacity_figures, text_figures
 
 
 @pytest.fixture(autouse=True)
 def _no_figures(monkeypatch):
     """They would take most of these tests' time."""
-    for module in (reports.capacity_figures, reports.text_figures):
+    for module in (capacity_figures, text_figures):
         for name in vars(module):
             if name.startswith("draw_"):
                 monkeypatch.setattr(module, name, lambda *arguments: None)
