@@ -1,2 +1,2 @@
-# Any complex number may be sent, and the receiver is told the true fade.
+# The receiver is told the true fade, at no cost.
 _target_: semcomm.text.phy.Ideal

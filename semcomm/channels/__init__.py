@@ -1,6 +1,7 @@
 """Channel laws, shared by the capacity and text tasks."""
 
 from semcomm.channels.base import Channel
+from semcomm.channels.complex_channel import ComplexChannel
 from semcomm.channels.complex_gaussian import ComplexAwgn
 from semcomm.channels.fading import Rician
 from semcomm.channels.function import FunctionChannel
@@ -16,6 +17,7 @@ __all__ = [
     "Awgn",
     "Channel",
     "ComplexAwgn",
+    "ComplexChannel",
     "FunctionChannel",
     "MatrixChannel",
     "Mimo",

@@ -1,9 +1,11 @@
 """What a channel offers: samples always, and its law where that is known."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from semcomm.channels.laws import Bracket, Law, Limits, Solver
@@ -34,6 +36,7 @@ class Channel(Part, ABC):
     memory = 0  # numbers that `step` carries from one symbol to the next
     stated_memory: bool | str = "auto"  # True or False, where the user spares it the test
     feedback = False
+    fade_length: int | None = None  # in symbols of text; None for a whole frame
     support: Tensor | None = None  # (n, input_dim): the only inputs that it takes, if it has such
     likelihood: Any = None  # a `Mixture` fitted to samples, if the channel is such a model
     description = ""  # one line on what was read from the user's files
@@ -50,6 +53,26 @@ class Channel(Part, ABC):
     def is_stepped(self) -> bool:
         """Whether its memory lies in `step`. Otherwise `sample` takes its rows in time order."""
         return bool(self.memory) and type(self).step is not Channel.step
+
+    @cached_property
+    def carries_text(self) -> bool:
+        """Whether it takes any complex symbol."""
+        return self.input_dim == 2 and self.support is None
+
+    def sample_symbols(self, x: Tensor, rng: Rng) -> Tensor:
+        """Outputs for streams of complex symbols (trials, n, 2), as (re, im) in time order."""
+        if self.input_dim == 1:  # a real channel carries each part in turn
+            return torch.cat([self._sample_streams(part, rng) for part in x.split(1, 2)], 2)
+        return self._sample_streams(x, rng)
+
+    def _sample_streams(self, x: Tensor, rng: Rng) -> Tensor:
+        if not self.is_stepped:
+            return self.sample(x, rng)
+        state, outputs = x.new_zeros(len(x), 1, self.memory), []
+        for symbol in x.split(1, 1):
+            y, state = self.step(symbol, state, rng)
+            outputs.append(y)
+        return torch.cat(outputs, 1)
 
     def limits(self, snr_db: float | None) -> dict[str, float | bool]:
         """The fields of `Constraint` that the channel sets at this SNR."""

@@ -1,6 +1,7 @@
 """Flat fading with the fade known at the receiver: Y = hX + N."""
 
 import math
+from numbers import Real
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,11 +14,15 @@ from semcomm.errors import require
 from semcomm.parts import Range
 from semcomm.randomness import Rng
 
+NAMED = {"sentence": None, "symbol": 1}
+MAX_COHERENCE = 10**6
+
 
 class Rician(LinearGaussian):
     """h = √(k / (k + 1)) + √(1 / (k + 1)) CN(0, 1), so E|h|² = 1. Rayleigh is k = 0.
 
-    `k` is linear. In text tasks one fade lasts for a `sentence` or for a `symbol`.
+    `k` is linear. In text tasks one fade lasts for a `sentence`, for a `symbol`, or for a number
+    of symbols, counted from the start of each frame.
     """
 
     replayable = True
@@ -25,14 +30,16 @@ class Rician(LinearGaussian):
     input_dim = 2
 
     def __init__(
-        self, k: Annotated[float, Range(0, 1e6)] = 0.0, coherence: str = "sentence"
+        self, k: Annotated[float, Range(0, 1e6)] = 0.0, coherence: int | str = "sentence"
     ) -> None:
         require(0 <= k < math.inf, f"channel.k is {k}; the K-factor is linear, and at least 0")
+        is_count = isinstance(coherence, Real) and not isinstance(coherence, bool)
         require(
-            coherence in ("sentence", "symbol"),
-            f"channel.coherence is {coherence!r}; choose sentence or symbol",
+            coherence in range(1, MAX_COHERENCE + 1) if is_count else coherence in tuple(NAMED),
+            f"channel.coherence is {coherence!r}; choose sentence, symbol, or a whole number of "
+            f"symbols from 1 to {MAX_COHERENCE:,}",
         )
-        self.k, self.per_symbol = k, coherence == "symbol"
+        self.k, self.fade_length = k, int(coherence) if is_count else NAMED[str(coherence)]
 
     def sample(self, x: Tensor, rng: Rng) -> Tensor:
         """x is (re, im). The output is (re, im, |h|), with the fade's known phase taken out."""

@@ -38,12 +38,13 @@ def _resolve(target: str) -> Callable:
 
 
 def _shown(row: np.ndarray) -> str:
-    return f"x = [{', '.join(f'{value:.9g}' for value in row)}]"
+    return f"x = [{', '.join(f'{value:.9g}' for value in np.atleast_1d(row))}]"
 
 
 class FunctionChannel(Channel):
     """y = target(x, **arguments), for x of shape (n, input_dim). y has n rows; complex will do.
 
+    Text gives it complex symbols of shape (n,), or with `input_dim` 2 their (re, im).
     Rows are in time order, and each call is a new stream. A test finds any `memory`.
     NumPy's global generator is seeded for each call, and then put back. A function with a
     parameter `rng` gets a seeded `numpy.random.Generator` there.
@@ -65,7 +66,7 @@ class FunctionChannel(Channel):
         self.function = _resolve(target) if isinstance(target, str) else target
         self.name = target if isinstance(target, str) else getattr(target, "__name__", repr(target))
         self.input_dim, self.arguments = input_dim, arguments or {}
-        self.takes_rng = False
+        self.takes_rng, self.carries_text = False, input_dim <= 2
         with suppress(ValueError):  # compiled functions may have no signature
             self.takes_rng = "rng" in inspect.signature(self.function).parameters
         self.output_dim: int | None = None
@@ -97,7 +98,7 @@ class FunctionChannel(Channel):
             if not raising:
                 return f"a batch of shape {x.shape} that starts with {_shown(x[0])}"
             x = raising[0]
-        return f"{_shown(x[0])}, in a batch of shape {(whole, x.shape[1])}"
+        return f"{_shown(x[0])}, in a batch of shape {(whole, *x.shape[1:])}"
 
     def _outputs(self, x: np.ndarray, seed: int) -> np.ndarray:
         try:
@@ -128,7 +129,14 @@ class FunctionChannel(Channel):
     def sample(self, x: Tensor, rng: Rng) -> Tensor:
         """In float64, which keeps small noise on a large offset."""
         # A trial that has failed sends NaN, which is no fault of the function's.
-        inputs = x.detach().nan_to_num(0, 0, 0).double().cpu().numpy()
+        return self._streams(x.detach().nan_to_num(0, 0, 0).double(), rng)
+
+    def sample_symbols(self, x: Tensor, rng: Rng) -> Tensor:
+        x = x.detach().double()
+        return self._streams(torch.view_as_complex(x) if self.input_dim == 1 else x, rng)
+
+    def _streams(self, x: Tensor, rng: Rng) -> Tensor:
+        inputs = x.cpu().numpy()
         seeds = rng.indices(2**32, 1)[:, 0].tolist()
         outputs = [self._outputs(*pair) for pair in zip(inputs, seeds, strict=True)]
         return torch.from_numpy(np.stack(outputs)).to(x.device)

@@ -33,7 +33,6 @@ class Awgn(Channel, ScalarLaw):
 
     replayable = True
     input_step = 0.25
-    per_symbol = False
 
     def __init__(
         self,

@@ -17,6 +17,7 @@ class Mimo(LinearGaussian):
     """Y = HX + N, with unit noise at each output. H has a row for each output."""
 
     replayable = True
+    carries_text = False
 
     def __init__(self, matrix: ArrayLike) -> None:
         advice = "give rows of real numbers, as in 'channel.matrix=[[1,0.5],[0,1]]'"

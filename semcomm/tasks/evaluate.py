@@ -25,7 +25,7 @@ class EvaluateTask(ScoringTask, StoredLinkTask):
 
     def run(self, folder: RunFolder) -> Iterator[Row]:
         self.announce_corpus(folder)
-        channel, keys = self.phy.channel, self.settings["eval"]
-        points = self.opened.evaluate(self.corpus, channel, self.config.seed, **keys)
+        keys = self.settings["eval"]
+        points = self.opened.evaluate(self.corpus, seed=self.config.seed, phy=self.phy, **keys)
         folder.note(calibration=self.opened.calibration)
         yield from self.score_rows(folder, points)

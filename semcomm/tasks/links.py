@@ -12,7 +12,7 @@ from semcomm.result import Quantity
 from semcomm.runs.results import Row
 from semcomm.tasks.base import Group, Settings, Task
 from semcomm.text.opened import OpenedLink
-from semcomm.text.phy import PhysicalLayer
+from semcomm.text.phy import PhysicalLayer, medium_of
 
 CHANNEL = Group(Channel, "rayleigh")
 PHY = Group(PhysicalLayer, "ideal")
@@ -26,6 +26,8 @@ class LinkTask(Task):
         if group != "phy":
             return super().build_part(group, settings)
         channel = cls.build_part("channel", settings)
+        if not channel.carries_text:
+            return None  # `make_channel` refuses it, by its name
         return parts.build(group, settings[group] | {"channel": channel})
 
     def checked(self, group: str, accept: Callable[[Any], Any]) -> Any:
@@ -37,7 +39,10 @@ class LinkTask(Task):
             raise UserError(f"{group}={self.name(group)}: {error}") from None
 
     def make_channel(self) -> None:
+        self.checked("channel", medium_of)
         self.phy = self.build("phy")
+        if files := self.phy.channel.files:
+            self.hashes["channel_hash"] = fingerprint(files)
         names: Any = {name: self.name(name) for name in ("data", "channel", "model", "estimator")}
         self.labels = Row(self.config.task, seed=self.config.seed, **names)
 

@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 
 from tqdm import tqdm
 
-from semcomm.errors import require
 from semcomm.estimators import Estimator
 from semcomm.runs.checkpoints import load_arrays, save_arrays, save_weights
 from semcomm.runs.folder import RunFolder
@@ -23,6 +22,7 @@ from semcomm.text.harq import Harq
 from semcomm.text.language import Prior
 from semcomm.text.link import Link
 from semcomm.text.opened import TABLES, WEIGHTS, make_link, unused_parts
+from semcomm.text.phy import medium_of
 from semcomm.text.training import Trainer, TrainingSettings
 
 
@@ -49,14 +49,7 @@ class TextTask(ScoringTask):
         self.estimator = self.checked("estimator", information.for_text)
         if self.link.learns:
             self.training = TrainingSettings(**self.settings["train"])
-        else:
-            # A sweep over models may name an estimator for the learned ones among them.
-            in_model_sweep = {"model", "case"} & set(config.sweep or [])
-            require(
-                typed.get("estimator", "none") == "none" or in_model_sweep,
-                f"model={self.name('model')} doesn't learn, so it takes no estimator; "
-                "choose estimator=none",
-            )
+            self.checked("channel", lambda channel: medium_of(channel).require_gradient())
         self.prepare_scoring()
 
     def run(self, folder: RunFolder) -> Iterator[Row]:
@@ -68,7 +61,7 @@ class TextTask(ScoringTask):
             bar.update()
             terms.build(link, load_arrays(folder / TABLES), self.device, seed)
             bar.update()
-            folder.note(calibration=terms.calibrate(link, corpus))
+            folder.note(calibration=terms.calibrate(link, corpus, self.phy))
         trained = self._train(folder) if link.learns else []
         yield from self.score_rows(folder, score_link(link, corpus, self.phy, self.scoring, seed))
         yield from trained

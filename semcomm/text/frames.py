@@ -54,6 +54,13 @@ def mean_energy(symbols: Tensor) -> Tensor:
     return torch.view_as_real(symbols.resolve_conj()).square().mean() * 2
 
 
+def frame_and_place(lengths: Tensor, total: int | None = None) -> tuple[Tensor, Tensor]:
+    """For each symbol of frames end to end: its frame's number, and its place in that frame."""
+    frame = torch.repeat_interleave(lengths, output_size=total)
+    starts = lengths.cumsum(0) - lengths
+    return frame, torch.arange(len(frame), device=lengths.device) - starts[frame]
+
+
 def map_frames(
     function: Callable[[Reception], Iterable[Item]], reception: Reception, lengths: Tensor
 ) -> list[Item]:

@@ -17,6 +17,7 @@ from semcomm.text.frames import Frames, Reception
 from semcomm.text.phy import PhysicalLayer
 
 MEASURED_SYMBOLS = 32_768
+SYMBOLS_OF_A_FRAME = 16
 WARM_UP_STEPS = 60
 MIXTURE_SIZE = 1024
 CLEANEST_NOISE = 1e-6
@@ -102,18 +103,31 @@ def measure(
     snr_range: tuple[float, float],
     rng: Rng,
     energy: Tensor | float = 1,
+    frame_length: int = 128,
 ) -> dict[str, Estimate]:
-    """`achieved`, and any estimator's `estimate`, on symbols drawn from `sent` with fresh fades."""
+    """`achieved`, and any estimator's `estimate`, on symbols drawn from `sent` with fresh fades.
 
-    def sample(count: int, audit: bool = False) -> tuple[Tensor, Tensor]:
-        drawn = sent[(rng.uniform(count) * len(sent)).long().clamp(max=len(sent) - 1)]
-        frames = Frames(drawn, torch.ones(count, dtype=torch.long, device=rng.device))
+    `achieved` needs the likelihood of what the receiver sees, and is left out without it. Symbols
+    then cross in frames of `frame_length`, which sets the pilots, and a few of each are kept.
+    """
+    length = 1 if phy.has_likelihood else frame_length
+    taken = min(length, SYMBOLS_OF_A_FRAME)
+
+    def sample(count: int) -> tuple[Tensor, Tensor]:
+        number = math.ceil(count / taken)
+        drawn = sent[(rng.uniform(number * length) * len(sent)).long().clamp(max=len(sent) - 1)]
+        frames = Frames(drawn, torch.full((number,), length, device=rng.device))
         low, high = snr_range
-        snr_db = low + (high - low) * rng.uniform(count)
-        crossing = phy.carry(frames, snr_db, rng, energy)
-        return critic_view(drawn, crossing.truth if audit else crossing.reception)
+        snr_db = low + (high - low) * rng.uniform(number)
+        reception = phy.carry(frames, snr_db, rng, energy).reception
+        kept = torch.arange(count, device=rng.device) * length // taken
+        return critic_view(drawn[kept], reception.select(kept))
 
-    measured = {"achieved": true_information(*sample(MEASURED_SYMBOLS, audit=True))}
+    measured = {}
+    if phy.has_likelihood:
+        measured["achieved"] = true_information(*sample(MEASURED_SYMBOLS))
     if estimator is not None:
-        measured["estimate"] = evaluate(estimator, sample, MEASURED_SYMBOLS, rng)
+        value, stderr = evaluate(estimator, sample, MEASURED_SYMBOLS, rng)
+        # At worst, the symbols that share a frame's fade count as one.
+        measured["estimate"] = Estimate(value, stderr * taken**0.5)
     return measured

@@ -11,6 +11,7 @@ from semcomm.parts import Part
 from semcomm.text.corpus import Corpus
 from semcomm.text.corpus.normalise import normalise
 from semcomm.text.frames import Frames, Reception, map_frames
+from semcomm.text.qam import Qam
 from semcomm.text.tables import Tables, pack_counts
 
 RATE_TOLERANCE = 0.02  # on symbols per word
@@ -29,6 +30,10 @@ class Link(Part, ABC):
     beam = 1  # candidates kept by a receiver that searches
     keeps_form = False  # whether it takes sentences with their case and punctuation
     stated_rate: float | None = None  # the run's symbols per word, if it states any
+    table_bytes = 0  # of its tables, as they are stored
+    rounds = 1  # equal parts of a frame, each sent only if the receiver asks for more
+    calibration_sentences = 4000  # fewer where each is slow to encode
+    takes_erasures = False  # whether it may be punctured, where it can't make room for pilots
 
     def defaults(self, task: str) -> dict[str, Any]:
         """A link that doesn't learn has no use for either."""
@@ -49,6 +54,19 @@ class Link(Part, ABC):
     def calibrate(self, sentences: list[str]) -> dict[str, float]:
         """Settings that meet `symbols_per_word` on this validation text."""
         return {}
+
+    def calibrate_at(self, sentences: list[str], rate: float | None) -> dict[str, float]:
+        """`calibrate`, with `symbols_per_word` at what a layer's overheads leave of it."""
+        if rate == self.stated_rate or "symbols_per_word" not in vars(self):
+            return self.calibrate(sentences)
+        own, vars(self)["symbols_per_word"] = vars(self)["symbols_per_word"], rate
+        try:
+            return self.calibrate(sentences)
+        finally:
+            vars(self)["symbols_per_word"] = own
+
+    def hold_to(self, qam: Qam | None) -> None:
+        """Told the layer's constellation. A link that doesn't learn keeps its own modulation."""
 
     def configure(self, calibration: dict[str, float]) -> None:
         """Take on what `calibrate` found, now or in the run that trained the link."""

@@ -1,11 +1,13 @@
 """A finished run's link, opened to send text through it or to score it again."""
 
+import copy
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from semcomm import parts
-from semcomm.channels import Channel
+from semcomm.channels import Channel, FunctionChannel
 from semcomm.errors import require
 from semcomm.files import existing
 from semcomm.runs.checkpoints import load_arrays, load_weights
@@ -18,11 +20,14 @@ from semcomm.text.evaluation import ScoringSettings, score_link
 from semcomm.text.harq import Harq
 from semcomm.text.link import Link
 from semcomm.text.metrics import Received
-from semcomm.text.phy import Ideal
+from semcomm.text.phy import PhysicalLayer
 from semcomm.text.sending import send_text
 
 TABLES, WEIGHTS = "tables.safetensors", "link.safetensors"
 DEFAULT_SNR_DB = 10.0
+
+AnyChannel = Channel | Callable | str | None
+Layer = PhysicalLayer | str | None
 
 
 def unused_parts(link: Link) -> list[str]:
@@ -83,35 +88,60 @@ class OpenedLink:
             return parts.build(group, self.settings[group])
         return parts.make(group, given) if isinstance(given, str) else given
 
+    def _layer(self, phy: Layer, channel: AnyChannel) -> PhysicalLayer:
+        """A layer of its own for each call, since calibration sets it."""
+        if isinstance(phy, PhysicalLayer):
+            require(channel is None, "a layer comes with its channel: leave out `channel`")
+            return copy.copy(phy)
+        require(
+            phy is None or isinstance(phy, str),
+            "phy must be a name, or a layer with its channel, such as Pilots(Rician(), qam=16)",
+        )
+        if callable(channel) and not isinstance(channel, Channel | type):
+            channel = FunctionChannel(channel)
+        keys = self.settings["phy"] if phy is None else parts.option_file("phy", phy)
+        return parts.build("phy", keys | {"channel": self._part("channel", channel)})
+
     @fast_arithmetic()
     def send(
         self,
         text: str,
         snr_db: float = DEFAULT_SNR_DB,
-        channel: Channel | str | None = None,
+        channel: AnyChannel = None,
         seed: int = 0,
+        phy: Layer = None,
     ) -> Received:
-        """Any text, at Es/N0 = `snr_db`, over the run's own channel unless another is given."""
-        if self.calibration != self.trained_calibration:  # `evaluate` has set it for other text
-            self.calibration = self.trained_calibration
-            terms.configure(self.link, self.calibration)
-        return send_text(self.link, text, Ideal(self._part("channel", channel)), snr_db, int(seed))
+        """Any text, at Es/N0 = `snr_db`, on the run's own channel and layer unless given others.
+
+        No corpus is read, so the link sends as many symbols as in its run, and the overheads of
+        another layer come on top.
+        """
+        layer, self.calibration = self._layer(phy, channel), self.trained_calibration
+        terms.configure(self.link, self.calibration, layer)
+        if not layer.puncture:
+            layer.kept_share = 1.0
+        return send_text(self.link, text, layer, snr_db, int(seed))
 
     @fast_arithmetic()
     def evaluate(
-        self, data: Any = None, channel: Channel | str | None = None, seed: int = 0, **keys: Any
+        self,
+        data: Any = None,
+        channel: AnyChannel = None,
+        seed: int = 0,
+        phy: Layer = None,
+        **keys: Any,
     ) -> dict[float, Received]:
-        """Scores at each SNR, on the run's own corpus and channel unless others are given.
+        """Scores at each SNR, on the run's own corpus, channel and layer unless given others.
 
         `data` is a name, a `Source` or a `Corpus`, and `keys` are those of `ScoringSettings`.
         """
-        settings, phy = ScoringSettings(**keys), Ideal(self._part("channel", channel))
+        settings, layer = ScoringSettings(**keys), self._layer(phy, channel)
         corpus = data
         if not isinstance(data, Corpus):
             corpus = load_corpus(as_read_before(self._part("data", data), [self.folder.path]))
-        # Another corpus needs another rate and gain for the same budget.
-        self.calibration = terms.calibrate(self.link, corpus)
-        return score_link(self.link, corpus, phy, settings, int(seed))
+        # Another corpus or layer needs another rate and gain for the same budget.
+        self.calibration = terms.calibrate(self.link, corpus, layer)
+        return score_link(self.link, corpus, layer, settings, int(seed))
 
 
 def open_link(folder: str | Path, device: str = "auto") -> OpenedLink:

@@ -7,17 +7,22 @@ from dataclasses import replace
 from itertools import islice
 
 import torch
+from scipy import optimize
 from torch import nn
 
-from semcomm.errors import require
+from semcomm.errors import UserError, require
 from semcomm.randomness import seeded_globals
 from semcomm.text.corpus import Corpus
 from semcomm.text.frames import Frames, mean_energy
 from semcomm.text.link import RATE_TOLERANCE, Link
+from semcomm.text.phy import PhysicalLayer
+from semcomm.text.phy.puncturing import kept_lengths
+from semcomm.text.qam import Qam
 from semcomm.text.tables import Tables, from_arrays, to_arrays
 
 MAX_WEIGHTS = 500_000_000
-MAX_CALIBRATION_SENTENCES = 4000
+FEW = 64  # sentences
+KEPT_SHARE = "kept_share"  # in a calibration, beside the link's own keys
 ENERGY_TOLERANCE, MAX_ENERGY_BY_CHANCE = 0.01, 0.06  # 0.04 and 0.25 dB
 
 
@@ -56,6 +61,7 @@ def tabulate(link: Link, corpus: Corpus, seed: int = 0) -> Tables:
 
 def build(link: Link, tables: Tables, device: torch.device, seed: int = 0) -> None:
     """With the run's seed, so that whatever is drawn and not saved is the same on reopening."""
+    link.table_bytes = sum(array.nbytes for array in tables.values())
     tables, link.device = from_arrays(tables), device
     with seeded_globals(seed, "weights"):
         weights = link.count_weights(tables)
@@ -70,36 +76,104 @@ def build(link: Link, tables: Tables, device: torch.device, seed: int = 0) -> No
         link.to(device)
 
 
-def configure(link: Link, calibration: dict[str, float]) -> None:
+def configure(link: Link, calibration: dict[str, float], phy: PhysicalLayer | None = None) -> None:
+    """Set the link, and the layer that it will cross, as `calibrate` found."""
     with evaluating(link):
-        link.configure(calibration)
+        if phy is not None:
+            link.hold_to(phy.qam)
+            phy.kept_share = calibration.get(KEPT_SHARE, 1.0)
+        link.configure({key: value for key, value in calibration.items() if key != KEPT_SHARE})
 
 
 def calibration_text(link: Link, corpus: Corpus) -> list[str]:
-    return link.sendable(corpus, corpus.validation[:MAX_CALIBRATION_SENTENCES])
+    return link.sendable(corpus, corpus.validation[: link.calibration_sentences])
 
 
-def calibrate(link: Link, corpus: Corpus) -> dict[str, float]:
-    """Set the link for this corpus, and refuse it unless it then sends at its stated rate."""
+def payload_share(link: Link, sentences: list[str], phy: PhysicalLayer | None) -> float:
+    """The share of the stated rate that the layer's overheads leave for the link's own symbols."""
+    if phy is None or link.stated_rate is None:
+        return 1.0
+    words = torch.tensor([link.words_in([sentence]) for sentence in sentences])
+    lengths = words.double() * link.stated_rate / link.rounds
+
+    def overhead(share: float) -> float:
+        sent = kept_lengths(lengths, share)
+        return phy.with_overheads(sent) - float(sent.sum())
+
+    def excess(share: float) -> float:
+        return phy.with_overheads(kept_lengths(lengths, share)) - float(lengths.sum())
+
+    if not overhead(1) or excess(1) <= 0:
+        return 1.0
+    require(
+        excess(0) < 0,
+        f"symbols_per_word is {link.stated_rate:g}, and the physical layer's pilots alone need "
+        "as many: raise it, or send fewer pilots",
+    )
+    return optimize.bisect(excess, 0, 1, xtol=1e-4)
+
+
+def calibrate(link: Link, corpus: Corpus, phy: PhysicalLayer | None = None) -> dict[str, float]:
+    """Set the link for this corpus and layer, so that both together send at the stated rate.
+
+    A link whose own rate is fixed is punctured, if it takes erasures. Otherwise the overheads come
+    on top, and are measured. A link that misses its rate is refused.
+    """
     sentences, stated = calibration_text(link, corpus), link.stated_rate
+    share = payload_share(link, sentences, phy)
     with evaluating(link):
-        found = link.calibrate(sentences)
+        if phy is not None:
+            link.hold_to(phy.qam)
+        try:
+            found = link.calibrate_at(sentences, stated and stated * share)
+        except UserError as error:
+            cause = f"the physical layer's overheads take {1 - share:.0%} of the rate, so "
+            raise UserError(cause * (share < 1) + str(error)) from None
     # As run.json will give it back, so that a reopened link is configured alike.
     calibration = json.loads(json.dumps(found, default=lambda array: array.tolist()))
-    configure(link, calibration)
+    configure(link, calibration, phy)
+    if phy is not None and phy.qam and link.learns:
+        _require_constellation(link, sentences[:FEW], phy.qam)
+    if stated is None:
+        return calibration
+    sent = _sent_share(link, sentences, stated, share)
+    if phy is not None and phy.puncture and link.takes_erasures and sent > share:
+        calibration[KEPT_SHARE] = phy.kept_share = share / sent
+    return calibration
+
+
+def _sent_share(link: Link, sentences: list[str], stated: float, share: float) -> float:
+    """Of the stated rate: `share` if the link has made room for the overheads, or else about 1."""
     with evaluating(link):
         # A few sentences will do for a link that sends the same for every word.
-        few = sentences[:64]
-        if stated is None or len(link.transmit(few).symbols) == stated * link.words_in(few):
-            return calibration
+        if len(link.transmit(sentences[:FEW]).symbols) == stated * link.words_in(sentences[:FEW]):
+            return 1.0
         symbols, words = len(link.transmit(sentences).symbols), link.words_in(sentences)
+
+    def meets(rate: float) -> bool:
+        """Frames hold whole symbols, which may put each one out by a half."""
+        return abs(symbols - rate * words) <= RATE_TOLERANCE * rate * words + len(sentences) / 2
+
     require(
-        # Frames hold whole symbols, which may put each one out by a half.
-        abs(symbols - stated * words) <= RATE_TOLERANCE * stated * words + len(sentences) / 2,
+        meets(stated * share) or meets(stated),
         f"symbols_per_word is {stated:g}, but the model sends {symbols / words:.2f} on validation "
         "text: meet the rate in its `calibrate`, or state none to have it only measured",
     )
-    return calibration
+    return share if meets(stated * share) else symbols / words / stated
+
+
+def _require_constellation(link: Link, sentences: list[str], qam: Qam) -> None:
+    """A link may round its own symbols, but then to odd multiples of one level."""
+    with evaluating(link):
+        parts = torch.view_as_real(link.transmit(sentences).symbols).abs().unique()
+    require(
+        any(
+            ((parts / parts[-1] * outermost) % 2 - 1).abs().max() < 1e-3
+            for outermost in range(1, qam.levels, 2)
+        ),
+        f"model sends symbols off the {qam.order}-QAM of phy.qam: round them in its `symbols`, "
+        "or leave `hold_to` as it is",
+    )
 
 
 def scored_energy(frames: Frames) -> float:

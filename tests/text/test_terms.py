@@ -144,11 +144,6 @@ def test_a_missed_rate_is_refused(run, factor, sent):
     assert f"symbols_per_word is 4, but the model sends {sent}" in code
 
 
-@pytest.mark.parametrize("name", ["ClippedAwgn", "ClippedRician"])
-def test_a_channel_with_its_own_sample_is_refused(run, name):
-    assert f"channel=own: {name} has its own `sample`" in run("channel", name)[0]
-
-
 def test_a_channels_own_fades_are_crossed_and_get_no_inherited_limits(built):
     class Blocked(Awgn):
         def draw_fades(self, count, rng):

@@ -12,9 +12,10 @@ from torch import Tensor, nn
 
 from semcomm.errors import UserError, require
 from semcomm.randomness import Rng
-from semcomm.text.frames import Reception, map_equal_groups, mean_energy
+from semcomm.text.frames import Frames, Reception, map_equal_groups, mean_energy
 from semcomm.text.link import Link
 from semcomm.text.phy import PhysicalLayer
+from semcomm.text.qam import Qam
 from semcomm.text.tables import Tables
 
 if TYPE_CHECKING:
@@ -32,7 +33,8 @@ class LearnedLink(Link, nn.Module):
     Batches hold sentences of one length, so there is no padding to mask, to send or to compute on.
     """
 
-    learns = True
+    learns = takes_erasures = True
+    qam: Qam | None = None  # to which its symbols are rounded
 
     def defaults(self, task: str) -> dict[str, Any]:
         return {"estimator": "none"}
@@ -57,6 +59,20 @@ class LearnedLink(Link, nn.Module):
         """The Es that sets a batch's noise. Its gradient tells the link that power is no gain."""
         energy = mean_energy(symbols)
         return energy.masked_fill((energy - 1).abs() < 1e-5, 1)  # 1, but for rounding
+
+    def hold_to(self, qam: Qam | None) -> None:
+        """Override this to round the symbols yourself, so that your receiver can know them."""
+        self.qam = qam
+
+    def modulated(self, symbols: Tensor) -> Tensor:
+        """What goes on the air: the symbols, or the nearest points of the layer's constellation."""
+        if self.qam is None:
+            return symbols
+        return self.qam.round_symbols(symbols, LearnedLink.training_energy(self, symbols))
+
+    def transmit(self, sentences: list[str]) -> Frames:
+        frames = super().transmit(sentences)
+        return frames._replace(symbols=self.modulated(frames.symbols))
 
     def finish(self, validation: list[str], phy: PhysicalLayer, rng: Rng) -> None:
         """Fit whatever needs the trained weights and held-out text, and keep it in buffers."""

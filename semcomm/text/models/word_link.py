@@ -50,6 +50,14 @@ class WordLink(LearnedLink):
     def parameter_groups(self, settings: "TrainingSettings") -> ParameterGroups:
         return [(self.lexicon.parameters(), settings.lexicon_learning_rate)]
 
+    def calibrate_at(self, sentences: list[str], rate: float | None) -> dict[str, float]:
+        """Its networks fix its rate, so a layer with overheads punctures it."""
+        return self.calibrate(sentences)
+
+    def embed(self, words: Tensor) -> Tensor:
+        """Word numbers (batch, words) -> the vectors that `code` gets."""
+        return self.lexicon(words)
+
     @abstractmethod
     def build_layers(self) -> None: ...
 
@@ -70,7 +78,7 @@ class WordLink(LearnedLink):
 
     def symbols(self, words: Tensor) -> Tensor:
         """Word numbers (batch, words) -> complex symbols (batch, words × symbols_per_word)."""
-        pairs = self.code(self.lexicon(words)).float().reshape(len(words), -1, 2).contiguous()
+        pairs = self.code(self.embed(words)).float().reshape(len(words), -1, 2).contiguous()
         energy = pairs.square().sum(2, keepdim=True).mean(1, keepdim=True)
         return torch.view_as_complex(pairs * energy.clamp(min=1e-20).rsqrt())
 

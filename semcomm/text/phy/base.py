@@ -1,0 +1,120 @@
+"""What every physical layer does: it carries frames, and charges for them."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from semcomm.channels import Awgn, Channel, Rician
+from semcomm.errors import require
+from semcomm.parts import Part
+from semcomm.randomness import Rng
+from semcomm.text.frames import Frames, Reception, mean_energy
+from semcomm.text.phy import puncturing
+from semcomm.text.phy.fading import FlatFading
+from semcomm.text.phy.sampled import Sampled
+from semcomm.text.qam import Qam
+
+
+def medium_of(channel: Channel) -> FlatFading | Sampled:
+    """What lies between the antennas."""
+    kind = type(channel)
+    require(
+        getattr(channel, "carries_text", False),
+        f"this {kind.__name__} carries no text; choose awgn, rayleigh, rician, function, or a "
+        "channel on complex symbols, such as a ComplexChannel",
+    )
+    if (kind.sample, kind.step) in ((Awgn.sample, Awgn.step), (Rician.sample, Rician.step)):
+        return FlatFading(channel)
+    require(
+        getattr(kind, "draw_fades", None) in (None, Awgn.draw_fades, Rician.draw_fades),
+        f"{kind.__name__} has its own `sample` and its own `draw_fades`, which would go unused; "
+        "apply the fades in `sample`",
+    )
+    return Sampled(channel)
+
+
+class Crossing(NamedTuple):
+    reception: Reception  # for the receiver
+    truth: Reception  # with the true fades; this and the rest are for the audit alone
+    sent: Tensor  # the symbols that went on the air, with any pilots
+    noise: Tensor  # what was added to them
+
+    def measured_snr_db(self, _: object = None) -> float:
+        """The energy really sent over the noise really added, before fading."""
+        return float(10 * (mean_energy(self.sent) / mean_energy(self.noise)).log10())
+
+
+class PhysicalLayer(Part, ABC):
+    """Carries frames through a channel. A subclass decides what the receiver learns of the fade.
+
+    `qam` holds a learned link to that constellation.
+    """
+
+    tells_fades = False  # whether the receiver gets the truth
+    puncture = False  # whether room for overheads is cut from a link that can't make it
+    kept_share = 1.0  # of a link's symbols; `terms.calibrate` sets it
+
+    def __init__(self, channel: Channel, qam: int | None = None) -> None:
+        self.channel, self.medium = channel, medium_of(channel)
+        self.qam = None if qam is None else Qam(qam)
+
+    def carry(
+        self, frames: Frames, snr_db: Tensor | float, rng: Rng, energy: Tensor | float | None = None
+    ) -> Crossing:
+        """Fade and add noise at Es/N0 = `snr_db`, one value or one per sentence.
+
+        Es is `energy`, or else the frames' mean energy. The noise follows it, so that a link gains
+        nothing by sending louder.
+        """
+        level = torch.as_tensor(snr_db, dtype=torch.float32, device=rng.device)
+        share = 10 ** (-level.expand(len(frames.lengths)) / 10)
+        energy = level.new_ones(()) * (mean_energy(frames.symbols) if energy is None else energy)
+        if self.kept_share == 1:
+            return self.cross(frames, share, energy, rng)
+        lengths = puncturing.kept_lengths(frames.lengths, self.kept_share)
+        kept, total = puncturing.kept_places(frames.lengths, lengths), len(frames.symbols)
+        crossing = self.cross(Frames(frames.symbols[kept], lengths), share, energy, rng)
+        return crossing._replace(
+            reception=puncturing.with_erasures(crossing.reception, kept, total),
+            truth=puncturing.with_erasures(crossing.truth, kept, total),
+        )
+
+    @abstractmethod
+    def cross(self, frames: Frames, noise_share: Tensor, energy: Tensor, rng: Rng) -> Crossing:
+        """Every symbol of these frames, at Es = `energy` and N0 / Es = `noise_share` (frames,)."""
+
+    def with_overheads(self, lengths: Tensor) -> float:
+        """The channel uses of frames that put this many of a link's symbols on the air."""
+        return float(lengths.sum())
+
+    def channel_uses(self, lengths: Tensor) -> float:
+        """What a link's frames of these lengths are charged in all, in complex symbols."""
+        return self.with_overheads(puncturing.kept_lengths(lengths, self.kept_share))
+
+    @property
+    def has_likelihood(self) -> bool:
+        """Whether y = hx + n holds for the h that the receiver is told, with Gaussian n."""
+        return self.tells_fades and self.medium.is_linear
+
+    @property
+    def has_theory(self) -> bool:
+        """Whether `capacity` and `deliverable_share` are this layer's limits."""
+        return self.has_likelihood and self.medium.has_theory and self.qam is None
+
+    def capacity(self, snr_db: float) -> float:
+        """The ergodic capacity, in nats per complex symbol."""
+        return self.channel.complex_capacity(10 ** (snr_db / 10))  # type: ignore[attr-defined]
+
+    def deliverable_share(self, nats_per_symbol: float, snr_db: float) -> float:
+        """The share of sentences that an ideal code of this rate and of any length delivers.
+
+        With one fade a sentence it is 1 - P(outage) = P(ln(1 + snr |h|²) ≥ rate). Without fading,
+        or with a fade for each symbol, it is 1 below the capacity and 0 above.
+        """
+        if self.channel.fade_length == 1:
+            return float(nats_per_symbol <= self.capacity(snr_db))
+        needed = math.expm1(nats_per_symbol) / 10 ** (snr_db / 10)
+        return self.channel.gain_exceeds(needed)  # type: ignore[attr-defined]
