@@ -31,7 +31,7 @@ class Link(Part, ABC):
     keeps_form = False  # whether it takes sentences with their case and punctuation
     stated_rate: float | None = None  # the run's symbols per word, if it states any
     table_bytes = 0  # of its tables, as they are stored
-    rounds = 1  # equal parts of a frame, each sent only if the receiver asks for more
+    harq_rounds = 1  # equal parts of a frame, each sent only if the receiver asks for more
     calibration_sentences = 4000  # fewer where each is slow to encode
     takes_erasures = False  # whether it may be punctured, where it can't make room for pilots
 

@@ -94,7 +94,7 @@ def payload_share(link: Link, sentences: list[str], phy: PhysicalLayer | None) -
     if phy is None or link.stated_rate is None:
         return 1.0
     words = torch.tensor([link.words_in([sentence]) for sentence in sentences])
-    lengths = words.double() * link.stated_rate / link.rounds
+    lengths = words.double() * link.stated_rate / link.harq_rounds
 
     def overhead(share: float) -> float:
         sent = kept_lengths(lengths, share)
