@@ -2,5 +2,6 @@
 
 from semcomm.text.phy.base import Crossing, PhysicalLayer, medium_of
 from semcomm.text.phy.flat import Ideal, Pilots
+from semcomm.text.phy.ofdm import Ofdm
 
-__all__ = ["Crossing", "Ideal", "PhysicalLayer", "Pilots", "medium_of"]
+__all__ = ["Crossing", "Ideal", "Ofdm", "PhysicalLayer", "Pilots", "medium_of"]

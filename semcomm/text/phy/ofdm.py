@@ -1,0 +1,160 @@
+"""OFDM: slots of a resource grid with pilots, over 3GPP's tapped delay lines."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+import torch
+from torch import Tensor
+
+from semcomm.channels import Channel
+from semcomm.errors import require
+from semcomm.parts import Range
+from semcomm.randomness import Rng
+from semcomm.text.frames import Frames, Reception
+from semcomm.text.phy.base import Crossing, PhysicalLayer
+from semcomm.text.phy.fading import Arrival, gaussian_noise
+from semcomm.text.phy.flat import pilot_symbols
+from semcomm.text.phy.grid import SLOT, Grid, Multipath, Numerology
+
+PROFILES = ("A", "B", "C", "D", "E")
+NORMAL_PREFIX = 144 / 2048  # 5G's, as a share of the symbol
+MAX_PILOTS = 1024  # in a slot
+MAX_ELEMENTS_AT_ONCE = 2**17
+USUAL = Multipath(profile="A", delay_spread=100e-9, speed=3.0, carrier_frequency=3.5e9)
+
+
+class Ofdm(PhysicalLayer):
+    """Each frame lies in a slot that it shares with other traffic, and pays its share of the slot.
+
+    So each of its symbols is charged (subcarriers + cyclic_prefix) × 14 / data elements, in time
+    and in energy. It fills subcarriers first, from a random element on, and a long frame takes
+    several slots. Slots fade independently, so links with one seed meet the same ones.
+
+    On `Rician(k=0)` the taps follow TR 38.901's TDL `profile`. Any other channel takes their place,
+    on the time samples. Antennas fade independently, each at the stated SNR, and are combined by
+    maximum ratio. Units are seconds, hertz and m/s, and samples for the prefix.
+    """
+
+    def __init__(
+        self,
+        channel: Channel,
+        qam: int | None = None,
+        profile: str = USUAL.profile,
+        delay_spread: Annotated[float, Range(0, 1e-4)] = USUAL.delay_spread,
+        speed: Annotated[float, Range(0, 1000)] = USUAL.speed,
+        antennas: Annotated[int, Range(1, 16)] = 1,
+        carrier_frequency: Annotated[float, Range(1e6, 1e12)] = USUAL.carrier_frequency,
+        subcarriers: Annotated[int, Range(12, 512)] = 72,
+        subcarrier_spacing: Annotated[float, Range(1e3, 1e7)] = 30e3,
+        cyclic_prefix: Annotated[int | None, Range(0, 512)] = None,
+        pilot_symbols: Annotated[Sequence[int], Range(0, SLOT - 1)] = (2, 11),
+        pilot_spacing: Annotated[int, Range(1, 12)] = 2,
+        puncture: bool = True,
+    ) -> None:
+        super().__init__(channel, qam)
+        require(profile in PROFILES, f"phy.profile is {profile}; choose A, B, C, D or E")
+        prefix = round(NORMAL_PREFIX * subcarriers) if cyclic_prefix is None else cyclic_prefix
+        require(prefix <= subcarriers, "phy.cyclic_prefix must be at most phy.subcarriers")
+        rows = torch.tensor(pilot_symbols).flatten()
+        require(
+            len(rows) and not rows.is_floating_point(),
+            f"phy.pilot_symbols is {pilot_symbols}; number some of a slot's symbols, as in [2,11]",
+        )
+        is_pilot = torch.zeros(SLOT, subcarriers, dtype=torch.bool)
+        is_pilot[rows, ::pilot_spacing] = True
+        require(
+            is_pilot.sum() <= MAX_PILOTS and not is_pilot.all(),
+            f"a slot may hold up to {MAX_PILOTS:,} pilots, and needs room for data: "
+            "raise phy.pilot_spacing, or list fewer phy.pilot_symbols",
+        )
+        self.numerology = Numerology(is_pilot, subcarrier_spacing, prefix)
+        self.multipath = Multipath(profile, delay_spread, speed, carrier_frequency)
+        self.antennas, self.puncture = antennas, puncture
+        self.room = int((~is_pilot).sum())  # data elements in a slot
+        self.has_taps = self._has_taps()
+        self._grids: dict[torch.device, Grid] = {}
+
+    def _has_taps(self) -> bool:
+        """Refuses keys of the channel or of the layer that the other would leave without effect."""
+        if not self.medium.has_known_fades:
+            return False
+        k = getattr(self.channel, "k", None)
+        require(
+            k is not None or self.multipath == USUAL,
+            "channel=awgn has no multipath for these phy keys to shape; choose channel=rayleigh",
+        )
+        require(
+            not k and self.channel.fade_length is None,
+            "phy=ofdm fades by phy.profile and phy.speed, not by channel.k or channel.coherence; "
+            "choose channel=rayleigh, with phy.profile=D or E for a line of sight",
+        )
+        return k is not None
+
+    def grid(self, device: torch.device) -> Grid:
+        """Made when it is first needed, since Sionna takes seconds to import."""
+        if device not in self._grids:
+            self._grids[device] = Grid(self.numerology, self.multipath, self.antennas, device)
+        return self._grids[device]
+
+    def with_overheads(self, lengths: Tensor) -> float:
+        samples = self.numerology.is_pilot.numel() + SLOT * self.numerology.prefix
+        return float(lengths.sum()) * samples / self.room
+
+    def _slots(self, lengths: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+        """A batch of slots at a time: each one's frame, its first symbol, and how many it holds.
+
+        All first slots come first, so that their fades don't depend on the lengths.
+        """
+        starts = lengths.cumsum(0) - lengths
+        at_once = max(1, MAX_ELEMENTS_AT_ONCE // (self.room * self.antennas))
+        for done in range(0, int(lengths.max()), self.room):
+            for frame in (lengths > done).nonzero()[:, 0].split(at_once):
+                yield frame, starts[frame] + done, (lengths[frame] - done).clamp(max=self.room)
+
+    def _through_taps(self, grid: Grid, sent: Tensor, share: Tensor, rng: Rng) -> Arrival:
+        fades = grid.draw_fades(len(sent), rng)
+        unit = share.new_ones(())
+        noise = gaussian_noise(share[:, None, None].expand(fades.shape), unit, rng)
+        arrived = fades * sent[:, None] + noise
+        if grid.leakage:
+            arrived = arrived + grid.leakage**0.5 * rng.normal(*fades.shape, dtype=fades.dtype)
+        return Arrival(arrived, fades, noise)
+
+    def _through_medium(self, grid: Grid, sent: Tensor, share: Tensor, rng: Rng) -> Arrival:
+        samples = grid.modulate(sent).repeat_interleave(self.antennas, 0)
+        frames = Frames(samples.flatten(), share.new_full((len(samples),), samples.shape[1]).long())
+        each = share.repeat_interleave(self.antennas)
+        arrival = self.medium.cross(frames, each, share.new_ones(()), rng)
+        arrived, fades, noise = (part.view(len(sent), self.antennas, -1) for part in arrival)
+        by_symbol = fades.unflatten(2, (SLOT, -1)).mean(3)
+        fades = by_symbol.repeat_interleave(sent.shape[1] // SLOT, 2)
+        return Arrival(grid.demodulate(arrived), fades, grid.demodulate(noise))
+
+    def cross(self, frames: Frames, noise_share: Tensor, energy: Tensor, rng: Rng) -> Crossing:
+        grid, amplitude = self.grid(rng.device), energy.sqrt()
+        through = self._through_taps if self.has_taps else self._through_medium
+        leakage = grid.leakage if self.has_taps else 0.0
+        numbers = torch.arange(self.room, device=rng.device)
+        traffic, symbols = pilot_symbols(numbers + MAX_PILOTS), frames.symbols / amplitude
+        places, parts = [], []
+        for frame, first, count in self._slots(frames.lengths):
+            slot, number = (numbers < count[:, None]).nonzero().T
+            start = rng.indices(self.room, len(frame))[0]
+            element, place = (start[slot] + number) % self.room, first[slot] + number
+            data = traffic.expand(len(frame), -1).index_put((slot, element), symbols[place])
+            share = noise_share[frame]
+            arrived, fades, noise = through(grid, grid.map(data), share, rng)
+            estimate, error = grid.estimate(arrived, share + leakage)
+
+            at = grid.data[element]
+            y, h, guess = (part[slot, :, at] for part in (arrived, fades, estimate))
+            gain = torch.linalg.vector_norm(guess, dim=1, keepdim=True).clamp(min=1e-20)
+            weights = guess.conj() / gain
+            combined = [(weights * part).sum(1) for part in (y, h, noise[slot, :, at])]
+            places.append(place)
+            parts.append(torch.stack([*combined, gain[:, 0], error[slot, at], share[slot]]))
+        y, fades, noise, gain, error, share = torch.cat(parts, 1)[:, torch.cat(places).argsort()]
+        variance, level = energy * (share.real + leakage), energy.expand(len(y))
+        reception = Reception(amplitude * y, gain, variance, error.real.contiguous(), level)
+        truth = reception._replace(fades=fades, fade_error=torch.zeros_like(variance))
+        return Crossing(reception, truth, frames.symbols, amplitude * noise)
