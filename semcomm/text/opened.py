@@ -51,6 +51,30 @@ def make_link(settings: dict[str, Any]) -> Link:
     return link
 
 
+def _part(settings: dict[str, Any], group: str, given: Any) -> Any:
+    if given is None:
+        return parts.build(group, settings[group])
+    return parts.make(group, given) if isinstance(given, str) else given
+
+
+def make_layer(settings: dict[str, Any], phy: Layer, channel: AnyChannel) -> PhysicalLayer:
+    """The layer and channel of these settings, unless others are given.
+
+    It is a new object each time, since calibration sets it.
+    """
+    if isinstance(phy, PhysicalLayer):
+        require(channel is None, "a layer comes with its channel: leave out `channel`")
+        return copy.copy(phy)
+    require(
+        phy is None or isinstance(phy, str),
+        "phy must be a name, or a layer with its channel, such as Pilots(Rician(), qam=16)",
+    )
+    if callable(channel) and not isinstance(channel, Channel | type):
+        channel = FunctionChannel(channel)
+    keys = settings["phy"] if phy is None else parts.option_file("phy", phy)
+    return parts.build("phy", keys | {"channel": _part(settings, "channel", channel)})
+
+
 class OpenedLink:
     """The tables and weights are read when they are first needed."""
 
@@ -83,25 +107,6 @@ class OpenedLink:
         terms.configure(link, self.calibration)
         return link
 
-    def _part(self, group: str, given: Any) -> Any:
-        if given is None:
-            return parts.build(group, self.settings[group])
-        return parts.make(group, given) if isinstance(given, str) else given
-
-    def _layer(self, phy: Layer, channel: AnyChannel) -> PhysicalLayer:
-        """A layer of its own for each call, since calibration sets it."""
-        if isinstance(phy, PhysicalLayer):
-            require(channel is None, "a layer comes with its channel: leave out `channel`")
-            return copy.copy(phy)
-        require(
-            phy is None or isinstance(phy, str),
-            "phy must be a name, or a layer with its channel, such as Pilots(Rician(), qam=16)",
-        )
-        if callable(channel) and not isinstance(channel, Channel | type):
-            channel = FunctionChannel(channel)
-        keys = self.settings["phy"] if phy is None else parts.option_file("phy", phy)
-        return parts.build("phy", keys | {"channel": self._part("channel", channel)})
-
     @fast_arithmetic()
     def send(
         self,
@@ -116,7 +121,7 @@ class OpenedLink:
         No corpus is read, so the link sends as many symbols as in its run, and the overheads of
         another layer come on top.
         """
-        layer, self.calibration = self._layer(phy, channel), self.trained_calibration
+        layer, self.calibration = make_layer(self.settings, phy, channel), self.trained_calibration
         terms.configure(self.link, self.calibration, layer)
         if not layer.puncture:
             layer.kept_share = 1.0
@@ -135,10 +140,12 @@ class OpenedLink:
 
         `data` is a name, a `Source` or a `Corpus`, and `keys` are those of `ScoringSettings`.
         """
-        settings, layer = ScoringSettings(**keys), self._layer(phy, channel)
+        settings, layer = ScoringSettings(**keys), make_layer(self.settings, phy, channel)
         corpus = data
         if not isinstance(data, Corpus):
-            corpus = load_corpus(as_read_before(self._part("data", data), [self.folder.path]))
+            corpus = load_corpus(
+                as_read_before(_part(self.settings, "data", data), [self.folder.path])
+            )
         # Another corpus or layer needs another rate and gain for the same budget.
         self.calibration = terms.calibrate(self.link, corpus, layer)
         return score_link(self.link, corpus, layer, settings, int(seed))
