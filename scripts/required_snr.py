@@ -12,7 +12,10 @@ from semcomm.constellations.file import read_points
 from semcomm.constellations.known import exact_rates
 from semcomm.constellations.shapes import qam, unit_power
 from semcomm.reports.capacity_figures import draw_inputs
+from semcomm.reports.report import Report
+from semcomm.reports.settings import ReportSettings
 from semcomm.runs.sweep import runs_in
+from semcomm.tasks.report import describe
 
 NORMALISED_GMI = 0.8
 
@@ -43,7 +46,7 @@ def main() -> None:
         rows.append((run.record["swept"]["case"], required_snr_db(points), required_snr_db(square)))
     table = pd.DataFrame(rows, columns=["case", "value", "gray_qam"])
     table.to_csv(sweep / "required-snr.csv", index=False, float_format="%.4f")
-    draw_inputs(runs, sweep / "records")
+    draw_inputs(Report(describe(runs), ReportSettings()), sweep / "records")
     print(table.to_markdown(index=False))
 
 

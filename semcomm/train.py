@@ -1,6 +1,7 @@
 """The `semcomm` command: compose, validate, dispatch, and print errors in one line."""
 
 import sys
+from dataclasses import asdict
 
 from omegaconf import OmegaConf
 
@@ -8,12 +9,16 @@ from semcomm.cli.compose import parse_arguments, plan_jobs
 from semcomm.cli.help import help_text
 from semcomm.cli.resolve import Incomplete
 from semcomm.errors import UserError, exit_as_failure, explain
+from semcomm.reports.settings import ReportSettings
 
 
 def _show(arguments: list[str]) -> None:
     """--cfg job: a YAML document for each job."""
     try:
-        print("---\n".join(job.shown() for job in plan_jobs(arguments).jobs), end="")
+        plan = plan_jobs(arguments)
+        is_shown = plan.sources or plan.report != ReportSettings()
+        report = OmegaConf.to_yaml({"report": asdict(plan.report)}) if is_shown else ""
+        print("---\n".join(job.shown() + report for job in plan.jobs), end="")
     except Incomplete as error:  # the keys found so far help the user to complete the command
         print(OmegaConf.to_yaml({k: v for k, v in error.settings.items() if v is not None}), end="")
         print(f"# The other keys depend on these, and {error}")
@@ -30,7 +35,7 @@ def run(arguments: list[str]) -> int:
     plan = plan_jobs(arguments)
     from semcomm.cli import jobs  # it imports torch, which --help has no need of
 
-    return jobs.run_single(plan.jobs[0]) if plan.keys is None else jobs.run_sweep(plan)
+    return jobs.run_single(plan) if plan.keys is None else jobs.run_sweep(plan)
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ semcomm: channel capacity and text semantic communication experiments
   semcomm task=capacity channel=optical_mean estimator=exact snr_db=10
   semcomm task=text channel=rayleigh data=files data.path=my-text.txt
   semcomm -m task=capacity estimator=mine,smile snr_db=0,10,20    (a sweep)
+  semcomm task=report 'run=[outputs/mine,outputs/baselines]' out=outputs/figure
 
 Groups, chosen as group=option:
 
@@ -19,7 +20,7 @@ Groups, chosen as group=option:
 
 Common keys: seed, device, out, threads, trials, snr_db, unit, constraint.power, constraint.mean,
 constraint.peak, constraint.nonnegative, train.steps, train.batch_size, eval.snr_db,
-eval.sentences, symbols_per_word.
+eval.sentences, symbols_per_word, report.metric, report.labels.NAME, report.width.
 
 Add --cfg job to a command to see all of its keys, and --config-dir DIR for your own options."""
 

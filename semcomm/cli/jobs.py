@@ -14,15 +14,17 @@ from filelock import FileLock
 
 from semcomm.cli.compose import JobConfig, Plan
 from semcomm.cli.launchers import launcher
+from semcomm.cli.reporting import report_in_place, report_on_request, require_readable
 from semcomm.cli.reruns import as_in_release, jobs_behind, require_same_run
 from semcomm.errors import UserError, exit_as_failure, explain, require
 from semcomm.files import existing
 from semcomm.runs import user_code
-from semcomm.runs.folder import RunFolder, require_unused
+from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import to_frame, write_results
 from semcomm.runs.sweep import job_name, list_jobs, listed_jobs, require_reportable
 from semcomm.schema import Config
 from semcomm.tasks.base import Task
+from semcomm.tasks.report import link_facts
 
 T = TypeVar("T")
 
@@ -58,8 +60,8 @@ def _claimer(folder: RunFolder, job: JobConfig, task: Task) -> Callable[[], None
     config = task.config
     facts: dict[str, Any] = {"task": config.task, "seed": config.seed, "device": str(task.device)}
     facts |= {"swept": _swept(job), "hashes": task.hashes}
-    if config.run:  # the link's folder may be gone by the time of a report
-        facts["link"] = RunFolder(existing(config.run, "run")).config
+    if config.run:
+        facts |= link_facts(RunFolder(existing(config.run, "run")))
     files = user_code.user_files(task.settings)
     return partial(folder.claim, task.settings, files, **facts)
 
@@ -116,25 +118,16 @@ def _checked(job: JobConfig, folder: RunFolder, release: str | None) -> tuple[Jo
     return job, task
 
 
-def _report(source: Path, target: Path) -> str:
-    from semcomm.reports.writing import write_report  # matplotlib is slow to import
-
-    return f"{write_report(source, target)}\nResults are in {target}"
-
-
-def run_single(job: JobConfig) -> int:
-    config = job.config
+def run_single(plan: Plan) -> int:
+    job, config = plan.jobs[0], plan.jobs[0].config
     if config.task == "report":
-        source = existing(config.run, "run")
-        target = _out(config) if config.out else source
-        if target.resolve() != source.resolve():
-            require_unused(target)
-        print(_report(source, source if target.resolve() == source.resolve() else target))
+        print(report_on_request(plan, _out(config), bool(config.out)))
         return 0
     folder = RunFolder(_out(config))
     job, task = _under_its_defaults([folder], partial(_checked, job, folder))
+    require_readable(plan.report)
     _execute(job, task, folder)
-    task.present(folder, _report(folder.path, folder.path))
+    task.present(folder, report_in_place(folder.path, plan.report))
     return 0
 
 
@@ -186,13 +179,14 @@ def _start_sweep(plan: Plan, out: Path, named: dict[str, JobConfig]) -> list[Job
 def run_sweep(plan: Plan) -> int:
     """Check every job, launch them, and build the table from their files."""
     out, launch = _out(plan.jobs[0].config), launcher(plan)
+    require_readable(plan.report)
     names = _by_name(plan, out)
     jobs = _start_sweep(plan, out, names)
     try:
         launch(run_sweep_job, jobs, out)
     except Exception as error:  # a worker died, or the scheduler refused; finished jobs still count
         print(f"semcomm: the launcher stopped: {explain(error)}", file=sys.stderr)
-    print(_report(out, out))
+    print(report_in_place(out, plan.report))
     failed = [name for name in names if not RunFolder(out / name).is_finished]
     require(not failed, f"{len(failed)} of {len(names)} jobs failed: {'; '.join(failed)}")
     left = "; ".join(plan.unfinished)

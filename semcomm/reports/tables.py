@@ -1,6 +1,7 @@
 """A summary as text: a line for each setting, and a column for each metric."""
 
 import re
+from collections.abc import Iterable
 
 import pandas as pd
 from tabulate import tabulate
@@ -8,9 +9,13 @@ from tabulate import tabulate
 from semcomm.reports.summary import label_columns, varying
 
 TERMINAL_WIDTH = 120
-FORMATS = {"terminal": "simple", "markdown": "pipe", "latex": "latex_booktabs"}
+DIGITS = {"1/s": 0, "bytes": 0, "operations": 0, "count": 1, "s": 1, "dB": 2, "symbols": 2}
+FORMATS = {"terminal": "simple", "markdown": "pipe"}
 # Metrics that the files show and a terminal doesn't.
-DETAILS = r"input_.*|.*seconds?(_per_trial)?|bleu[23]|validation_loss|limit_.*|dispersion|source_.*"
+DETAILS = (
+    r"input_.*|.*seconds?(_per_trial)?|bleu[123]|sentence_bleu[234]|validation_loss|limit_.*"
+    r"|dispersion|source_.*|.*near_duplicate.*|.*_floor|measured_snr_db|calibration_error"
+)
 ERROR_NOTE = "± is the standard deviation between trials, or for one trial its standard error."
 
 
@@ -23,7 +28,7 @@ def label(value: object) -> str:
 def _cell(row: pd.Series, with_kind: bool) -> str:
     parts = []
     if pd.notna(row["value"]):
-        digits = {"1/s": 0, "count": 1, "s": 1, "dB": 2, "symbols": 2}.get(row["unit"], 4)
+        digits = DIGITS.get(row["unit"], 4)
         parts.append(f"{row['value']:.{digits}f}")
         if row["error"] > 0:
             parts.append(f"± {row['error']:.{digits}f}")
@@ -57,27 +62,20 @@ def _markdown(text: str) -> str:
     return re.sub(r"[\\`*|<$&]|(?<!\w)_|\](?=\()", r"\\\g<0>", text)
 
 
-def _block(columns: dict[str, list[str]], style: str) -> str:
-    """tabulate escapes the cells of a LaTeX table itself."""
+def escape(text: str, style: str) -> str:
+    return text if style == "terminal" else _markdown(text.replace("\n", " "))
 
-    def escape(text: str) -> str:
-        line = text if style == "terminal" else text.replace("\n", " ")
-        return _markdown(line) if style == "markdown" else line
 
-    cells = [[escape(cell) for cell in row] for row in zip(*columns.values(), strict=True)]
-    table = tabulate(cells, list(map(escape, columns)), FORMATS[style], disable_numparse=True)
-    # After a line break, LaTeX would read a leading [ as an argument.
-    return (
-        re.sub(r"(?m)^ (?=[\[*])", " {}", table).replace("±", r"$\pm$")
-        if style == "latex"
-        else table
-    )
+def block(headings: list[str], rows: Iterable[Iterable[str]], style: str) -> str:
+    cells = [[escape(cell, style) for cell in row] for row in rows]
+    headings = [escape(heading, style) for heading in headings]
+    return tabulate(cells, headings, FORMATS[style], disable_numparse=True)
 
 
 def render(summary: pd.DataFrame, style: str) -> str:
-    """`style` is terminal, markdown or latex. A terminal gets as many blocks as its width needs."""
+    """`style` is terminal or markdown. A terminal gets as many blocks as its width needs."""
     if style == "terminal":
-        summary = summary[~summary["metric"].str.fullmatch(DETAILS)]
+        summary = summary[~summary["metric"].str.fullmatch(DETAILS) | (summary["flag"] != "")]
     keys = varying(summary)
     # A constraint that follows from the channel and the SNR would only widen the table.
     per_setting = summary.groupby(["channel", "snr_db"], dropna=False)["constraint"].nunique()
@@ -87,7 +85,7 @@ def render(summary: pd.DataFrame, style: str) -> str:
     caption = "  ".join(
         f"{name}={text}" for name, text in shared.items() if text and name not in keys
     )
-    note = summary.attrs.get("note", ERROR_NOTE if (summary["error"] > 0).any() else "")
+    note = ERROR_NOTE if (summary["error"] > 0).any() else ""
     labels, metrics = _columns(summary, [key for key in keys if key not in hidden])
     blocks: list[dict[str, list[str]]] = [{}]
     for heading, cells in metrics.items():
@@ -97,15 +95,11 @@ def render(summary: pd.DataFrame, style: str) -> str:
         blocks[-1][heading] = cells
 
     parts = []
-    for block in blocks:
-        filled = [any(row) for row in zip(*block.values(), strict=True)]
+    for shown in blocks:
+        filled = [any(row) for row in zip(*shown.values(), strict=True)]
         columns = {
             heading: [cell for cell, keep in zip(cells, filled, strict=True) if keep]
-            for heading, cells in (labels | block).items()
+            for heading, cells in (labels | shown).items()
         }
-        parts.append(_block(columns, style))
-    if style == "latex":
-        caption, note = (f"% {' '.join(text.split())}" for text in (caption, note))
-    elif style == "markdown":
-        caption = _markdown(caption)
-    return "\n\n".join(filter(None, [caption, *parts, note])) + "\n"
+        parts.append(block(list(columns), zip(*columns.values(), strict=True), style))
+    return "\n\n".join(filter(None, [escape(caption, style), *parts, note])) + "\n"

@@ -1,39 +1,117 @@
-"""Tables and figures, made from result files alone."""
+"""A report's files, and its text for a terminal."""
 
 from pathlib import Path
 
+import pandas as pd
+
 from semcomm.files import write_text
-from semcomm.reports import capacity_figures, text_figures
-from semcomm.reports.summary import paired_gains, summarise, without_redundant_case
-from semcomm.reports.tables import render
+from semcomm.reports import (
+    bandwidth_figure,
+    capacity_figures,
+    captions,
+    curves,
+    grids,
+    layer_figure,
+    text_figures,
+    training_figures,
+)
+from semcomm.reports.differences import differences
+from semcomm.reports.latex import as_latex
+from semcomm.reports.report import Report
+from semcomm.reports.summary import label_columns, without_redundant_case
+from semcomm.reports.tables import escape, render
 from semcomm.runs.results import write_results
-from semcomm.runs.sweep import gather, origins, runs_in
+
+# For each kind of task, the name of each figure and what draws it, if the runs allow it.
+FIGURES = {
+    "capacity": {
+        "capacity": curves.draw_rates,
+        "inputs": capacity_figures.draw_inputs,
+        "spectrum": capacity_figures.draw_spectra,
+    },
+    "mi": {"estimates": curves.draw_rates},
+    "text": {
+        "bleu": text_figures.draw_quality,
+        "throughput": text_figures.draw_throughput,
+        "layers": layer_figure.draw_layers,
+        "bandwidth": bandwidth_figure.draw_bandwidth,
+        "training": training_figures.draw_losses,
+        "information": training_figures.draw_information,
+    },
+}
+COMPARISONS = ("differences.csv", "differences.tex", "systems.csv")
+NAMES = ["system", "condition"]
 
 
-def write_report(source: Path, target: Path) -> str:
-    """Write the tables and figures of a run or sweep folder; return the table for a terminal."""
-    runs = runs_in(source)
-    results, trace = gather(runs, "results.csv"), gather(runs, "trace.csv")
-    unfinished = [run.path.name for run in runs if run.record.get("status", "running") == "running"]
-    note = f"\nNot finished: {'; '.join(unfinished)}\n" if unfinished else ""
-    if results.empty:
-        return note
-    target.mkdir(parents=True, exist_ok=True)
-    if runs[0].path != target:
-        write_results(target / "results.csv", results)
-        if not trace.empty:
-            write_results(target / "trace.csv", trace)
+def _remove_earlier(target: Path, is_own: bool) -> None:
+    """What an earlier report drew would pass for this one's."""
+    stems = {stem for figures in FIGURES.values() for stem in figures}
+    names = [*COMPARISONS, *(stem + suffix for stem in stems for suffix in (".png", ".pdf"))]
+    names += ["table.tex", *["trace.csv"] * (not is_own)]
+    for name in names:
+        (target / name).unlink(missing_ok=True)
 
-    results, trace = map(without_redundant_case, (results, trace))
-    summary, computed_by = summarise(results), origins(runs)
-    tables = [table for table in (summary, paired_gains(results)) if not table.empty]
-    for name, style in (("table.md", "markdown"), ("table.tex", "latex")):
-        remark = computed_by if style == "markdown" else computed_by.replace("\nC", "% C")
-        write_text(target / name, "\n".join(render(table, style) for table in tables) + remark)
-    capacity_figures.draw_rates(summary, target / "capacity")
-    capacity_figures.draw_inputs(runs, target / "inputs")
-    capacity_figures.draw_spectra(runs, target / "spectrum")
-    text_figures.draw_quality(summary, target / "bleu")
-    text_figures.draw_bandwidth(summary, target / "bandwidth")
-    text_figures.draw_information(trace, target / "information")
-    return "\n".join(render(table, "terminal") for table in tables) + computed_by + note
+
+def _write_rows(report: Report, target: Path) -> None:
+    """A sweep keeps every job's rows. Runs of several commands are written as they were counted."""
+    is_one = len({run.source for run in report.runs}) == 1
+    results, trace = (report.results, report.trace) if is_one else (report.counted, report.traced)
+    for name, rows in (("results.csv", results), ("trace.csv", trace)):
+        left_out = ["source", *NAMES * (is_one and report.kind != "text")]
+        left_out += ["link_seed"] * bool((rows["link_seed"] == rows["seed"]).all())
+        if len(rows):
+            write_results(target / name, rows.drop(columns=left_out))
+
+
+def _every_metric(report: Report) -> pd.DataFrame:
+    """A link goes by its name, and other systems by their keys."""
+    summary = report.summary
+    if report.kind not in ("text", "send"):
+        return without_redundant_case(summary.drop(columns=NAMES))
+    kept = ("data", "channel", "constraint", "system", "snr_db")
+    others = [name for name in label_columns(summary) if name not in kept]
+    rows = summary.assign(channel=summary["condition"]).drop(columns=others)
+    return rows[[*kept, *rows.columns.difference(kept, sort=False)]]
+
+
+def _settings(report: Report) -> pd.DataFrame:
+    """Every setting in which the systems differ, of which their names give only a few."""
+    rows = [{"system": n} | run.system for n, run in zip(report.systems, report.runs, strict=True)]
+    table = pd.DataFrame(rows).fillna("").drop_duplicates()
+    return table.loc[:, table.nunique() > 1]
+
+
+def write_report(report: Report, target: Path, origins: str) -> str:
+    """Write the tables and figures, and return the tables for a terminal."""
+    is_own = report.runs[0].folder.path.resolve() == target.resolve()
+    _remove_earlier(target, is_own)
+    if not is_own:
+        _write_rows(report, target)
+    width, found = report.settings.width, differences(report)
+    scores = [grids.scores(report, metric) for metric in report.metrics]
+    gains = [grid for metric in report.metrics for grid in grids.gains(report, found, metric)]
+    for number, (metric, tables) in enumerate(zip(report.metrics, scores, strict=True)):
+        if tables:
+            name = f"table-{metric}.tex" if number else "table.tex"
+            write_text(target / name, as_latex(tables, width))
+    if gains:
+        write_results(target / "differences.csv", found)
+        write_text(target / "differences.tex", as_latex(gains, width))
+    is_several = len(set(report.systems)) > 1
+    if is_several:
+        write_results(target / "systems.csv", _settings(report))
+
+    summary, texts = _every_metric(report), {}
+    is_brief = is_several and report.kind == "text"  # every metric of every link would fill pages
+    compared = [grid for tables in scores for grid in tables] * is_brief + gains
+    for style in ("markdown", "terminal"):
+        parts = [grids.as_text(grid, style) for grid in compared]
+        shown = summary[summary["flag"] != ""] if is_brief and style == "terminal" else summary
+        if len(shown):
+            parts.insert(len(parts) * is_brief, render(shown, style))
+        parts += [f"{escape(note, style)}\n" for note in [captions.repeat_note(report)] if note]
+        texts[style] = "\n".join(parts) + origins
+    write_text(target / "table.md", texts["markdown"])
+    for stem, draw in FIGURES.get(report.kind, {}).items():
+        draw(report, target / stem)
+    return texts["terminal"] + "\ntable.md has every metric.\n" * is_brief

@@ -41,7 +41,7 @@ def to_frame(rows: list[Row]) -> pd.DataFrame:
 
 
 def write_results(path: Path, frame: pd.DataFrame) -> None:
-    text = frame.columns.difference(list(NUMERIC))
+    text = frame.select_dtypes(exclude="number").columns
     guarded = frame.assign(**{name: frame[name].replace(FORMULA, "'", regex=True) for name in text})
     write_text(path, guarded.to_csv(index=False, float_format="%.9g", lineterminator="\n"))
 

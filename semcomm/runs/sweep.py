@@ -4,12 +4,9 @@ import hashlib
 import re
 from pathlib import Path
 
-import pandas as pd
-
 from semcomm.errors import require
 from semcomm.runs.folder import RunFolder, require_record, require_unused
 from semcomm.runs.records import describe, is_other_code, read_record, this_semcomm, write_record
-from semcomm.runs.results import COLUMNS, read_results, to_frame
 
 
 def job_name(swept: dict[str, str]) -> str:
@@ -47,32 +44,20 @@ def runs_in(path: Path) -> list[RunFolder]:
 
 
 def require_reportable(runs: list[RunFolder]) -> None:
-    """Their settings and CSVs must be whole, and they must have read the same user's files."""
-    checksums: dict[str, str] = {}
+    """Their settings and CSVs must be whole, and a sweep's jobs must share their user's files."""
+    checksums: dict[tuple[Path, str], str] = {}
     for run in runs:
         if not run.record:
             require_unused(run.path)
         run.require_whole("config.yaml")
         run.require_whole("*.csv")
-        for name, file in run.record.get("user_files", {}).items():
+        record = run.record
+        for name, file in record.get("user_files", {}).items() if record.get("swept") else ():
             require(
-                checksums.setdefault(name, file["checksum"]) == file["checksum"],
+                checksums.setdefault((run.path.parent, name), file["checksum"]) == file["checksum"],
                 f"{file['path']} changed while the jobs of {run.path.parent} ran, so they don't "
                 "belong in one table: run them again in another folder",
             )
-
-
-def gather(runs: list[RunFolder], name: str) -> pd.DataFrame:
-    """The rows of each run's file of this name, with a column for each other swept key."""
-    require_reportable(runs)
-    frames = [
-        read_results(run / name).assign(
-            **{key: value for key, value in run.record["swept"].items() if key not in COLUMNS}
-        )
-        for run in runs
-        if (run / name).is_file()
-    ]
-    return pd.concat(frames, ignore_index=True) if frames else to_frame([])
 
 
 def origins(runs: list[RunFolder]) -> str:

@@ -186,10 +186,10 @@ def _reached(target: str, opened: Mapping[_Site, set[Path]]) -> set[Path]:
     return found
 
 
-def _targets(settings: Mapping[str, Any]) -> Iterator[str]:
+def targets_in(settings: Mapping[str, Any]) -> Iterator[str]:
     for key, value in settings.items():
         if isinstance(value, Mapping):
-            yield from _targets(value)
+            yield from targets_in(value)
         elif key in ("_target_", "target") and isinstance(value, str):
             yield value
 
@@ -215,7 +215,7 @@ def user_files(settings: Mapping[str, Any], earlier: Files | None = None) -> Fil
     opened = (_opened_in_job if earlier is None else _opened | _opened_in_job) | on_import
     found: Files = {
         _name(target, path): {"path": str(path), "checksum": _read_as.get(path) or _checksum(path)}
-        for target in _targets(settings)
+        for target in targets_in(settings)
         for path in sorted(_reached(target, opened))
     }
     outputs = {str(path) for file in found.values() for path in _written[Path(file["path"])]}
@@ -231,5 +231,5 @@ def changed_file(stored: Files, settings: Mapping[str, Any]) -> Path | None:
         if _checksum(path) != entry["checksum"]:
             return path
     known = {entry["checksum"] for entry in stored.values()}
-    modules = (path for target in _targets(settings) for path in _reached(target, {}))
+    modules = (path for target in targets_in(settings) for path in _reached(target, {}))
     return next((path for path in modules if _checksum(path) not in known), None)

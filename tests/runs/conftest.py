@@ -2,16 +2,13 @@ import sys
 
 import pytest
 
-from semcomm.reports import capacity_figures, text_figures
+from semcomm.reports import writing
 
 
 @pytest.fixture(autouse=True)
 def _no_figures(monkeypatch):
     """They would take most of these tests' time."""
-    for module in (capacity_figures, text_figures):
-        for name in vars(module):
-            if name.startswith("draw_"):
-                monkeypatch.setattr(module, name, lambda *arguments: None)
+    monkeypatch.setattr(writing, "FIGURES", {})
 
 
 @pytest.fixture(autouse=True)

@@ -1,0 +1,65 @@
+"""Which runs a report is of, and where it may be written."""
+
+from pathlib import Path
+
+from semcomm.cli.compose import Plan
+from semcomm.errors import require
+from semcomm.reports.outside import read_curves
+from semcomm.reports.report import Report
+from semcomm.reports.settings import ReportSettings
+from semcomm.runs.folder import RunFolder, require_unused
+from semcomm.runs.records import write_record
+from semcomm.runs.search import find_runs, is_run_or_sweep
+from semcomm.runs.sweep import origins, require_reportable, runs_in
+from semcomm.tasks.report import describe
+
+MARK = "report.json"  # of a folder that holds a report alone, which a later one may replace
+
+
+def require_readable(settings: ReportSettings) -> None:
+    """Before hours of computing."""
+    read_curves(settings.curves)
+
+
+def _report(folders: list[RunFolder], settings: ReportSettings) -> Report | None:
+    require_reportable(folders)
+    runs = describe(folders)
+    has_results = any((run.folder / "results.csv").is_file() for run in runs)
+    return Report(runs, settings) if has_results else None
+
+
+def _write(report: Report | None, folders: list[RunFolder], target: Path) -> str:
+    from semcomm.reports.writing import write_report  # matplotlib is slow to import
+
+    left = [run.path.name for run in folders if run.record.get("status", "running") == "running"]
+    note = f"\nNot finished: {'; '.join(left)}\n" if left else ""
+    tables = write_report(report, target, origins(folders)) if report else ""
+    return f"{tables}{note}\nResults are in {target}"
+
+
+def report_in_place(path: Path, settings: ReportSettings) -> str:
+    """After a run or sweep. It may hold only some of what an experiment's `report` keys name."""
+    folders = runs_in(path)
+    return _write(_report(folders, settings), folders, path)
+
+
+def report_on_request(plan: Plan, out: Path, is_out_given: bool) -> str:
+    """task=report. One run or sweep is redrawn in its own folder, unless `out` is another."""
+    folders, first = find_runs(plan.sources), Path(plan.sources[0]).expanduser()
+    is_one = len(plan.sources) == 1 and is_run_or_sweep(first)
+    is_in_place = is_one and (not is_out_given or out.resolve() == first.resolve())
+    if not is_in_place:
+        require(
+            not is_run_or_sweep(out),
+            f"out: {out} already holds a run or sweep, whose results stay; choose another folder",
+        )
+        if not (out / MARK).is_file():
+            require_unused(out)
+    report = _report(folders, plan.report)
+    require(report, f"run: nothing in {', '.join(plan.sources)} has finished yet")
+    assert report
+    report.require_all_found()
+    if not is_in_place:
+        out.mkdir(parents=True, exist_ok=True)
+        write_record(out / MARK, {"runs": [str(folder.path) for folder in folders]})
+    return _write(report, folders, first if is_in_place else out)
