@@ -84,6 +84,7 @@ class Trainer(Resumable):
         held_out = link.sendable(corpus, corpus.validation[: settings.validation_sentences])
         self.validation = list(Batches(held_out, link, settings.batch_size).epoch(0, 0))
         self.rng = Rng(seed, link.device, "training")
+        link.hold_to(phy.qam)
         with terms.evaluating(link, seed):
             rehearsal.check(link, self.batches, self._rehearse)
         self.optimizer = Adam(self._parameter_groups(), (0.9, 0.98))
@@ -134,7 +135,7 @@ class Trainer(Resumable):
 
     def _send(self, words: Tensor, rng: Rng) -> tuple[Tensor, Reception]:
         """The symbols of a batch end to end, and what arrives of them."""
-        symbols = self.link.symbols(words).to(torch.complex64)
+        symbols = self.link.modulated(self.link.symbols(words).to(torch.complex64))
         count, length = symbols.shape
         frames = Frames(symbols.flatten(), torch.full((count,), length, device=rng.device), length)
         low, high = self.settings.snr_db
@@ -200,7 +201,10 @@ class Trainer(Resumable):
         loss = float(torch.stack(losses).sum()) / sum(words.numel() for words in self.validation)
         sent = torch.cat(symbols)
         energy = self.link.training_energy(sent)
-        measured = measure(self.estimator, sent, self.phy, self.settings.snr_db, rng, energy)
+        length = len(sent) // sum(map(len, self.validation))  # of a frame, which sets its pilots
+        measured = measure(
+            self.estimator, sent, self.phy, self.settings.snr_db, rng, energy, length
+        )
         self.readings.append(Reading(self.step, "validation_loss", loss))
         self.readings += [
             Reading(self.step, metric, float(value), float(stderr))
@@ -243,7 +247,7 @@ class Trainer(Resumable):
     def finish(self) -> dict[str, float]:
         """Calibrate the trained link again, and let it fit itself to held-out text."""
         link, rng = self.link.eval(), Rng(self.seed, self.link.device, "confidence")
-        calibration = terms.calibrate(link, self.corpus)
+        calibration = terms.calibrate(link, self.corpus, self.phy)
         with terms.evaluating(link, self.seed), torch.enable_grad():
             link.finish(terms.calibration_text(link, self.corpus), self.phy, rng)
         return calibration
