@@ -31,6 +31,11 @@ model=deepsc:
   model.layers: 1
   model.heads: 2
   model.hidden: 64
+model=deepsc_paper:
+  model.width: 32
+  model.layers: 1
+  model.heads: 2
+  model.hidden: 64
 model=grid:
   model.count: 65
   model.steps: 100

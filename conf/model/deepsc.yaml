@@ -1,2 +1,2 @@
-# A Transformer semantic coder and a dense channel coder, at the reference's size.
+# An accelerated variant of DeepSC, whose decoder is handed each position's symbols.
 _target_: semcomm.text.models.DeepSC

@@ -21,7 +21,7 @@ def beam_search(
     """The likeliest word numbers (sentences, length) among `beam` candidates; 1 is greedy."""
     beam = min(beam, len(lexicon.words))
     count = len(next(iter(state.values())))
-    previous = lexicon.vectors.new_zeros(count, 1, lexicon.vectors.shape[1])
+    previous = lexicon.first_input(count)
     words = previous.new_zeros(count, 0, dtype=torch.long)
     totals = previous.new_zeros(count, 1, 1)
     for position in range(length):

@@ -1,13 +1,18 @@
-"""DeepSC (Xie et al., 2021): a Transformer semantic coder around a dense channel coder."""
+"""An accelerated variant of DeepSC (Xie et al., 2021). deepsc_paper.py has the original."""
 
 from typing import Annotated, Any
 
 from torch import Tensor, nn
 
-from semcomm.errors import require
 from semcomm.parts import Range
 from semcomm.text.models.decoding import State
-from semcomm.text.models.transformer import DecoderBlock, EncoderBlock, FeedForward, sinusoids
+from semcomm.text.models.transformer import (
+    DecoderBlock,
+    EncoderBlock,
+    FeedForward,
+    require_heads_fit,
+    sinusoids,
+)
 from semcomm.text.models.word_link import WordLink
 
 PREVIOUS_WORD_GAIN = 0.3  # at first, the received symbols say more about a word than its neighbour
@@ -31,10 +36,7 @@ class DeepSC(WordLink):
         hidden: Annotated[int, Range(1, 16_384)] = 512,
     ) -> None:
         super().__init__(width, symbols_per_word)
-        require(
-            width % heads == 0 and width % 2 == 0,
-            f"model.width ({width}) must be even, and a multiple of model.heads ({heads})",
-        )
+        require_heads_fit(width, heads)
         self.layers, self.heads, self.hidden = layers, heads, hidden
 
     def defaults(self, task: str) -> dict[str, Any]:

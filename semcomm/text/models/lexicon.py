@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 UNKNOWN = "<UNK>"  # normalised text is lower case, so this never matches a word that was sent
+END, START = 1, 2  # the numbers of the markers, in a lexicon that has them
 
 
 class Lexicon(nn.Module):
@@ -35,6 +36,27 @@ class Lexicon(nn.Module):
         """(...,) -> (..., width), with entries of about unit size."""
         return nn.functional.embedding(numbers, self.vectors) * self.vectors.shape[1] ** 0.5
 
+    def first_input(self, count: int) -> Tensor:
+        """(count, 1, width): what a decoder reads before its first word."""
+        return self.vectors.new_zeros(count, 1, self.vectors.shape[1])
+
     def logits(self, hidden: Tensor) -> Tensor:
         """(n, width) -> (words, n). Adding the bias apart is twice as fast as a fused addmm."""
         return (self.vectors @ hidden.T).add_(self.bias[:, None])
+
+
+class MarkedLexicon(Lexicon):
+    """With start and end markers, and a table for reading words apart from the output layer."""
+
+    def __init__(self, counts: dict[str, int], width: int) -> None:
+        super().__init__({"<END>": max(counts.values()), "<START>": 1} | counts, width, width)
+        self.embedding = nn.Parameter(torch.zeros_like(self.vectors))
+
+    def sentence(self, numbers: list[int]) -> str:
+        return super().sentence(numbers[: [*numbers, END].index(END)])
+
+    def forward(self, numbers: Tensor) -> Tensor:
+        return nn.functional.embedding(numbers, self.embedding) * self.embedding.shape[1] ** 0.5
+
+    def first_input(self, count: int) -> Tensor:
+        return self(torch.full((count, 1), START, device=self.embedding.device))

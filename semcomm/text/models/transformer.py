@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from semcomm.errors import require
 from semcomm.text.models.decoding import State
 
 
@@ -19,6 +20,39 @@ def sinusoids(start: int, count: int, like: Tensor) -> Tensor:
     rates = 100 ** (-torch.arange(half, device=like.device) / half)
     angles = torch.arange(start, start + count, device=like.device)[:, None] * rates
     return torch.cat([angles.sin(), angles.cos()], 1).to(like.dtype)
+
+
+def split_heads(x: Tensor, heads: int) -> Tensor:
+    """(batch, n, width) -> (batch, heads, n, width / heads)."""
+    return x.unflatten(2, (heads, -1)).transpose(1, 2)
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor, causal: bool = False) -> Tensor:
+    """softmax(q kᵀ / √size) v in each head, and the heads side by side: (batch, n, width)."""
+    if queries.shape[2] == 1:  # the fused kernel's set-up would be most of a decoding step
+        weights = ((queries * keys).sum(3, keepdim=True) * keys.shape[3] ** -0.5).softmax(2)
+        mixed = (weights * values).sum(2, keepdim=True)
+    else:
+        mixed = functional.scaled_dot_product_attention(queries, keys, values, is_causal=causal)
+    return mixed.transpose(1, 2).flatten(2)
+
+
+def extend_cache(
+    state: State, name: str, keys: Tensor, values: Tensor, start: int
+) -> tuple[Tensor, Tensor]:
+    """The keys and values of all positions so far, given those from `start` on."""
+    if start:
+        keys = torch.cat([state[f"{name} keys"], keys], 2)
+        values = torch.cat([state[f"{name} values"], values], 2)
+    state[f"{name} keys"], state[f"{name} values"] = keys, values
+    return keys, values
+
+
+def require_heads_fit(width: int, heads: int) -> None:
+    require(
+        width % heads == 0 and width % 2 == 0,
+        f"model.width ({width}) must be even, and a multiple of model.heads ({heads})",
+    )
 
 
 class FeedForward(nn.Module):
@@ -44,23 +78,16 @@ class Attention(nn.Module):
         self.query, self.key, self.value = (nn.Linear(width, width) for _ in range(3))
         self.output = zeroed(nn.Linear(width, width))
 
-    def _split(self, x: Tensor) -> Tensor:
-        return x.unflatten(2, (self.heads, -1)).transpose(1, 2)
-
     def keys_and_values(self, source: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
         """(batch, n, width) -> two of (batch, heads, n, width / heads)."""
-        return self._split(self.key(source + places)), self._split(self.value(source))
+        keys, values = self.key(source + places), self.value(source)
+        return split_heads(keys, self.heads), split_heads(values, self.heads)
 
     def read(
         self, normed: Tensor, places: Tensor, keys: Tensor, values: Tensor, causal: bool
     ) -> Tensor:
-        queries = self._split(self.query(normed + places))
-        if queries.shape[2] == 1:  # the fused kernel's set-up would be most of a decoding step
-            weights = ((queries * keys).sum(3, keepdim=True) * keys.shape[3] ** -0.5).softmax(2)
-            mixed = (weights * values).sum(2, keepdim=True)
-        else:
-            mixed = functional.scaled_dot_product_attention(queries, keys, values, is_causal=causal)
-        return self.output(mixed.transpose(1, 2).flatten(2))
+        queries = split_heads(self.query(normed + places), self.heads)
+        return self.output(attend(queries, keys, values, causal))
 
 
 class EncoderBlock(nn.Module):
@@ -89,10 +116,7 @@ class DecoderBlock(nn.Module):
     def forward(self, x: Tensor, places: Tensor, state: State, start: int) -> Tensor:
         normed = self.own.norm(x)
         keys, values = self.own.keys_and_values(normed, places)
-        if start:
-            keys = torch.cat([state[f"{self.name} keys"], keys], 2)
-            values = torch.cat([state[f"{self.name} values"], values], 2)
-        state[f"{self.name} keys"], state[f"{self.name} values"] = keys, values
+        keys, values = extend_cache(state, self.name, keys, values, start)
         x = x + self.own.read(normed, places, keys, values, causal=not start)
         keys, values = state[f"{self.name} memory keys"], state[f"{self.name} memory values"]
         return self.feed_forward(
