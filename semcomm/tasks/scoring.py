@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
+import pandas as pd
+
 from semcomm.files import existing, write_text
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
@@ -12,7 +14,7 @@ from semcomm.tasks.base import Settings
 from semcomm.tasks.links import LinkTask
 from semcomm.text.corpus import load_corpus
 from semcomm.text.corpus.by_line import as_read_before
-from semcomm.text.evaluation import ScoringSettings
+from semcomm.text.evaluation import SAME_AT_EVERY_SNR, ScoringSettings
 from semcomm.text.metrics import Received
 
 
@@ -23,6 +25,16 @@ def _examples(points: dict[float, Received], count: int) -> str:
         for sent, received in zip(point.sent[:count], point.lines, strict=False):
             lines += [f"  sent:     {sent}", f"  received: {received}", ""]
     return "\n".join(lines)
+
+
+def _by_sentence(points: dict[float, Received]) -> str:
+    """Each sentence's scores, so that a report can pair two systems by sentence."""
+    tables = {
+        snr_db: pd.DataFrame({name: pd.Series(each) for name, each in point.by_sentence.items()})
+        for snr_db, point in points.items()
+    }
+    joined = pd.concat(tables, names=["snr_db", "sentence"])
+    return joined.to_csv(float_format="%.6g", lineterminator="\n")
 
 
 class ScoringTask(LinkTask):
@@ -57,7 +69,9 @@ class ScoringTask(LinkTask):
 
     def score_rows(self, folder: RunFolder, points: dict[float, Received]) -> Iterator[Row]:
         write_text(folder / "examples.txt", _examples(points, self.scoring.examples))
+        write_text(folder / "sentences.csv", _by_sentence(points))
         for snr_db, point in points.items():
-            yield from self.rows_at(snr_db, (q for q in point.quantities if q.unit != "nats"))
-        yield from self.rows(q for q in point.quantities if q.unit == "nats")  # of the text alone
+            varying = (q for q in point.quantities if q.metric not in SAME_AT_EVERY_SNR)
+            yield from self.rows_at(snr_db, varying)
+        yield from self.rows(q for q in point.quantities if q.metric in SAME_AT_EVERY_SNR)
         folder.note(sentences_scored=len(point.sent))

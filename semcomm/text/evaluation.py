@@ -1,7 +1,7 @@
 """One evaluation for every link: the same sentences, the same fades, the same scores."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -12,12 +12,17 @@ from semcomm.errors import require
 from semcomm.parts import Range, check_range, parameters
 from semcomm.text.confidence import calibration_error
 from semcomm.text.corpus import Corpus
+from semcomm.text.costs import link_costs, papr_db
 from semcomm.text.link import Link
-from semcomm.text.metrics import Received, Score, text_scores
+from semcomm.text.metrics import Received, Score, TextScores, mean_score
+from semcomm.text.novelty import near_duplicates
 from semcomm.text.phy import PhysicalLayer
 from semcomm.text.similarity import Similarity, require_extra
 from semcomm.text.terms import evaluating
 from semcomm.text.transfer import Transfer
+
+SAME_AT_EVERY_SNR = {"source_information_per_word", "near_duplicate_share", "papr_db"}
+SAME_AT_EVERY_SNR |= {"weight_bytes", "table_bytes", "operations_per_word"}
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class ScoringSettings:
     examples: Annotated[int, Range(0, 10**6)] = 3  # sent and received sentences for each SNR
     similarity: bool = False
     similarity_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    similarity_sentences: Annotated[int | None, Range(1, 10**6)] = None  # the first; None for all
 
     def __post_init__(self) -> None:
         snrs = [] if self.snr_db is None else np.ravel(self.snr_db).tolist()
@@ -45,15 +51,29 @@ class ScoringSettings:
 
 
 def score_link(
-    link: Link, corpus: Corpus, phy: PhysicalLayer, settings: ScoringSettings, seed: int = 0
+    link: Link,
+    corpus: Corpus,
+    phy: PhysicalLayer,
+    settings: ScoringSettings,
+    seed: int = 0,
+    is_own_corpus: bool = True,
 ) -> dict[float, Received]:
-    """A calibrated link on the first sentences of a held-out split."""
+    """A calibrated link on the first sentences of a held-out split, and what it costs.
+
+    Near-duplicates of training text are known only in the corpus that the link was made from.
+    """
     normalised, similarity = getattr(corpus, settings.split)[: settings.sentences], None
     if settings.similarity:
-        similarity = Similarity(settings.similarity_model, normalised, link.device)
+        compared = normalised[: settings.similarity_sentences]
+        similarity = Similarity(settings.similarity_model, compared, link.device)
+    is_near = near_duplicates(normalised, corpus.train) if is_own_corpus else None
     sentences, beam, link.beam = link.sendable(corpus, normalised), link.beam, settings.beam
     try:
-        return evaluate_link(link, sentences, phy, settings.snr_db, seed, similarity)
+        middle = sorted(settings.snr_db)[len(settings.snr_db) // 2]
+        costs = link_costs(link, sentences, phy, middle, seed)
+        return evaluate_link(
+            link, sentences, phy, settings.snr_db, seed, similarity, is_near, costs
+        )
     finally:
         link.beam = beam
 
@@ -64,7 +84,9 @@ def evaluate_link(
     phy: PhysicalLayer,
     snrs_db: Iterable[float],
     seed: int = 0,
-    extra_scores: Callable[[list[str]], dict[str, Score]] | None = None,
+    similarity: Similarity | None = None,
+    is_near_duplicate: np.ndarray | None = None,
+    costs: dict[str, Score] | None = None,
 ) -> dict[float, Received]:
     """Send sentences at each Es/N0, with one draw of fades and noise for all.
 
@@ -75,23 +97,36 @@ def evaluate_link(
     with evaluating(link, seed):
         nats = link.source_nats(sentences)
     references, words = list(map(link.scored_form, sentences)), link.words_in(sentences)
+    fixed = (costs or {}) | {"papr_db": Score(papr_db(transfer.frames.symbols), unit="dB")}
+    if nats is not None:
+        fixed["source_information_per_word"] = Score(nats / words, unit="nats")
+    if is_near_duplicate is not None:
+        fixed["near_duplicate_share"] = mean_score(is_near_duplicate)
     points = {}
     for snr_db in tqdm(dict.fromkeys(map(float, snrs_db)), "evaluating", leave=False, disable=None):
         deliveries, uses, measured, seconds = transfer.at(snr_db)
         received = [link.scored_form(delivery.sentence) for delivery in deliveries]
-        scores = text_scores(references, received) | {"symbols_per_word": Score(uses / words)}
-        scores |= measured | {"decode_sentences_per_second": Score(len(sentences) / seconds)}
+        compared = TextScores(references, received)
+        scores, by_sentence = compared.overall(), compared.by_sentence
+        if is_near_duplicate is not None:
+            scores |= compared.by_novelty(is_near_duplicate)
+        if similarity is not None:
+            by_sentence["similarity"] = cosines = similarity.of(received)
+            scores |= {"similarity": mean_score(cosines), "similarity_floor": similarity.floor()}
+        scores |= {"symbols_per_word": Score(uses / words)} | measured
+        scores["decode_sentences_per_second"] = Score(len(sentences) / seconds, unit="1/s")
         if all(delivery.confidence is not None for delivery in deliveries):
             scores["calibration_error"] = Score(calibration_error(sentences, deliveries))
-        if extra_scores is not None:
-            scores |= extra_scores(received)
-        if nats is not None:
-            scores["source_information_per_word"] = Score(nats / words)
         if nats is not None and phy.has_theory and math.isfinite(snr_db):
             scores["limit_delivered"] = Score(phy.deliverable_share(nats / uses, snr_db))
-            scores["limit_symbols_per_word"] = Score(nats / words / phy.capacity(snr_db))
+            fewest = nats / words / phy.capacity(snr_db)
+            scores["limit_symbols_per_word"] = Score(fewest, unit="symbols")
         lines, confidence = zip(*((text, sure or []) for text, sure in deliveries), strict=True)
         points[snr_db] = Received.of(
-            scores, sent=tuple(sentences), lines=lines, confidence=confidence
+            scores | fixed,
+            sent=tuple(sentences),
+            lines=lines,
+            confidence=confidence,
+            by_sentence=by_sentence,
         )
     return points

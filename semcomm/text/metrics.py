@@ -1,14 +1,14 @@
 """Scores of received sentences against the sent ones, with bootstrap standard errors."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 from sacrebleu.metrics import BLEU
 
-from semcomm.result import Quantity, Result
+from semcomm.result import Kind, Quantity, Result
 
 ORDERS = 4
 RESAMPLES = 400
@@ -16,16 +16,15 @@ SHOWN_LINES = 10
 EXACT = {"symbols_per_word"}
 UNITS = {
     "symbols_per_word": "symbols",
-    "limit_symbols_per_word": "symbols",
     "measured_snr_db": "dB",
-    "decode_sentences_per_second": "1/s",
-    "source_information_per_word": "nats",
 }
 
 
 class Score(NamedTuple):
     value: float
     stderr: float | None = None
+    unit: str = ""
+    kind: Kind = "estimate"
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,13 +34,19 @@ class Received(Result):
     sent: tuple[str, ...] = ()
     lines: tuple[str, ...] = ()
     confidence: tuple[list[float], ...] = ()  # of each word of each line, if the link gives any
+    by_sentence: dict[str, np.ndarray] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(cls, scores: dict[str, Score], **texts: Any) -> "Received":
-        value, stderr = scores.get("sentence_bleu1", Score(math.nan))  # no word may have been sent
+        value, stderr, *_ = scores.get("sentence_bleu1", Score(math.nan))  # if no word was sent
         low, high = (np.array([-2, 2]) * (stderr or 0) + value).clip(0, 1).tolist()
         quantities = tuple(
-            Quantity(name, *score, UNITS.get(name, ""), "exact" if name in EXACT else "estimate")
+            Quantity(
+                name,
+                *score[:2],
+                score.unit or UNITS.get(name, ""),
+                "exact" if name in EXACT else score.kind,
+            )
             for name, score in scores.items()
             if math.isfinite(score.value)  # a noiseless channel has no SNR to measure
         )
@@ -64,48 +69,72 @@ def mean_score(values: np.ndarray) -> Score:
     return Score(float(values.mean()), stderr)
 
 
-def _statistics(sent: list[str], received: list[str]) -> np.ndarray:
-    """A row per sentence, of counts that add up over a corpus."""
-    bleu = BLEU(tokenize="none", smooth_method="none", effective_order=True, force=True)
-    rows = []
-    for reference, hypothesis in zip(sent, received, strict=True):
-        score = bleu.sentence_score(hypothesis, [reference])
-        unigram = score.bp * score.counts[0] / max(1, score.totals[0])
-        edits = Levenshtein.distance(reference.split(), hypothesis.split())
-        sums = [score.sys_len, score.ref_len, unigram, edits, edits > 0, 1]
-        rows.append([*score.counts, *score.totals, *sums])
-    return np.array(rows, dtype=float)
+class TextScores:
+    """Received sentences against the sent ones, on whitespace tokens.
 
+    Sentence BLEU-n is the brevity penalty times the clipped precision of n-grams of that order
+    alone, as the DeepSC literature reports it. A sentence of under n words is its own n-gram.
+    """
 
-def _scores(sums: np.ndarray) -> dict[str, float]:
-    matches, totals = sums[:ORDERS].astype(int), sums[ORDERS : 2 * ORDERS].astype(int)
-    received_words, sent_words, unigram, edits, wrong, sentences = sums[2 * ORDERS :]
-    scores = {}
-    for order in range(1, ORDERS + 1):
-        bleu = BLEU.compute_bleu(
-            matches[:order].tolist(),
-            totals[:order].tolist(),
-            int(received_words),
-            int(sent_words),
-            effective_order=True,
-            max_ngram_order=order,
-        )
-        scores[f"bleu{order}"] = min(1.0, bleu.score / 100)
-    return scores | {
-        "sentence_bleu1": unigram / sentences,
-        "wer": edits / sent_words,
-        "sentence_error": wrong / sentences,
-    }
+    def __init__(self, sent: list[str], received: list[str]) -> None:
+        bleu = BLEU(tokenize="none", smooth_method="none", effective_order=True, force=True)
+        rows = []
+        for reference, hypothesis in zip(sent, received, strict=True):
+            score = bleu.sentence_score(hypothesis, [reference])
+            edits = Levenshtein.distance(reference.split(), hypothesis.split())
+            sizes = [score.sys_len, score.ref_len, edits]
+            rows.append([*score.counts, *score.totals, *sizes, score.bp])
+        table = np.array(rows, dtype=float)
+        self.counts, penalty = table[:, :-1], table[:, -1]  # the counts add up over a corpus
+        words, edits = self.counts[:, -2:].T
+        precision = table[:, :ORDERS] / table[:, ORDERS : 2 * ORDERS].clip(min=1)
+        self.by_sentence = {"words": words}
+        for order in range(1, ORDERS + 1):
+            effective = words.clip(1, order).astype(int) - 1
+            scores = penalty * precision[np.arange(len(sent)), effective]
+            self.by_sentence[f"sentence_bleu{order}"] = scores
+        self.by_sentence |= {"wer": edits / words.clip(min=1), "sentence_error": 1.0 * (edits > 0)}
+
+    def _weighted(self, weights: np.ndarray) -> dict[str, float]:
+        sums = (weights @ self.counts).astype(int).tolist()
+        matches, totals = sums[:ORDERS], sums[ORDERS : 2 * ORDERS]
+        received_words, sent_words, edits = sums[2 * ORDERS :]
+        scores = {}
+        for order in range(1, ORDERS + 1):
+            bleu = BLEU.compute_bleu(
+                matches[:order],
+                totals[:order],
+                received_words,
+                sent_words,
+                effective_order=True,
+                max_ngram_order=order,
+            )
+            scores[f"bleu{order}"] = min(1.0, bleu.score / 100)
+        means = {name: weights @ each / len(each) for name, each in self.by_sentence.items()}
+        del means["words"]
+        return scores | means | {"wer": edits / sent_words}
+
+    def overall(self) -> dict[str, Score]:
+        """Corpus and sentence BLEU-1 to 4, and word and sentence error rates."""
+        count, random = len(self.counts), np.random.default_rng(0)
+        draws = (random.integers(count, size=count) for _ in range(RESAMPLES))
+        resampled = [[*self._weighted(np.bincount(d, minlength=count)).values()] for d in draws]
+        spreads, values = np.std(resampled, axis=0, ddof=1), self._weighted(np.ones(count))
+        return {
+            name: Score(float(value), float(spread) if count > 1 else None)
+            for (name, value), spread in zip(values.items(), spreads, strict=True)
+        }
+
+    def by_novelty(self, is_near_duplicate: np.ndarray) -> dict[str, Score]:
+        """Sentence BLEU-1 and sentence errors, apart for novel sentences and near-duplicates."""
+        groups = {"novel": ~is_near_duplicate, "near_duplicate": is_near_duplicate}
+        return {
+            f"{metric}_{name}": mean_score(self.by_sentence[metric][members])
+            for metric in ("sentence_bleu1", "sentence_error")
+            for name, members in groups.items()
+            if members.any()
+        }
 
 
 def text_scores(sent: list[str], received: list[str]) -> dict[str, Score]:
-    """BLEU-1 to 4, sentence BLEU-1, and word and sentence error rates, on whitespace tokens."""
-    statistics, count = _statistics(sent, received), len(sent)
-    random = np.random.default_rng(0)
-    draws = (random.integers(count, size=count) for _ in range(RESAMPLES))
-    resampled = [[*_scores(np.bincount(d, minlength=count) @ statistics).values()] for d in draws]
-    spreads = np.std(resampled, axis=0, ddof=1)
-    return {
-        name: Score(float(value), float(spread) if count > 1 else None)
-        for (name, value), spread in zip(_scores(statistics.sum(0)).items(), spreads, strict=True)
-    }
+    return TextScores(sent, received).overall()

@@ -2,12 +2,14 @@ import random
 
 import numpy as np
 import pytest
+from rapidfuzz.distance import Levenshtein
 from sacrebleu.metrics import BLEU
 
 from semcomm.channels import Awgn, Rician
 from semcomm.text.confidence import KNOTS, calibration_error, fit_accuracy, words_right
 from semcomm.text.link import Delivery
-from semcomm.text.metrics import text_scores
+from semcomm.text.metrics import TextScores, text_scores
+from semcomm.text.novelty import near_duplicates
 from semcomm.text.phy import Ideal
 
 
@@ -61,3 +63,29 @@ def test_lossless_limits():
     assert Ideal(Awgn()).capacity(0) == pytest.approx(np.log(2))
     assert [Ideal(Awgn()).deliverable_share(rate, 0) for rate in (0.69, 0.70)] == [1, 0]
     assert Ideal(Rician()).deliverable_share(np.log(3), 10) == pytest.approx(np.exp(-0.2))
+
+
+def test_sentence_bleu_has_one_order_at_a_time():
+    scores = values(["a b c d e", "f g h i"], ["a b c x e", "f g h"])
+    short = np.exp(1 - 4 / 3)
+    expected = [(4 / 5 + short) / 2, (2 / 4 + short) / 2, (1 / 3 + short) / 2, 0]
+    assert [scores[f"sentence_bleu{order}"] for order in range(1, 5)] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_near_duplicates_are_within_one_edit(seed):
+    pick = random.Random(seed)
+    drawn = [pick.choices("abcd", k=pick.randint(1, 8)) for _ in range(200)]
+    held_out, training = drawn[:150], drawn[150:]
+    expected = [min(Levenshtein.distance(a, b) for b in training) <= 1 for a in held_out]
+    found = near_duplicates(list(map(" ".join, held_out)), map(" ".join, training))
+    assert found.tolist() == expected
+    assert 0 < found.mean() < 1
+
+
+def test_novel_sentences_are_scored_apart():
+    scores = TextScores(["a b", "c d", "e f"], ["a b", "c x", "x x"])
+    apart = scores.by_novelty(np.array([True, False, False]))
+    assert apart["sentence_bleu1_near_duplicate"].value == 1
+    assert apart["sentence_bleu1_novel"].value == 0.25
+    assert "sentence_bleu1_near_duplicate" not in scores.by_novelty(np.zeros(3, bool))

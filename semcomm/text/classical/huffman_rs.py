@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from bitarray import bitarray
 from reedsolo import ReedSolomonError, RSCodec
+from scipy.special import bdtr, ndtr
 from torch import Tensor
 
 from semcomm.errors import require
@@ -17,6 +18,32 @@ from semcomm.text.corpus import Corpus
 from semcomm.text.frames import Reception, map_equal_groups
 from semcomm.text.link import RATE_TOLERANCE, Delivery, Link
 from semcomm.text.tables import Tables, pack_counts, unpack_counts
+
+
+def _nearest_length(
+    sizes: np.ndarray, words: int, k: int, qam: int, symbols_per_word: float
+) -> tuple[int, float]:
+    """The n that comes nearest to the rate for sentences of `sizes` bytes, and its own rate."""
+    lengths, (distinct, counts) = np.arange(k + 1, 256), np.unique(sizes, return_counts=True)
+    coded = distinct + np.ceil(distinct / k) * (lengths[:, None] - k)
+    rates = np.ceil(8 * coded / BITS_PER_SYMBOL[qam]) @ counts / words
+    best = np.abs(rates - symbols_per_word).argmin()
+    return int(lengths[best]), float(rates[best])
+
+
+def _mean_delivery(sizes: np.ndarray, n: int, k: int, qam: int) -> float:
+    """The share of sentences that arrive whole on AWGN, averaged over 0 to 30 dB.
+
+    A block is corrected if at most (n - k) / 2 of its bytes are wrong. Bits are taken to err
+    independently, at the rate of Gray QAM's nearest neighbours.
+    """
+    snr = 10 ** (np.arange(0, 30.5, 0.5)[:, None] / 10)
+    neighbours = 4 * (1 - qam**-0.5) / BITS_PER_SYMBOL[qam]
+    byte_error = 1 - (1 - neighbours * ndtr(-np.sqrt(3 * snr / (qam - 1)))) ** 8
+    distinct, counts = np.unique(sizes, return_counts=True)
+    whole, rest = np.divmod(distinct - 1, k)
+    full, last = (bdtr((n - k) // 2, size, byte_error) for size in (n, rest + 1 + n - k))
+    return float(np.average(full**whole * last, 1, counts).mean())
 
 
 class HuffmanRs(Link):
@@ -48,20 +75,20 @@ class HuffmanRs(Link):
         self.source = CharacterCode(characters, ends=characters.pop("\n"))
         self.device, self.modem = device, Modem(self.qam, device)
 
+    def _sizes(self, sentences: list[str]) -> np.ndarray:
+        return np.array([self.source.encode(sentence).nbytes for sentence in sentences])
+
     def calibrate(self, sentences: list[str]) -> dict[str, float]:
         if self.symbols_per_word is None:
             return {"n": self.n}
-        sizes = np.array([self.source.encode(sentence).nbytes for sentence in sentences])
-        lengths = np.arange(self.k + 1, 256)
-        coded = sizes + np.ceil(sizes / self.k) * (lengths[:, None] - self.k)
-        rates = np.ceil(8 * coded / self.modem.bits_per_symbol).sum(1) / self.words_in(sentences)
-        best = np.abs(rates - self.symbols_per_word).argmin()
+        sizes, words = self._sizes(sentences), self.words_in(sentences)
+        n, rate = _nearest_length(sizes, words, self.k, self.qam, self.symbols_per_word)
         require(
-            abs(rates[best] / self.symbols_per_word - 1) <= RATE_TOLERANCE,
+            abs(rate / self.symbols_per_word - 1) <= RATE_TOLERANCE,
             f"symbols_per_word is {self.symbols_per_word:g}, but the nearest that model.k={self.k} "
-            f"and model.qam={self.qam} allow is {rates[best]:.2f}",
+            f"and model.qam={self.qam} allow is {rate:.2f}",
         )
-        return {"n": int(lengths[best])}
+        return {"n": n}
 
     def configure(self, calibration: dict[str, float]) -> None:
         self.n = int(calibration["n"])
@@ -92,3 +119,31 @@ class HuffmanRs(Link):
             blocks = (coded[start : start + self.n] for start in range(0, len(coded), self.n))
             sentences.append(self.source.decode(bitarray(b"".join(map(self._correct, blocks)))))
         return list(map(Delivery, sentences))
+
+
+class BestHuffmanRs(HuffmanRs):
+    """Of all modulations and codes that meet `symbols_per_word`, the pair that needs least SNR."""
+
+    symbols_per_word: float
+
+    def __init__(self, symbols_per_word: float = 8) -> None:
+        super().__init__(symbols_per_word=symbols_per_word)
+
+    def calibrate(self, sentences: list[str]) -> dict[str, float]:
+        sizes, words = self._sizes(sentences), self.words_in(sentences)
+        codes = []
+        for qam, k in itertools.product(BITS_PER_SYMBOL, range(1, min(255, sizes.max() + 1))):
+            n, rate = _nearest_length(sizes, words, k, qam, self.symbols_per_word)
+            if abs(rate / self.symbols_per_word - 1) <= RATE_TOLERANCE:
+                codes.append({"n": n, "k": k, "qam": qam})
+        require(
+            codes,
+            f"symbols_per_word is {self.symbols_per_word:g}, which no Reed-Solomon code meets for "
+            f"this text's {8 * sizes.sum() / words:.1f} bits a word",
+        )
+        return dict(max(codes, key=lambda code: _mean_delivery(sizes, **code)))
+
+    def configure(self, calibration: dict[str, float]) -> None:
+        self.k, self.qam = int(calibration["k"]), int(calibration["qam"])
+        self.modem = Modem(self.qam, self.device)
+        super().configure(calibration)

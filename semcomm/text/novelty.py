@@ -1,0 +1,41 @@
+"""Which held-out sentences are near-duplicates of training text, and so flatter a learned link."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+Words = tuple[str, ...]
+ANY = ("",)  # stands for any one word
+
+
+def _halves(words: Words, length: int) -> tuple[int, int]:
+    """One edit leaves either the first or the last half of a sentence of `length` words."""
+    half = length // 2
+    return hash((length, 0, words[:half])), hash((length, 1, words[len(words) - half :]))
+
+
+def _with_one_replaced(words: Words, by: Words) -> Iterator[int]:
+    return (hash(words[:place] + by + words[place + 1 :]) for place in range(len(words)))
+
+
+def near_duplicates(sentences: list[str], training: Iterable[str]) -> np.ndarray:
+    """For each sentence, whether changing, adding or dropping one word gives a training sentence.
+
+    >>> near_duplicates(["the vote is open", "we vote at noon"], ["the vote is closed"]).tolist()
+    [True, False]
+    """
+    halves, patterns = set(), defaultdict(list)
+    for number, sentence in enumerate(sentences):
+        words = tuple(sentence.split())
+        halves.update(*(_halves(words, len(words) + change) for change in (-1, 0, 1)))
+        added = (hash(words[:place] + ANY + words[place:]) for place in range(len(words) + 1))
+        for pattern in (*_with_one_replaced(words, ANY), *_with_one_replaced(words, ()), *added):
+            patterns[pattern].append(number)
+    found = np.zeros(len(sentences), bool)
+    for sentence in training:
+        words = tuple(sentence.split())
+        if not halves.isdisjoint(_halves(words, len(words))):
+            for pattern in patterns.keys() & {hash(words), *_with_one_replaced(words, ANY)}:
+                found[patterns.pop(pattern)] = True
+    return found
