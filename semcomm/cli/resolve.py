@@ -163,7 +163,7 @@ class _Resolver:
         self.preferred: dict[str, Any] = {}  # by the parts chosen so far
         self.idled_by: dict[str, str] = {}  # a group or section -> the part that has no use for it
         target = request.catalogue.option("task", self.task_name)["_target_"]
-        self.task = cast(type["Task"], parts.locate("task", target))
+        self.task = cast(type["Task"], parts.locate("task", target)).variant(self.asked)
 
     def _defaults(self) -> dict[str, Any]:
         """Sources 2 and 3, for the options chosen so far."""
