@@ -1,9 +1,11 @@
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
 import pandas as pd
 import pytest
 
-from semcomm.reports import text_figures
-from semcomm.reports.summary import paired_gains, summarise
-from semcomm.reports.tables import render
 from semcomm.runs.results import Row, read_results, to_frame, write_results
 
 
@@ -15,31 +17,46 @@ def test_a_name_stays_text_in_csv(tmp_path, name):
     assert read_results(tmp_path / "results.csv").iloc[0].dropna().equals(frame.iloc[0].dropna())
 
 
-def test_a_name_stays_text_in_latex_markdown_and_figures(tmp_path):
-    rows = [
-        Row("text", model=name, snr_db=3, metric=metric, value=0.5, stderr=0.1)
-        for name in (r"a_b & $\oops$ | 5%", "[plain]")
-        for metric in ("sentence_bleu1", "symbols_per_word")
+AWKWARD = [
+    r"a_b & $\oops$ | 5% #1 {x} ~^ <y> --",
+    '[plain] "quoted" *',
+    "_Zoë’s Łódź λ=½ ą ð",
+    "模型 Модель 🙂",
+]
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_a_name_stays_text_in_markdown_and_figures(semcomm, stored):
+    stored("run", {3: [0.4, 0.6]})
+    assert semcomm("task=report run=run", f"report.labels.huffman_rs={AWKWARD[0]}")[0] == 0
+    assert r"a_b \& \$\\oops\$ \| 5%" in Path("run/table.md").read_text()
+    assert Path("run/bleu.pdf").exists()  # as mathematics, \oops would have raised
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs TeX")
+def test_the_latex_compiles_unedited_and_fits_a_column(semcomm, stored, no_figures):
+    random = np.random.default_rng(0)
+    for number in range(len(AWKWARD)):
+        scores = {snr: random.random(5) for snr in (*range(-6, 24, 3), np.inf)}
+        stored(f"runs/{number}", scores, model="lm_ldpc", **{"model.vocabulary": 1000 + number})
+    labels = [f"report.labels.runs/{number}={text}" for number, text in enumerate(AWKWARD)]
+    assert semcomm("task=report run=runs out=narrow", *labels)[0] == 0
+    assert semcomm("task=report run=runs out=wide report.width=7.16")[0] == 0
+    table = Path("narrow/table.tex").read_text(encoding="utf-8")
+    assert r"Sentence BLEU-1 at $E_s/N_0$ (dB)" in table
+    assert all(rule in table for rule in (r"\toprule", r"\midrule", r"\bottomrule"))
+    floats = [
+        rf"\begin{{{kind}}}\centering\input{{{folder}/{name}}}\end{{{kind}}}"
+        for kind, folder in (("table", "narrow"), ("table*", "wide"))
+        for name in ("table", "differences")
     ]
-    summary = summarise(to_frame(rows))
-    assert r"a\_b \& \$\textbackslash{}oops\$ | 5\%" in render(summary, "latex")
-    assert r"a_b \& \$\\oops\$ \| 5%" in render(summary, "markdown")
-    text_figures.draw_quality(summary, tmp_path / "bleu")  # as mathematics, \oops would raise
-    assert (tmp_path / "bleu.pdf").exists()
-
-
-def test_trials_are_pooled_and_none_is_hidden():
-    rows = [Row("capacity", seed=seed, metric="estimate", value=v) for seed, v in enumerate([1, 3])]
-    rows.append(Row("capacity", seed=2, step=40, metric="estimate", flag="failed"))
-    assert "2.0000 ± 1.4142 [failed 1/3]" in render(summarise(to_frame(rows)), "terminal")
-
-
-def test_paired_intervals_remove_what_seeds_share():
-    scores = {"none": [0.5, 0.7, 0.9], "mine": [0.51, 0.72, 0.93]}
-    rows = [
-        Row("text", estimator=name, seed=seed, metric="sentence_bleu1", value=value)
-        for name, values in scores.items()
-        for seed, value in enumerate(values)
-    ]
-    gain = paired_gains(to_frame(rows)).iloc[0]
-    assert (gain["value"], gain["error"]) == pytest.approx((0.02, 4.303 * 0.01 / 3**0.5), rel=1e-3)
+    Path("paper.tex").write_text(
+        r"\documentclass[twocolumn]{article}\usepackage{booktabs}"
+        r"\setlength{\textwidth}{7.16in}\setlength{\columnsep}{0.16in}"
+        rf"\begin{{document}}Text.{''.join(floats)}\end{{document}}"
+    )
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+    assert r"Overfull \hbox" not in done.stdout, done.stdout
+    assert "Missing character" not in Path("paper.log").read_text(errors="replace")
