@@ -55,7 +55,7 @@ class SendTask(StoredLinkTask):
         folder.note(kept_form=self.opened.link.keeps_form)
         snr_db = float(self.config.snr_db or 0)
         text = "".join(f"{line}\n" for line in self.lines)
-        received = self.opened.send(text, snr_db, self.phy.channel, self.config.seed)
+        received = self.opened.send(text, snr_db, seed=self.config.seed, phy=self.phy)
         write_text(folder / RECEIVED, received.text)
         if any(received.confidence):
             rows = (" ".join(f"{value:.3f}" for value in line) for line in received.confidence)

@@ -1,11 +1,46 @@
-"""Retransmission by incremental redundancy."""
+"""Retransmission by incremental redundancy: its settings, and what a link must offer for it."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
-from semcomm.parts import Range
+import torch
+from torch import Tensor
+
+from semcomm.errors import require
+from semcomm.parts import Range, check_range, parameters
+from semcomm.text.frames import Reception
+from semcomm.text.link import Delivery, Link
 
 
 @dataclass(frozen=True)
 class Harq:
-    rounds: Annotated[int, Range(1, 1)] = 1
+    rounds: Annotated[int, Range(1, 32)] = 1  # at most; `symbols_per_word` is for all of them
+
+    def __post_init__(self) -> None:
+        check_range("harq.rounds", self.rounds, parameters(Harq)["rounds"].annotation)
+        require(isinstance(self.rounds, int), f"harq.rounds is {self.rounds}; give a whole number")
+
+
+ONE_ROUND = Harq()
+
+
+class Attempt(NamedTuple):
+    delivery: Delivery  # it counts if it is accepted, or after the last round
+    accepted: bool  # the receiver's feedback: send no more
+
+
+class HarqLink(Link):
+    """Each frame is `harq_rounds` equal parts. The next goes only if the receiver asks."""
+
+    @abstractmethod
+    def attempt(self, reception: Reception, lengths: Tensor, rounds: int) -> list[Attempt]:
+        """From the first `rounds` parts of each frame, end to end, which have these `lengths`."""
+
+    def receive(self, reception: Reception, lengths: Tensor) -> list[Delivery]:
+        return [attempt.delivery for attempt in self.attempt(reception, lengths, self.harq_rounds)]
+
+    def decode(self, reception: Reception) -> list[Delivery]:
+        frames, length = reception.symbols.shape
+        lengths = torch.full((frames,), length, device=self.device)
+        return self.receive(Reception(*(field.flatten() for field in reception)), lengths)

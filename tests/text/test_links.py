@@ -8,7 +8,7 @@ import torch
 from semcomm.channels import Awgn, Rician
 from semcomm.errors import UserError
 from semcomm.randomness import Rng
-from semcomm.text.classical import HuffmanLdpc, HuffmanRs, LmLdpc
+from semcomm.text.classical import HuffmanLdpc, HuffmanRs, LmLdpc, LmPolar
 from semcomm.text.classical.huffman import CharacterCode, WordCode
 from semcomm.text.evaluation import evaluate_link
 from semcomm.text.language import Prior
@@ -29,6 +29,7 @@ OPEN_LINKS = {
     "ldpc": HuffmanLdpc,
     "turbo": lambda: HuffmanLdpc(code="turbo"),
     "lm_ldpc": lambda: LmLdpc(vocabulary=500),
+    "lm_polar": lambda: LmPolar(vocabulary=500),
     "lm_jscc": lambda: LmJscc(vocabulary=500),
 }
 LINKS = WORD_LINKS | OPEN_LINKS
@@ -71,7 +72,7 @@ def test_snr_and_symbols_per_word_are_as_labelled(ready, corpus, name):
         assert point["symbols_per_word"] == pytest.approx(8, rel=0.02)
 
 
-@pytest.mark.parametrize("make", [HuffmanRs, HuffmanLdpc, LmLdpc, LmJscc])
+@pytest.mark.parametrize("make", [HuffmanRs, HuffmanLdpc, LmLdpc, LmPolar, LmJscc])
 @pytest.mark.parametrize("rate", [3.3, 60])
 def test_other_rates_are_met_or_refused(ready, corpus, make, rate):
     if make is HuffmanRs and rate < 4:
@@ -137,12 +138,9 @@ def test_a_cut_huffman_stream_gives_what_came_before_the_cut(make):
     assert (decoded[0], decoded[-1]) == ("", text)
 
 
-def test_crc_is_5gs_and_sets_the_confidence(ready):
-    link, remainder = ready(LmLdpc(vocabulary=500)), 0
-    for bit in link._with_crc((Rng(0).uniform(1, 50) < 0.5).float())[0].int().tolist():
-        remainder = remainder << 1 | bit
-        remainder ^= 0b1110_0010_0001 * (remainder >> 11)
-    assert remainder == 0
+@pytest.mark.parametrize("name", ["lm_ldpc", "lm_polar"])
+def test_the_crc_sets_the_confidence(ready, name):
+    link = ready(LINKS[name]())
     clean, lost = (through(link, ["Zoë signs that plan."] * 9, snr) for snr in (30, -20))
     assert {c for d in clean for c in d.confidence} == {1}
     assert {c for d in lost for c in d.confidence} == {0}
@@ -245,7 +243,7 @@ def test_the_sampled_softmax_has_an_unbiased_denominator():
     torch.testing.assert_close(draws.exp().mean(0), exact.exp(), rtol=0.02, atol=0)
 
 
-@pytest.mark.parametrize("name", ["lm_jscc", "lm_ldpc"])
+@pytest.mark.parametrize("name", ["lm_jscc", "lm_ldpc", "lm_polar"])
 def test_sending_keeps_every_line_and_its_form(ready, name):
     lines = [
         "Dear Zoë,",

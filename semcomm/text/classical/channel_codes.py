@@ -6,29 +6,37 @@ import torch
 from torch import Tensor
 
 from semcomm.text.classical.modem import placed_on, sionna
+from semcomm.text.classical.turbo import TAIL, TurboDecoder
 
-TURBO_TAIL = 12
+GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
 class ChannelCode:
-    """(frames, k) bits <-> (frames, n). Below the mother code's rate, coded bits are repeated."""
+    """(frames, k) bits <-> (frames, n). Below the mother code's rate, coded bits are repeated.
+
+    With several `rounds`, each goes on in a circular buffer from where the last one stopped.
+    """
 
     def __init__(
-        self, code: str, k: int, n: int, bits_per_symbol: int, device: torch.device
+        self, code: str, k: int, n: int, bits_per_symbol: int, device: torch.device, rounds: int = 1
     ) -> None:
         self.k, self.n, fec, place = k, n, sionna().fec, placed_on(device)
         if code == "ldpc":
             self.mother_size = size = min(n, 5 * k // bits_per_symbol * bits_per_symbol)
             # Past 3,824 bits 5G would take base graph 1 from rate 1/4, but it stops at 1/3.
             graph = "bg2" if 3 * k < size else None
-            self.encoder = fec.ldpc.LDPC5GEncoder(k, size, bits_per_symbol, graph, **place)
+            interleaving = bits_per_symbol if rounds == 1 else None
+            self.encoder = fec.ldpc.LDPC5GEncoder(k, size, interleaving, graph, **place)
             self.decoder = fec.ldpc.LDPC5GDecoder(self.encoder, **place)
-            self.sent = torch.arange(n, device=device) % size
+            sent = torch.arange(n) % size
         else:
-            self.mother_size = 3 * k + TURBO_TAIL
+            self.mother_size = 3 * k + TAIL
             self.encoder = fec.turbo.TurboEncoder(constraint_length=4, terminate=True, **place)
-            self.decoder = fec.turbo.TurboDecoder(self.encoder, algorithm="maxlog", **place)
-            self.sent = _turbo_puncturing(k, n).to(device)
+            self.decoder = TurboDecoder(self.encoder, k)
+            sent = _turbo_puncturing(k, n) if rounds == 1 else _turbo_buffer(k, n)
+        if rounds > 1:  # 5G's interleaver in each round: its first bits take the safest places
+            sent = sent.view(rounds, bits_per_symbol, -1).mT.flatten()
+        self.sent = sent.to(device)
 
     def encode(self, bits: Tensor) -> Tensor:
         return self.encoder(bits)[:, self.sent]
@@ -41,7 +49,7 @@ class ChannelCode:
 
 def _turbo_puncturing(k: int, n: int) -> Tensor:
     """Which bits of (data, parity 1, parity 2) × k + tail are sent: data first, parity evenly."""
-    everything = torch.arange(3 * k + TURBO_TAIL)
+    everything = torch.arange(3 * k + TAIL)
     if n >= len(everything):
         return torch.arange(n) % len(everything)
     tail = everything[3 * k :][: (n - k) // 4]
@@ -49,3 +57,10 @@ def _turbo_puncturing(k: int, n: int) -> Tensor:
     counts = (min(k, math.ceil(room / 2)), min(k, room // 2))
     parity = [3 * (torch.arange(count) * k // count) + i for i, count in enumerate(counts, 1)]
     return torch.cat([everything[: 3 * k : 3], *parity, tail]).sort().values
+
+
+def _turbo_buffer(k: int, n: int) -> Tensor:
+    """The data, then both parities and the tail, in an order that spreads any stretch evenly."""
+    steps = (torch.arange(k + TAIL // 3, dtype=torch.float64) * GOLDEN_RATIO % 1).argsort()
+    buffer = torch.cat([3 * steps, (3 * steps[:, None] + torch.tensor([1, 2])).flatten()])
+    return buffer[torch.arange(n) % len(buffer)]

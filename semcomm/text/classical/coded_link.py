@@ -1,109 +1,111 @@
-"""Separate coding with a modern channel code: what `huffman_ldpc` and `lm_ldpc` share."""
+"""Separate coding: a source code, a CRC, a modern channel code and soft demapping."""
 
 import math
 from abc import abstractmethod
+from functools import partial
 
+import numpy as np
+import torch
 from bitarray import bitarray
 from torch import Tensor
 
-from semcomm.errors import require
-from semcomm.text.classical.channel_codes import ChannelCode
-from semcomm.text.classical.modem import (
-    BITS_PER_SYMBOL,
-    Modem,
-    placed_on,
-    sionna,
-    to_streams,
-    to_tensor,
-)
-from semcomm.text.frames import Reception, map_equal_groups
-from semcomm.text.link import Delivery, Link
+from semcomm.text.classical.frame_code import FrameCode
+from semcomm.text.classical.modem import to_streams, to_tensor
+from semcomm.text.frames import Reception, map_equal_groups, map_frames
+from semcomm.text.harq import Attempt, HarqLink
+from semcomm.text.language import Expansion
+from semcomm.text.link import Delivery
 
-BLOCKS = range(40, 3840, 16)  # data bits; few sizes mean few coders to set up
-MAX_RATE = 0.8
+HARQ_CRC_BITS = 16  # a wrong frame that passes ends the retransmission, and it has many chances
+LISTS_BEFORE_ASKING = 2  # longer ones would save 4 % of the symbols, at over twice the time
+MAX_SHORTFALL = 2  # in √bits, about two deviations of the information that really came
 
 
-def filled_size(bits: int) -> int:
-    """The next block size, or a whole number of the largest. The filler is sent and charged."""
-    if bits > BLOCKS[-1]:
-        return BLOCKS[-1] * math.ceil(bits / BLOCKS[-1])
-    return BLOCKS[math.ceil(max(0, bits - BLOCKS.start) / BLOCKS.step)]
+def _information(ratios: np.ndarray) -> float:
+    """What log ratios tell of their bits by their own account, Σ 1 - H(bit | ratio), in bits."""
+    size = np.abs(ratios).clip(max=40)
+    odds = np.exp(-size)
+    return len(ratios) - float((np.log1p(odds) + size * odds / (1 + odds)).sum()) / math.log(2)
 
 
-class CodedLink(Link):
-    """One code rate for all sentences, set so that they average `symbols_per_word`.
+class CodedLink(HarqLink):
+    """A frame grows with its sentence's bits, so that all average `symbols_per_word`.
 
-    A frame grows with its sentence's bits, and its length tells the receiver the block size. The
-    modulation is the smallest QAM that keeps the rate at 0.8 or less. After a failed decoding, the
-    decoder's best guess is read; with a CRC, its words then have a confidence of 0.
+    After a failed decoding, the decoder's best guess is read; with a CRC, its words then have a
+    confidence of 0.
     """
 
-    symbols_per_word: float
-    crc_bits = 0
-
-    def __init__(self, symbols_per_word: float = 8, code: str = "ldpc") -> None:
-        require(code in ("ldpc", "turbo"), f"model.code is {code!r}; choose ldpc or turbo")
-        self.symbols_per_word, self.code = symbols_per_word, code
+    def __init__(self, symbols_per_word: float, code: FrameCode) -> None:
+        self.symbols_per_word, self.code, self.harq_rounds = symbols_per_word, code, code.rounds
+        # Where the receiver has a choice, the source code's own form is a further check.
+        self.checks_form = code.rounds > 1 or code.list_sizes != (1,)
         self.calibration_bits: dict[str, bitarray] = {}  # kept, since that text is sent next
 
     @abstractmethod
-    def compress(self, sentence: str) -> bitarray:
-        """Bits that still expand to the sentence when zeros follow them."""
+    def compress(self, sentences: list[str]) -> list[bitarray]:
+        """Bits that still expand to each sentence when zeros follow them."""
 
     @abstractmethod
-    def expand(self, bits: bitarray) -> str: ...
+    def expand(self, streams: list[bitarray]) -> list[Expansion]: ...
 
     def calibrate(self, sentences: list[str]) -> dict[str, float]:
-        self.calibration_bits = bits = {sentence: self.compress(sentence) for sentence in sentences}
-        filled = sum(filled_size(len(bits[sentence]) + self.crc_bits) for sentence in sentences)
-        bits_per_word = filled / self.words_in(sentences)
-        fewest = bits_per_word / (max(BITS_PER_SYMBOL.values()) * MAX_RATE)
-        require(
-            self.symbols_per_word >= fewest,
-            f"symbols_per_word is {self.symbols_per_word:g}, but this text's {bits_per_word:.1f} "
-            f"bits a word need at least {fewest:.2f}",
-        )
-        return {"data_bits_per_symbol": bits_per_word / self.symbols_per_word}
+        streams = self.compress(sentences)
+        self.calibration_bits = dict(zip(sentences, streams, strict=True))
+        sizes, words = list(map(len, streams)), self.words_in(sentences)
+        return {"data_bits_per_symbol": self.code.calibrate(sizes, words, self.symbols_per_word)}
 
     def configure(self, calibration: dict[str, float]) -> None:
-        efficiency = calibration["data_bits_per_symbol"]
-        qam = next(q for q, size in BITS_PER_SYMBOL.items() if efficiency <= MAX_RATE * size)
-        self.modem = Modem(qam, self.device)
-        self.length_of_block = {block: round(block / efficiency) for block in BLOCKS}
-        self.block_of_length = {length: block for block, length in self.length_of_block.items()}
-        self.coders: dict[int, ChannelCode] = {}
-
-    def _coder(self, block: int) -> ChannelCode:
-        if block not in self.coders:
-            per_symbol = self.modem.bits_per_symbol
-            sent = self.length_of_block[block] * per_symbol
-            self.coders[block] = ChannelCode(self.code, block, sent, per_symbol, self.device)
-        return self.coders[block]
-
-    def _with_crc(self, bits: Tensor) -> Tensor:
-        """(frames, n) -> (frames, n + crc_bits)."""
-        if not self.crc_bits:
-            return bits
-        return sionna().fec.crc.CRCEncoder(f"CRC{self.crc_bits}", **placed_on(self.device))(bits)
+        self.code.configure(calibration["data_bits_per_symbol"], self.device)
 
     def encode(self, sentences: list[str]) -> list[Tensor]:
-        streams = [self.calibration_bits.get(s) or self.compress(s) for s in sentences]
+        new = [s for s in dict.fromkeys(sentences) if s not in self.calibration_bits]
+        bits = self.calibration_bits | dict(zip(new, self.compress(new), strict=True))
+        streams, code = [bits[sentence] for sentence in sentences], self.code
 
-        def modulate(size: int, members: list[int]) -> Tensor:
-            bits = to_tensor([streams[m] for m in members], size - self.crc_bits, self.device)
-            block = min(size, BLOCKS[-1])
-            coded = self._coder(block).encode(self._with_crc(bits).view(-1, block))
-            return self.modem.modulate(coded.view(len(members), -1))
+        def modulate(total: int, members: list[int]) -> Tensor:
+            length, chosen = total // code.rounds, [streams[m] for m in members]
+            payloads = to_tensor(chosen, code.payload(length), torch.device("cpu")).bool().numpy()
+            return code.modem.modulate(code.encode(length, payloads))
 
-        return map_equal_groups(modulate, [filled_size(len(s) + self.crc_bits) for s in streams])
+        return map_equal_groups(modulate, [code.rounds * code.length(len(s)) for s in streams])
 
-    def decode(self, reception: Reception) -> list[Delivery]:
-        frames, length = reception.symbols.shape
-        coder = self._coder(self.block_of_length.get(length, BLOCKS[-1]))
-        bits = coder.decode(self.modem.demodulate(reception).view(-1, coder.n)).reshape(frames, -1)
-        data = bits[:, : bits.shape[1] - self.crc_bits]
-        intact = (self._with_crc(data) == bits).all(1).float().tolist()
-        return [
-            Delivery(sentence, [sure] * len(sentence.split()) if self.crc_bits else None)
-            for sentence, sure in zip(map(self.expand, to_streams(data)), intact, strict=True)
+    def _demodulate(self, rounds: int, reception: Reception) -> np.ndarray:
+        symbols = reception.symbols.shape[1] // rounds * self.code.rounds
+        return self.code.modem.demodulate(reception, symbols).cpu().numpy()
+
+    def attempt(self, reception: Reception, lengths: Tensor, rounds: int) -> list[Attempt]:
+        """Ever longer lists are searched, but only for frames that may have come through."""
+        code, is_last, sizes = self.code, rounds == self.code.rounds, (lengths // rounds).tolist()
+        ratios = map_frames(partial(self._demodulate, rounds), reception, lengths)
+        hopeful = [
+            _information(frame) >= bits - MAX_SHORTFALL * math.sqrt(bits)
+            for frame, bits in zip(ratios, map(code.payload, sizes), strict=True)
         ]
+        pending = [i for i, hope in enumerate(hopeful) if hope or is_last]
+        accepted: dict[int, str] = {}
+        guesses: dict[int, np.ndarray] = {}
+        read: dict[tuple[int, bytes], Expansion] = {}  # a longer list repeats a shorter one's
+
+        def expanded(payloads: list[tuple[int, np.ndarray]]) -> list[tuple[int, Expansion]]:
+            new = {(i, p.tobytes()): p for i, p in payloads if (i, p.tobytes()) not in read}
+            streams = to_streams(map(torch.from_numpy, new.values()))
+            read.update(zip(new, self.expand(streams), strict=True))
+            return [(i, read[i, payload.tobytes()]) for i, payload in payloads]
+
+        for size in code.list_sizes[: None if is_last else LISTS_BEFORE_ASKING]:
+            found = code.decode([sizes[i] for i in pending], [ratios[i] for i in pending], size)
+            lists = dict(zip(pending, found, strict=True))
+            candidates = [(i, payload) for i in lists for payload in lists[i].passed]
+            for i, expansion in expanded(candidates):
+                if expansion.well_formed or not self.checks_form:
+                    accepted.setdefault(i, expansion.sentence)
+            guesses |= {i: decoded.guess for i, decoded in lists.items()}
+            pending = [i for i in pending if hopeful[i] and i not in accepted]
+
+        lost = [(i, guess) for i, guess in guesses.items() if is_last and i not in accepted]
+        texts = {i: expansion.sentence for i, expansion in expanded(lost)} | accepted
+        return [self._attempt(texts.get(i, ""), i in accepted) for i in range(len(sizes))]
+
+    def _attempt(self, sentence: str, accepted: bool) -> Attempt:
+        confidence = [float(accepted)] * len(sentence.split()) if self.code.crc_bits else None
+        return Attempt(Delivery(sentence, confidence), accepted)

@@ -1,12 +1,14 @@
 """Gray-mapped QAM from Sionna, between bits and complex symbols of unit mean energy."""
 
 import math
+from collections.abc import Iterable
 from types import ModuleType
 
 import numpy as np
 import torch
 from bitarray import bitarray
 from torch import Tensor
+from torch.nn.functional import pad
 
 from semcomm.randomness import stream_seed
 from semcomm.text.frames import Reception
@@ -34,10 +36,11 @@ def to_tensor(streams: list[bitarray], length: int, device: torch.device) -> Ten
     return torch.frombuffer(bytearray(rows), dtype=torch.uint8).view(-1, length).to(device).float()
 
 
-def to_streams(bits: Tensor) -> list[bitarray]:
-    streams = [bitarray() for _ in bits]
-    for stream, row in zip(streams, bits.bool().cpu().numpy(), strict=True):
-        stream.pack(row.tobytes())
+def to_streams(rows: Iterable[Tensor]) -> list[bitarray]:
+    streams = []
+    for row in rows:
+        streams.append(bitarray())
+        streams[-1].pack(row.bool().cpu().numpy().tobytes())
     return streams
 
 
@@ -62,7 +65,12 @@ class Modem:
         """(frames, n) bits -> (frames, n / bits_per_symbol) symbols."""
         return self.mapper((bits + self._scrambling(bits.shape[1])) % 2)
 
-    def demodulate(self, reception: Reception) -> Tensor:
-        """Max-log ratios ln P(1) / P(0), (frames, n); their signs give the nearest symbol."""
+    def demodulate(self, reception: Reception, symbols: int | None = None) -> Tensor:
+        """Max-log ratios ln P(1) / P(0), (frames, n); their signs give the nearest symbol.
+
+        If these are only the first of a frame's `symbols`, the others' bits get ratios of 0.
+        """
         ratios = self.demapper(*reception.zero_forced())
+        if symbols is not None:
+            ratios = pad(ratios, (0, symbols * self.bits_per_symbol - ratios.shape[1]))
         return ratios * (1 - 2 * self._scrambling(ratios.shape[1]))
