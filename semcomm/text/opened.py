@@ -148,7 +148,8 @@ class OpenedLink:
             )
         # Another corpus or layer needs another rate and gain for the same budget.
         self.calibration = terms.calibrate(self.link, corpus, layer)
-        return score_link(self.link, corpus, layer, settings, int(seed))
+        is_own = corpus.hash == self.folder.record["hashes"]["corpus_hash"]
+        return score_link(self.link, corpus, layer, settings, int(seed), is_own_corpus=is_own)
 
 
 def open_link(folder: str | Path, device: str = "auto") -> OpenedLink:

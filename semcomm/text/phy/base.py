@@ -42,7 +42,7 @@ class Crossing(NamedTuple):
     sent: Tensor  # the symbols that went on the air, with any pilots
     noise: Tensor  # what was added to them
 
-    def measured_snr_db(self, _: object = None) -> float:
+    def measured_snr_db(self) -> float:
         """The energy really sent over the noise really added, before fading."""
         return float(10 * (mean_energy(self.sent) / mean_energy(self.noise)).log10())
 
