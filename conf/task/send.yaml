@@ -1,2 +1,2 @@
-# Pass input=FILE, or standard input, through the link in run=FOLDER at snr_db.
+# Pass input=FILE, or standard input, through a link at snr_db: run=FOLDER's, or an untrained one.
 _target_: semcomm.tasks.send.SendTask

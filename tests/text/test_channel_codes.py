@@ -1,4 +1,4 @@
-"""The CRCs and decoders of our own, against Sionna's and against exhaustive search."""
+"""The modem, CRCs and decoders of our own, against Sionna's and against exhaustive search."""
 
 import itertools
 
@@ -10,8 +10,9 @@ from semcomm.text.classical.block_frames import BlockFrames
 from semcomm.text.classical.channel_codes import ChannelCode
 from semcomm.text.classical.crc import remainder, with_crc
 from semcomm.text.classical.list_decoder import list_decode, polar_transform
-from semcomm.text.classical.modem import placed_on, sionna
+from semcomm.text.classical.modem import BITS_PER_SYMBOL, Modem, placed_on, sionna
 from semcomm.text.classical.polar import PolarFrames, polar_code
+from semcomm.text.frames import Reception
 
 CPU = torch.device("cpu")
 
@@ -25,6 +26,19 @@ def noisy_ratios(words, snr, random):
     """ln P(1) / P(0) of BPSK in Gaussian noise."""
     arrived = 2.0 * words - 1 + random.normal(size=words.shape) / snr**0.5
     return (2 * snr * arrived).astype(np.float32)
+
+
+@pytest.mark.parametrize(("qam", "size"), BITS_PER_SYMBOL.items())
+def test_the_modem_gives_sionnas_very_numbers(random, qam, size):
+    modem, mapping, place = Modem(qam, CPU), sionna().mapping, placed_on(CPU)
+    bits = torch.tensor(random.random((3, 400 * size)) < 0.5).float()
+    scrambling, symbols = modem._scrambling(400 * size), modem.modulate(bits)
+    assert torch.equal(symbols, mapping.Mapper("qam", size, **place)((bits + scrambling) % 2))
+    fades, noise = torch.tensor(random.normal(size=(2, 3, 400, 2)) @ [1, 1j]).cfloat()
+    ones = torch.ones(3, 400)
+    reception = Reception(fades * symbols + noise / 3, fades, ones / 4, ones / 10, ones)
+    theirs = mapping.Demapper("maxlog", "qam", size, **place)(*reception.zero_forced())
+    assert torch.equal(modem.demodulate(reception), theirs * (1 - 2 * scrambling))
 
 
 @pytest.mark.parametrize("size", [11, 16])

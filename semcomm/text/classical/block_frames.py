@@ -76,6 +76,7 @@ class BlockFrames(FrameCode):
             count, coder = self._layout(length)
             blocks = by_blocks(np.stack([ratios[m] for m in members]), count, self.rounds)
             found = coder.decode(torch.tensor(blocks, device=self.device))
+            self.untraced_operations += len(blocks) * getattr(coder.decoder, "operations", 0)
             bits = found.reshape(len(members), -1).bool().cpu().numpy()
             rows = zip(bits[:, : self.payload(length)], remainder(bits, self.crc_bits), strict=True)
             return [Decoded([] if left_over else [row], row) for row, left_over in rows]

@@ -41,6 +41,10 @@ class CodedLink(HarqLink):
         self.checks_form = code.rounds > 1 or code.list_sizes != (1,)
         self.calibration_bits: dict[str, bitarray] = {}  # kept, since that text is sent next
 
+    @property
+    def untraced_operations(self) -> int:
+        return self.code.untraced_operations
+
     @abstractmethod
     def compress(self, sentences: list[str]) -> list[bitarray]:
         """Bits that still expand to each sentence when zeros follow them."""

@@ -26,6 +26,7 @@ class FrameCode(ABC):
     """A frame is `rounds` equal parts, and has the shortest length whose payload holds its bits."""
 
     list_sizes: tuple[int, ...] = (1,)  # each is tried where those before it have failed
+    untraced_operations = 0  # so far, of decoders that don't run in torch
 
     def __init__(self, rounds: int, crc_bits: int) -> None:
         self.rounds, self.crc_bits = rounds, crc_bits

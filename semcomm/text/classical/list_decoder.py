@@ -61,6 +61,11 @@ class _Search:
         return bits.reshape(1, -1), (kept + paths * (self.frames - bits)).ravel()
 
 
+def operations(length: int, size: int) -> int:
+    """For one frame, about: on each path, 7 for each pair of ratios in each stage."""
+    return 7 * size * (length // 2) * (length.bit_length() - 1)
+
+
 def list_decode(ratios: np.ndarray, free: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """From ln P(0) / P(1) of the code bits and the mask of unfrozen inputs, both (frames, length).
 

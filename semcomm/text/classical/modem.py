@@ -1,4 +1,4 @@
-"""Gray-mapped QAM from Sionna, between bits and complex symbols of unit mean energy."""
+"""5G's Gray-mapped QAM, between bits and complex symbols of unit mean energy."""
 
 import math
 from collections.abc import Iterable
@@ -45,13 +45,23 @@ def to_streams(rows: Iterable[Tensor]) -> list[bitarray]:
 
 
 class Modem:
-    """Bits are scrambled by a fixed sequence, so that the constellation is used evenly."""
+    """Bits are scrambled by a fixed sequence, so that the constellation is used evenly.
+
+    It gives the very numbers of Sionna's mapper and demapper, without the seconds of that import.
+    """
 
     def __init__(self, qam: int, device: torch.device) -> None:
         self.bits_per_symbol, self.device = BITS_PER_SYMBOL[qam], device
-        mapping, place = sionna().mapping, placed_on(device)
-        self.mapper = mapping.Mapper("qam", self.bits_per_symbol, **place)
-        self.demapper = mapping.Demapper("maxlog", "qam", self.bits_per_symbol, **place)
+        weights = 2 ** np.arange(self.bits_per_symbol)[::-1]
+        labels = np.arange(qam)[:, None] // weights % 2
+        level = np.zeros((qam, 2))  # TS 38.211, 5.1: the bits set the real and imaginary in turn
+        for depth, pair in enumerate(labels.reshape(qam, -1, 2).swapaxes(0, 1)[::-1]):
+            level = (1 - 2 * pair) * (2**depth - level)
+        points = (level @ [1, 1j]).astype(np.complex64) / np.sqrt(np.float32(2 * (qam - 1) / 3))
+        self.points = torch.tensor(points, device=device)
+        self.weights = torch.tensor(weights, device=device).float()
+        # (bits, 2, points / 2): the points at which each bit is 0, and 1.
+        self.halves = torch.tensor(labels.T.argsort(1), device=device).unflatten(1, (2, -1))
 
     def symbols_for(self, bits: int) -> int:
         return math.ceil(bits / self.bits_per_symbol)
@@ -63,14 +73,18 @@ class Modem:
 
     def modulate(self, bits: Tensor) -> Tensor:
         """(frames, n) bits -> (frames, n / bits_per_symbol) symbols."""
-        return self.mapper((bits + self._scrambling(bits.shape[1])) % 2)
+        labels = ((bits + self._scrambling(bits.shape[1])) % 2).unflatten(1, (-1, len(self.halves)))
+        return self.points[(labels * self.weights).sum(2).long()]
 
     def demodulate(self, reception: Reception, symbols: int | None = None) -> Tensor:
         """Max-log ratios ln P(1) / P(0), (frames, n); their signs give the nearest symbol.
 
         If these are only the first of a frame's `symbols`, the others' bits get ratios of 0.
         """
-        ratios = self.demapper(*reception.zero_forced())
+        arrived, variance = (part[..., None] for part in reception.zero_forced())
+        nearest = (arrived - self.points).abs().square()[..., self.halves].amin(-1)
+        costs = nearest / variance[..., None]
+        ratios = (costs[..., 0] - costs[..., 1]).flatten(1)
         if symbols is not None:
             ratios = pad(ratios, (0, symbols * self.bits_per_symbol - ratios.shape[1]))
         return ratios * (1 - 2 * self._scrambling(ratios.shape[1]))

@@ -11,7 +11,7 @@ from torch import Tensor
 from semcomm.randomness import stream_seed
 from semcomm.text.classical.crc import remainder, with_crc
 from semcomm.text.classical.frame_code import Decoded, FrameCode, by_blocks, by_rounds
-from semcomm.text.classical.list_decoder import list_decode, polar_transform
+from semcomm.text.classical.list_decoder import list_decode, operations, polar_transform
 from semcomm.text.frames import map_equal_groups
 
 MAX_BLOCK = 1024  # data and CRC bits
@@ -109,6 +109,7 @@ class PolarFrames(FrameCode):
             chosen = [blocks[m] for m in members]
             combined = [-np.bincount(layout.code.sent, block, length) for layout, block in chosen]
             free = np.stack([layout.code.free for layout, _ in chosen])
+            self.untraced_operations += len(members) * operations(length, size)
             lists = zip(chosen, *list_decode(np.stack(combined), free, size), strict=True)
             return [_checked(layout, paths[cost < np.inf]) for (layout, _), paths, cost in lists]
 

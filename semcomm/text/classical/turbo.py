@@ -31,6 +31,8 @@ class TurboDecoder:
         )
         earlier, self.arriving, self.later, self.leaving = (t.cpu().numpy().T for t in tables)
         self.states = earlier.shape[1]
+        # For one frame: each branch is added and compared twice, and then weighed for its bit.
+        self.operations = 2 * ITERATIONS * (k + TAIL // 4) * 6 * earlier.size
         self.neighbours = np.c_[earlier, self.states + self.later]
 
     def _posterior(self, channel: np.ndarray, prior: np.ndarray) -> np.ndarray:
