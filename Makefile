@@ -16,10 +16,11 @@ export SEMCOMM_OUT := $(OUT)
 BIN := .venv/bin
 READY := .venv/installed
 CAPACITY := table1 table2 peak inputs inputs-peak estimators estimators-init channels memory launch-power
-TEXT := bleu-snr mi-weight mi-trace mi-ablation bandwidth
-EXPERIMENTS := $(CAPACITY) captures constellations mi-benchmark $(TEXT) domain
+TEXT := links mi-weight mi-ablation bandwidth harq
+EXPERIMENTS := $(CAPACITY) captures constellations mi-benchmark $(TEXT) bleu-snr mi-trace domain
 
 sweep = $(BIN)/semcomm experiment=$@ "out=$(OUT)/$@" $(LAUNCH) $(ARGS)
+europarl = $(if $(EUROPARL),"data.path=$(EUROPARL)")
 publish = $(if $(ARGS),,$(BIN)/python scripts/publish.py $@ "$(OUT)/$@")
 
 .PHONY: help demo test lint bench gpu-check kill-check pages pilots reproduce $(EXPERIMENTS)
@@ -74,7 +75,7 @@ pages: $(READY)
 ## inputs         3    learned inputs over the optimal ones
 ## channels       46   black boxes, pilots, fading, MIMO, memory and feedback
 ## memory         14   intersymbol interference, coloured noise, bursts and phase noise
-$(CAPACITY) domain: $(READY)
+$(CAPACITY) bleu-snr domain: $(READY)
 	$(sweep)
 	$(publish)
 estimators: estimators-init
@@ -102,16 +103,24 @@ mi-benchmark: $(READY)
 		$(if $(MI_SETS),--sets "$(MI_SETS)")
 	$(publish)
 
-## bleu-snr       110  every text link against SNR, on Rayleigh fading and AWGN
-## mi-ablation    27   no estimator, MINE and the classifier, three seeds each
-## mi-trace       6    estimates of mutual information during training
+## links          90   every text link, trained on Rayleigh fading and on AWGN
+## bleu-snr       20   those links against SNR, and their costs
+## mi-ablation    25   no estimator, MINE and the classifier, three seeds each
+## mi-trace       0    the same runs' losses and estimates during training
 ## bandwidth      100  every text link against symbols per word
-## domain         2    after bleu-snr, its links scored on other text
+## harq           12   throughput against SNR, with and without retransmission
+## domain         2    links scored on other text
 $(TEXT): $(READY)
-	$(sweep) $(if $(EUROPARL),"data.path=$(EUROPARL)")
+	$(sweep) $(europarl)
 	$(publish)
-mi-ablation: mi-weight
-domain: bleu-snr
+bleu-snr domain: links
+bleu-snr: .venv/similarity
+
+mi-trace: mi-ablation
+
+.venv/similarity: $(READY)
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[similarity]'
+	touch $@
 
 ## reproduce      425  every result from table1 on; less with LAUNCH=hydra/launcher=joblib
 reproduce: $(EXPERIMENTS)

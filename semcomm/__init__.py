@@ -9,6 +9,7 @@ _CALLS = {
     "information_rate": "semcomm.memory.rate",
     "mutual_information": "semcomm.mi",
     "open_link": "semcomm.text.opened",
+    "send": "semcomm.text.untrained",
 }
 __all__ = list(_CALLS)
 

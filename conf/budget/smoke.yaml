@@ -46,6 +46,9 @@ model=lm_jscc:
 model=lm_ldpc:
   model.vocabulary: 2000
   model.order: 3
+model=lm_polar:
+  model.vocabulary: 2000
+  model.order: 3
 model=stream:
   model.symbols: 16000
 model=pam:

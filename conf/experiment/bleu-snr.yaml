@@ -1,22 +1,20 @@
 # @package _global_
-# The text paper's Figure 2 on Rayleigh fading, and the same on AWGN, with every system.
+# The text paper's Figure 2 on Rayleigh fading, and the same on AWGN, for experiment=links.
 defaults:
-  - override /task: text
-  - override /data: europarl_deepsc
+  - override /task: evaluate
 
-hydra:
-  sweeper:
-    params:
-      channel: rayleigh,awgn
-cases:
-  deepsc-classifier: model=deepsc estimator=classifier
-  deepsc-mine: model=deepsc estimator=mine
-  deepsc-none: model=deepsc estimator=none
-  bilstm_jscc: model=bilstm_jscc
-  lm_jscc: model=lm_jscc
-  huffman_rs: model=huffman_rs
-  huffman_ldpc: model=huffman_ldpc
-  lm_ldpc: model=lm_ldpc
+run: ${oc.env:SEMCOMM_OUT,outputs}/links
+eval:
+  sentences: 2000
+  similarity: true
+  similarity_sentences: 250
+report:
+  metric: [sentence_bleu1, sentence_bleu4, similarity]
+  baseline: per_word
+  curves: docs/results/deepsc-reruns.csv
+  width: 7.16
 publish:
   results.csv: bleu-snr.csv
+  differences.csv: bleu-snr-differences.csv
+  table.tex: bleu-snr.tex
   bleu.png: bleu-snr.png

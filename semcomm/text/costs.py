@@ -75,9 +75,11 @@ def operations_per_word(
         frames = Frames(symbols.cpu(), lengths.cpu())
         arrived = phy.carry(frames, snr_db, Rng(seed, "cpu", "costs")).reception
         reception = Reception(*(part.to(link.device) for part in arrived))
+        untraced = getattr(link, "untraced_operations", 0)  # of decoders that run in NumPy
         with OperationCount() as receiving:
             link.receive(reception, lengths)
-    return (sending.total + receiving.total) / link.words_in(few)
+    untraced = getattr(link, "untraced_operations", 0) - untraced
+    return (sending.total + receiving.total + untraced) / link.words_in(few)
 
 
 def weight_bytes(link: Link) -> int:

@@ -1,6 +1,5 @@
 """One evaluation for every link: the same sentences, the same fades, the same scores."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -10,9 +9,11 @@ from tqdm import tqdm
 
 from semcomm.errors import require
 from semcomm.parts import Range, check_range, parameters
+from semcomm.result import Kind
 from semcomm.text.confidence import calibration_error
 from semcomm.text.corpus import Corpus
 from semcomm.text.costs import link_costs, papr_db
+from semcomm.text.limits import limits
 from semcomm.text.link import Link
 from semcomm.text.metrics import Received, Score, TextScores, mean_score
 from semcomm.text.novelty import near_duplicates
@@ -113,14 +114,14 @@ def evaluate_link(
         if similarity is not None:
             by_sentence["similarity"] = cosines = similarity.of(received)
             scores |= {"similarity": mean_score(cosines), "similarity_floor": similarity.floor()}
-        scores |= {"symbols_per_word": Score(uses / words)} | measured
+        kind: Kind = "exact" if link.harq_rounds == 1 else "estimate"
+        scores |= {"symbols_per_word": Score(uses / words, None, "symbols", kind)} | measured
         scores["decode_sentences_per_second"] = Score(len(sentences) / seconds, unit="1/s")
         if all(delivery.confidence is not None for delivery in deliveries):
             scores["calibration_error"] = Score(calibration_error(sentences, deliveries))
-        if nats is not None and phy.has_theory and math.isfinite(snr_db):
-            scores["limit_delivered"] = Score(phy.deliverable_share(nats / uses, snr_db))
-            fewest = nats / words / phy.capacity(snr_db)
-            scores["limit_symbols_per_word"] = Score(fewest, unit="symbols")
+        if nats is not None:
+            most = len(transfer.frames.symbols)
+            scores |= limits(phy, snr_db, nats, by_sentence["words"], most, link.harq_rounds)
         lines, confidence = zip(*((text, sure or []) for text, sure in deliveries), strict=True)
         points[snr_db] = Received.of(
             scores | fixed,

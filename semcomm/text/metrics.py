@@ -13,11 +13,6 @@ from semcomm.result import Kind, Quantity, Result
 ORDERS = 4
 RESAMPLES = 400
 SHOWN_LINES = 10
-EXACT = {"symbols_per_word"}
-UNITS = {
-    "symbols_per_word": "symbols",
-    "measured_snr_db": "dB",
-}
 
 
 class Score(NamedTuple):
@@ -41,12 +36,7 @@ class Received(Result):
         value, stderr, *_ = scores.get("sentence_bleu1", Score(math.nan))  # if no word was sent
         low, high = (np.array([-2, 2]) * (stderr or 0) + value).clip(0, 1).tolist()
         quantities = tuple(
-            Quantity(
-                name,
-                *score[:2],
-                score.unit or UNITS.get(name, ""),
-                "exact" if name in EXACT else score.kind,
-            )
+            Quantity(name, *score)
             for name, score in scores.items()
             if math.isfinite(score.value)  # a noiseless channel has no SNR to measure
         )

@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -15,29 +16,28 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
-PAGES = [
-    "capacity",
-    "text",
-    "mi",
-    "memory",
-    "constellations",
-    "files",
-    "running",
-    "run-folders",
-    "clusters",
-    "your-own",
-    "your-own-channel",
-    "../README",
-]
+PAGES = [page.stem for page in sorted(DOCS.glob("*.md")) if blocks(page.name, "sh")]
+PRELOADED = Path(__file__).with_name("preloaded.py")
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_shell_examples_run(page, tmp_path, text_file):
+@pytest.fixture(scope="session")
+def preloaded(_isolated):
+    with tempfile.TemporaryDirectory() as folder:  # a socket's path must be short
+        command = [sys.executable, "-P", PRELOADED, "serve", f"{folder}/socket"]
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as server:
+            assert server.stdout.readline() == b"ready\n"
+            yield f'-S "{PRELOADED}" call "{folder}/socket"'
+            server.terminate()
+
+
+@pytest.mark.parametrize("page", [*PAGES, "../README"])
+def test_shell_examples_run(page, tmp_path, text_file, preloaded):
+    program = "-P -m semcomm.train" if page == "../README" else preloaded
     shutil.copy(text_file, tmp_path / "my-text.txt")
     (tmp_path / "letter.txt").write_text("The council signs the report.\n")
     wrappers = [
         f'python() {{ "{sys.executable}" "$@"; }}',
-        'semcomm() { python -P -m semcomm.train budget=smoke threads=1 "$@"; }',
+        f'semcomm() {{ python {program} budget=smoke threads=1 "$@"; }}',
         "make() { :; }; source() { :; }",  # these set up a checkout, as CI has already done
     ]
     script = "\n".join(["set -eo pipefail", *wrappers, *blocks(f"{page}.md", "sh")])

@@ -9,7 +9,8 @@ import pytest
 from semcomm.estimators import Classifier
 from semcomm.runs.results import read_results
 
-MODELS = ["deepsc", "bilstm_jscc", "lm_jscc", "huffman_rs", "huffman_ldpc", "lm_ldpc"]
+MODELS = ["deepsc", "deepsc_paper", "per_word", "bilstm_jscc", "lm_jscc"]
+MODELS += ["huffman_rs_best", "huffman_rs", "huffman_ldpc", "lm_ldpc"]
 
 
 def scores(folder):
@@ -85,7 +86,7 @@ def test_a_full_disk_is_one_line_and_the_rerun_ends_the_same(text, monkeypatch):
 def test_an_ablation_gets_paired_intervals(text):
     code, out, _ = text("-m estimator=none,mine seed=0,1 train.steps=4 train.snr_db=8 out=sweep")
     assert code == 0
-    assert "mine - none" in out
+    assert "paired by seed" in out
     assert Path("sweep/information.png").exists()
 
 

@@ -1,4 +1,4 @@
-"""Run folders as releases 0.1 and 0.2 wrote them. They must work in every later release."""
+"""Run folders as releases 0.1 to 0.3 wrote them. They must work in every later release."""
 
 import json
 import shutil
@@ -24,9 +24,15 @@ COMMANDS = {
         "lm_ldpc": f"{TEXT} model=lm_ldpc {SMALL}",
         "sweep": "-m budget=smoke model=atoms estimator.width=4 snr_db=range(1)",
     },
-    "release-0.2": json.loads((FIXTURES / "release-0.2" / "commands.json").read_text()),
+} | {
+    path.parent.name: json.loads(path.read_text())
+    for path in sorted(FIXTURES.glob("*/commands.json"))
 }
-VERSIONS = {"format-1": "semcomm 0.1.0", "release-0.2": "semcomm 0.2.0"}
+VERSIONS = {
+    "format-1": "semcomm 0.1.0",
+    "release-0.2": "semcomm 0.2.0",
+    "release-0.3": "semcomm 0.3.0",
+}
 FOLDERS = [(release, name) for release, commands in COMMANDS.items() for name in commands]
 UNFINISHED = [(release, name) for release, name in FOLDERS if name.endswith("unfinished")]
 FINISHED = [folder for folder in FOLDERS if folder not in UNFINISHED]
@@ -69,7 +75,9 @@ def test_a_finished_run_is_skipped_and_reported(semcomm, release, name):
     assert "already finished" in err
     assert "Running in" not in err
     assert stored(name) == before
-    assert Path(name, "table.md").read_text() == f"{table}\nComputed by {VERSIONS[release]}\n"
+    redrawn, origin = Path(name, "table.md").read_text().split("\nComputed by ")
+    assert origin.startswith(VERSIONS[release])
+    assert redrawn.partition("\n")[2] == table.partition("\n")[2].split("\nComputed by ")[0]
 
 
 @pytest.mark.parametrize(("release", "name"), LINKS)

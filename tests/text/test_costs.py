@@ -63,5 +63,5 @@ def test_no_other_reed_solomon_code_of_the_same_rate_is_better(ready, corpus):
         return sum(1 - point["sentence_error"] for point in points.values())
 
     best = delivered(BestHuffmanRs(10))
-    for qam, k in [(16, 8), (64, 30)]:
+    for qam, k in [(16, 10), (64, 30)]:
         assert best > delivered(HuffmanRs(k=k, qam=qam, symbols_per_word=10))
