@@ -5,7 +5,7 @@ integers hold the exact interval instead, and the code is within two bits of -lo
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from bitarray import bitarray
@@ -16,21 +16,27 @@ from semcomm.text.language.subwords import BOUNDARY
 PRECISION = 48
 # The slack leaves room for rounding, and for one count that keeps every token possible.
 SCALE = 2**PRECISION * (1 - 1e-5)
-MAX_TOKENS_PER_BIT = 4  # of a damaged stream, whose tokens may cost almost nothing
+MAX_TOKENS_PER_BIT = 64  # of a damaged stream, whose tokens may cost almost nothing
+HEADS = (512, 4096)  # tokens are numbered from the commonest, so most searches end early
+
+Head = Callable[[int], np.ndarray]  # the probabilities of the first so many tokens
+Interval = tuple[int, int]  # start and size, out of 2 ** PRECISION
 
 
-def upper_edges(probability: np.ndarray) -> np.ndarray:
-    """Cumulative integer frequencies, below 2 ** PRECISION."""
-    return ((probability * SCALE).astype(np.int64) + 1).cumsum()
+def _sizes(probability: np.ndarray) -> np.ndarray:
+    return (probability * SCALE).astype(np.int64) + 1
 
 
-def interval(edges: np.ndarray, token: int) -> tuple[int, int]:
-    """A token's start and size."""
-    start = int(edges[token - 1]) if token else 0
-    return start, int(edges[token]) - start
+def interval(head: Head, token: int) -> Interval:
+    sizes = _sizes(head(token + 1))
+    return int(sizes[:token].sum()), int(sizes[token])
 
 
-def encode(intervals: Iterable[tuple[int, int]]) -> bitarray:
+def nats(intervals: Iterable[Interval]) -> float:
+    return sum(math.log(2**PRECISION / size) for _, size in intervals)
+
+
+def encode(intervals: Iterable[Interval]) -> bitarray:
     """Bits that lie in each nested interval when followed by zeros."""
     low, width, scale = 0, 1, 0
     for start, size in intervals:
@@ -45,20 +51,22 @@ class Decoder:
     def __init__(self, bits: bitarray) -> None:
         self.bits, self.offset, self.width = bits, ba2int(bits) if bits else 0, 1 << len(bits)
         self.tokens: list[int] = []
-        self.intervals: list[tuple[int, int]] = []
+        self.intervals: list[Interval] = []
         self.done = not bits
 
-    @property
-    def level(self) -> int:
-        """Where the stream lies among the next token's edges."""
-        return (self.offset << PRECISION) // self.width
-
-    def read(self, edges: np.ndarray) -> None:
-        token = int(edges.searchsorted(self.level, "right"))
-        if token == len(edges):  # in the slack, where only a damaged stream can point
+    def read(self, head: Head, vocabulary: int) -> None:
+        level = (self.offset << PRECISION) // self.width
+        for count in (*HEADS, vocabulary):
+            sizes = _sizes(head(count))
+            edges = sizes.cumsum()
+            if level < int(edges[-1]):
+                break
+        else:  # in the slack, where only a damaged stream can point
             self.done = True
             return
-        start, size = interval(edges, token)
+        token = int(edges.searchsorted(level, "right"))
+        size = int(sizes[token])
+        start = int(edges[token]) - size
         self.intervals.append((start, size))
         self.offset, self.width = (self.offset << PRECISION) - self.width * start, self.width * size
         if token != BOUNDARY:
@@ -66,10 +74,6 @@ class Decoder:
         count = len(self.tokens)
         spent = count >= MAX_TOKENS_PER_BIT * len(self.bits) or self.width < 1 << PRECISION * count
         self.done = token == BOUNDARY or spent
-
-    @property
-    def nats(self) -> float:
-        return sum(math.log(2**PRECISION / size) for _, size in self.intervals)
 
     @property
     def well_formed(self) -> bool:

@@ -5,6 +5,7 @@ candidates for each position. The second is over those, at the model's full orde
 """
 
 import warnings
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
@@ -59,6 +60,34 @@ class _Transition(NamedTuple):
         return paths
 
 
+class Opinion(NamedTuple):
+    """Another model's say on one position, after each pair of candidates before it."""
+
+    probability: Tensor  # (sentences, recent histories, k), times that model's weight
+    rest: Tensor  # (sentences, recent histories): the weight that it leaves to the n-grams
+
+
+class _Mixed(NamedTuple):
+    """A transition that heeds an `Opinion`."""
+
+    ngrams: _Transition
+    opinion: Opinion
+
+    @property
+    def lower(self) -> Tensor:
+        return self.ngrams.lower
+
+    def forward(self, belief: Tensor) -> Tensor:
+        recent = belief.view_as(self.ngrams.backoff).sum(1)[..., None]
+        probability, rest = self.opinion
+        return self.ngrams.forward(belief) * rest[..., None] + recent * probability
+
+    def backward(self, evidence: Tensor) -> Tensor:
+        probability, rest = self.opinion
+        by_model = (evidence * probability).sum(2)[:, None]
+        return self.ngrams.backward(evidence * rest[..., None]) + by_model
+
+
 def _normalised(mass: Tensor, dim: int) -> Tensor:
     return mass.div_(mass.sum(dim, keepdim=True).clamp(min=TINY))
 
@@ -86,19 +115,29 @@ class Lattice:
         """Σ_w P(w | v) evidence[w], both (size, sentences)."""
         return torch.outer(self.backoff, self.base @ evidence).addmm_(self.to_earlier, evidence)
 
+    def _backwards(self, likelihood: Tensor) -> Iterator[Tensor]:
+        """From the last position to the first: P(later evidence | token), (size, sentences)."""
+        evidence = torch.zeros_like(likelihood[0])
+        evidence[BOUNDARY] = 1
+        for here in reversed(likelihood.unbind()):
+            ahead = self._earlier(evidence)
+            yield ahead
+            evidence = _normalised(ahead * here, 0)
+
+    def ahead(self, likelihood: Tensor) -> Tensor:
+        """What the later positions say of each token, by bigrams; shaped as the likelihoods."""
+        return torch.stack([each / each.amax(0) for each in self._backwards(likelihood)][::-1])
+
     def candidates(self, likelihood: Tensor, count: int) -> Tensor:
         """Likelihoods (tokens, size, sentences) -> bigrams' best (sentences, tokens, count)."""
-        edge = torch.zeros_like(likelihood[0])
-        edge[BOUNDARY] = 1
-        beliefs = [edge]
+        beliefs = [torch.zeros_like(likelihood[0])]
+        beliefs[0][BOUNDARY] = 1
         for here in likelihood:
             beliefs.append(_normalised(self._later(beliefs[-1]).mul_(here), 0))
-        evidence, best = edge, []
-        for here, belief in zip(reversed(likelihood.unbind()), reversed(beliefs[1:]), strict=True):
-            ahead = self._earlier(evidence)
-            best.append(top_rows(belief.mul_(ahead), count))
-            evidence = _normalised(ahead.mul_(here), 0)
-        return torch.stack(best[::-1], 1)
+        pairs = zip(reversed(beliefs[1:]), self._backwards(likelihood), strict=True)
+        return torch.stack(
+            [top_rows(belief.mul_(ahead), count) for belief, ahead in pairs][::-1], 1
+        )
 
     def shortlist(self, likelihood: Tensor, count: int) -> Shortlist:
         """`count` candidates for each position, from likelihoods (tokens, size, sentences)."""
@@ -145,14 +184,20 @@ class Lattice:
         nothing, whole = tokens.new_empty(0), torch.ones_like(probability[:, None, :, 0])
         return _Transition(probability, whole, nothing.float(), nothing, nothing), following
 
-    def posterior(self, tokens: Tensor, likelihood: Tensor) -> Tensor:
-        """Each candidate's probability among those at its position; all (sentences, tokens, k)."""
+    def posterior(
+        self, tokens: Tensor, likelihood: Tensor, opinions: Sequence[Opinion] = ()
+    ) -> Tensor:
+        """Each candidate's probability among those at its position; all (sentences, tokens, k).
+
+        `opinions`, if any, are on each position and then on the end mark.
+        """
         boundary = torch.full_like(tokens[:, 0, :1], BOUNDARY)
         steps = [*zip(tokens.unbind(1), likelihood.unbind(1), strict=True)]
         steps.append((boundary, torch.ones_like(likelihood[:, 0, :1])))
         contexts, belief, history = [boundary], torch.ones_like(likelihood[:, 0, :1]), []
-        for candidates, here in steps:
-            transition, contexts = self._transition(contexts, candidates)
+        for position, (candidates, here) in enumerate(steps):
+            ngrams, contexts = self._transition(contexts, candidates)
+            transition = _Mixed(ngrams, opinions[position]) if opinions else ngrams
             history.append((belief, transition, here[:, None]))
             belief = _normalised((transition.forward(belief) * here[:, None]).flatten(1), 1)
 

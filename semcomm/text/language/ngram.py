@@ -125,6 +125,11 @@ class NgramModel(CausalModel):
                 probability[keys[first:last] - base] += share[first:last]
         return probability
 
+    def doubt(self, context: tuple[int, ...]) -> float:
+        """ln of the share that the context leaves to the unigrams."""
+        pairs = zip(context, self.levels, strict=False)
+        return math.log(math.prod(float(backoff[number]) for number, (*_, backoff) in pairs))
+
     def advance(self, context: tuple[int, ...], token: int) -> tuple[tuple[int, ...], float]:
         following, probability = [token], float(self.unigram[token])
         for number, (keys, share, backoff) in zip(context, self.levels, strict=False):

@@ -1,7 +1,8 @@
 """A prior is a vocabulary of subwords, and a law over their sequences."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +15,8 @@ from semcomm.text.corpus import Corpus
 from semcomm.text.language import arithmetic
 from semcomm.text.language.lattice import Lattice, Shortlist
 from semcomm.text.language.ngram import CausalModel, NgramModel, count_ngrams, token_stream
-from semcomm.text.language.subwords import BOUNDARY, Subwords, learn_subwords
+from semcomm.text.language.subwords import BOUNDARY, Subwords, Vocabulary, learn_subwords
 from semcomm.text.tables import Tables
-
-HEADS = (512, 4096)  # tokens are numbered from the commonest, so most searches end early
 
 
 class Expansion(NamedTuple):
@@ -29,10 +28,17 @@ class Expansion(NamedTuple):
 class Prior(Part, ABC):
     """`build` sets the attributes. Tokens are numbered from the commonest, after the boundary."""
 
-    subwords: Subwords
+    subwords: Vocabulary
     counts: np.ndarray  # of each token in the training split
     model: CausalModel
     keeps_form: bool  # whether it models case and punctuation
+    order = 2  # of the lattice behind `shortlist`
+    needs_corpus = True  # or else `tabulate` also takes None
+    wants_context_network = True  # whether `lm_jscc`'s second opinion can improve on it
+    # Validation sentences that it can afford: to set a code rate, and to fit confidences.
+    calibration_sentences, confidence_sentences = 4000, 1200
+    weight_bytes = 0  # of a network that it holds, beside its tables
+    remembered_seconds = 0.0  # what `expand` has saved so far, which a timing must add back
 
     @abstractmethod
     def tabulate(self, corpus: Corpus, shortlists: bool = False) -> Tables:
@@ -45,9 +51,13 @@ class Prior(Part, ABC):
     def shortlist(self, likelihood: Tensor, count: int) -> Shortlist:
         """`count` candidates for each position, from likelihoods (tokens, size, sentences)."""
 
+    def shortlists(self, likelihoods: Iterable[Tensor], count: int) -> Iterator[Shortlist]:
+        """For sentences of several lengths. They keep their order, but may be grouped anew."""
+        return (self.shortlist(likelihood, count) for likelihood in likelihoods)
+
     def workspace(self, count: int) -> int:
         """The most numbers that `shortlist` holds for one token of one sentence."""
-        return len(self.subwords)
+        return max(len(self.subwords), count ** (self.order - 1))
 
     def nats(self, sentences: list[str]) -> float:
         """-ln P of the sentences, their ends included."""
@@ -64,29 +74,41 @@ class Prior(Part, ABC):
         sentences = [self.subwords.decode(decoder.tokens) for decoder in decoders]
         spelled = zip(sentences, self.subwords.encode(sentences), decoders, strict=True)
         return [
-            Expansion(sentence, decoder.nats, tokens == decoder.tokens and decoder.well_formed)
-            for sentence, tokens, decoder in spelled
+            Expansion(
+                text, arithmetic.nats(read.intervals), tokens == read.tokens and read.well_formed
+            )
+            for text, tokens, read in spelled
         ]
 
-    def _intervals(self, tokens: list[int]) -> Iterator[tuple[int, int]]:
+    def forget(self) -> None:
+        """Drop any remembered results, so that the next calls do all their work."""
+
+    def _intervals(self, tokens: list[int]) -> Iterator[arithmetic.Interval]:
         context = self.model.start
         for token in (*tokens, BOUNDARY):
-            edges = arithmetic.upper_edges(self.model.head(context, token + 1))
-            yield arithmetic.interval(edges, token)
+            yield arithmetic.interval(partial(self.model.head, context), token)
             context, _ = self.model.advance(context, token)
 
     def _read(self, decoders: list[arithmetic.Decoder]) -> None:
         for decoder in decoders:
             context = self.model.start
             while not decoder.done:
-                level = decoder.level
-                for count in (*HEADS, len(self.subwords)):
-                    edges = arithmetic.upper_edges(self.model.head(context, count))
-                    if level < edges[-1]:
-                        break
-                decoder.read(edges)
+                decoder.read(partial(self.model.head, context), len(self.subwords))
                 if not decoder.done:
                     context, _ = self.model.advance(context, decoder.tokens[-1])
+
+
+def count_tables(
+    corpus: Corpus, tokens: np.ndarray, size: int, order: int, shortlists: bool
+) -> Tables:
+    """What the training split's `token_stream` says of itself."""
+    tables = {}
+    # Kneser-Ney's lower orders are shaped for backing off, so bigrams need their own model.
+    for name, each in {"ngrams": order, **({"bigrams": 2} if shortlists else {})}.items():
+        counted = count_ngrams(tokens, size, each)
+        tables |= {f"{name}.{key}": array for key, array in counted.items()}
+    tables["token_counts"] = np.bincount(tokens[1:], minlength=size)
+    return tables | {"keeps_form": np.array([bool(corpus.written)])}
 
 
 class NgramPrior(Prior):
@@ -100,12 +122,7 @@ class NgramPrior(Prior):
         tables = learn_subwords(sentences, self.vocabulary)
         subwords = Subwords(tables)
         tokens = token_stream(subwords.encode(sentences))
-        # Kneser-Ney's lower orders are shaped for backing off, so bigrams need their own model.
-        for name, order in {"ngrams": self.order, **({"bigrams": 2} if shortlists else {})}.items():
-            counted = count_ngrams(tokens, len(subwords), order)
-            tables |= {f"{name}.{key}": array for key, array in counted.items()}
-        tables["token_counts"] = np.bincount(tokens[1:], minlength=len(subwords))
-        return tables | {"keeps_form": np.array([bool(corpus.written)])}
+        return tables | count_tables(corpus, tokens, len(subwords), self.order, shortlists)
 
     def build(self, tables: Tables, device: torch.device) -> None:
         self.subwords, self.counts = Subwords(tables), tables["token_counts"]
@@ -116,6 +133,3 @@ class NgramPrior(Prior):
 
     def shortlist(self, likelihood: Tensor, count: int) -> Shortlist:
         return self.lattice.shortlist(likelihood, count)
-
-    def workspace(self, count: int) -> int:
-        return max(len(self.subwords), count ** (self.order - 1))

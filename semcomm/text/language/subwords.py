@@ -2,6 +2,7 @@
 
 import io
 import re
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
@@ -50,37 +51,20 @@ def learn_subwords(sentences: list[str], vocabulary: int) -> Tables:
     return {"subwords": pack_bytes(model.getvalue()), "pieces": np.argsort(-counts, kind="stable")}
 
 
-class Subwords:
+class Vocabulary(ABC):
     """Any string survives `decode(encode(...))` unchanged."""
 
-    def __init__(self, tables: Tables) -> None:
-        self.processor = sentencepiece.SentencePieceProcessor(
-            model_proto=tables["subwords"].tobytes()
-        )
-        self.number_of_piece = np.argsort(tables["pieces"]).tolist()
-        self.spellings = [self._spelling(piece) for piece in tables["pieces"].tolist()]
-        self.literal_mark = [
-            self.processor.piece_to_id(f"<0x{b:02X}>") for b in SPACE_MARK.encode()
-        ]
+    def __init__(self, spellings: list[bytes]) -> None:
+        self.spellings = spellings
         # No piece spans a space, so each word need be cut up only once.
         self._of_word = lru_cache(REMEMBERED_WORDS)(self._numbers)
 
     def __len__(self) -> int:
         return len(self.spellings)
 
-    def _spelling(self, piece: int) -> bytes:
-        text = self.processor.id_to_piece(piece)
-        if self.processor.is_byte(piece):
-            return bytes.fromhex(text[3:5])
-        return b"" if piece == BOUNDARY else text.replace(SPACE_MARK, " ").encode()
-
+    @abstractmethod
     def _numbers(self, word: str) -> list[int]:
-        """SentencePiece would take its own space mark for a space, so that one goes as bytes."""
-        first, *rest = f" {word}".split(SPACE_MARK)
-        pieces = self.processor.encode(first)
-        for part in rest:
-            pieces += self.literal_mark + self.processor.encode(part)
-        return [self.number_of_piece[piece] for piece in pieces]
+        """Tokens that spell a space and then the word."""
 
     def encode(self, sentences: list[str]) -> Iterator[list[int]]:
         for sentence in sentences:
@@ -100,3 +84,31 @@ class Subwords:
             end, last = start + len(word[0].encode(errors="surrogateescape")), word.end()
             least.append(min(by_byte[start:end]))
         return least
+
+
+class Subwords(Vocabulary):
+    """The pieces that `learn_subwords` found."""
+
+    def __init__(self, tables: Tables) -> None:
+        self.processor = sentencepiece.SentencePieceProcessor(
+            model_proto=tables["subwords"].tobytes()
+        )
+        self.number_of_piece = np.argsort(tables["pieces"]).tolist()
+        self.literal_mark = [
+            self.processor.piece_to_id(f"<0x{b:02X}>") for b in SPACE_MARK.encode()
+        ]
+        super().__init__([self._spelling(piece) for piece in tables["pieces"].tolist()])
+
+    def _spelling(self, piece: int) -> bytes:
+        text = self.processor.id_to_piece(piece)
+        if self.processor.is_byte(piece):
+            return bytes.fromhex(text[3:5])
+        return b"" if piece == BOUNDARY else text.replace(SPACE_MARK, " ").encode()
+
+    def _numbers(self, word: str) -> list[int]:
+        """SentencePiece would take its own space mark for a space, so that one goes as bytes."""
+        first, *rest = f" {word}".split(SPACE_MARK)
+        pieces = self.processor.encode(first)
+        for part in rest:
+            pieces += self.literal_mark + self.processor.encode(part)
+        return [self.number_of_piece[piece] for piece in pieces]

@@ -11,6 +11,7 @@ from semcomm.randomness import Rng
 from semcomm.text.frames import Reception
 from semcomm.text.language.subwords import BOUNDARY
 from semcomm.text.models.softmax import cross_entropy
+from semcomm.text.qam import Qam
 
 CONTEXT_WIDTH = 32
 COMMON_TOKENS = 2000
@@ -30,6 +31,7 @@ class Codebook(nn.Module):
     kind: Tensor  # a common token's own number, and one number for all rare ones
     symbols_per_token: float
     gain: float
+    qam: Qam | None = None
 
     def __init__(self, dimensions: int) -> None:
         super().__init__()
@@ -49,16 +51,21 @@ class Codebook(nn.Module):
             nn.Parameter(0.03 * torch.randn(common + 1, CONTEXT_WIDTH)) for _ in range(2)
         )
 
-    def _signals(self) -> Tensor:
+    def signals(self) -> Tensor:
         """(size, dimensions), of mean square `gain`² / 2 in the dimensions that are sent."""
         places = torch.arange(self.dimensions, device=self.kind.device)
         usage = (2 * self.symbols_per_token - places).clamp(0, 1)
         lengths = (self.directions.square() @ usage).sqrt()[:, None]
         gain = embedding(self.kind, self.log_gain).exp()
         scale = (usage.sum() / 2 / (self.frequency @ gain.square())).sqrt()
-        return self.gain * (self.directions * (gain * scale / lengths))
+        signals = self.directions * (gain * scale / lengths)
+        if self.qam is not None:
+            signals = self.qam.round(signals)
+            energy = self.frequency @ signals.square() @ usage
+            signals = signals * (usage.sum() / 2 / energy).sqrt()
+        return self.gain * signals
 
-    def _slots(self, tokens: int) -> Tensor:
+    def slots(self, tokens: int) -> Tensor:
         """Where each real number of the frame lies in a grid (tokens, dimensions), flattened."""
         reals = 2 * math.floor(tokens * self.symbols_per_token)
         places = torch.arange(reals, device=self.kind.device)
@@ -67,8 +74,8 @@ class Codebook(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         """Token numbers (batch, tokens) -> complex symbols (batch, length)."""
-        grid = embedding(tokens, self._signals()).flatten(1)
-        sent = grid.index_select(1, self._slots(tokens.shape[1]))
+        grid = embedding(tokens, self.signals()).flatten(1)
+        sent = grid.index_select(1, self.slots(tokens.shape[1]))
         return torch.view_as_complex(sent.view(len(tokens), -1, 2))
 
     def evidence(self, reception: Reception) -> tuple[Tensor, Tensor]:
@@ -80,8 +87,8 @@ class Codebook(nn.Module):
             [2 * precision * torch.view_as_real(equalised).flatten(1), -precision], 1
         )
         grid = terms.new_zeros(len(terms), 2, tokens * self.dimensions)
-        grid = grid.index_copy(2, self._slots(tokens), terms).unflatten(2, (tokens, -1))
-        signals = self._signals()
+        grid = grid.index_copy(2, self.slots(tokens), terms).unflatten(2, (tokens, -1))
+        signals = self.signals()
         return grid.transpose(1, 2).flatten(2), torch.cat([signals, signals.square()], 1)
 
     def capacity(self, reception: Reception) -> Tensor:

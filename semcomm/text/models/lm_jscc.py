@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import torch
@@ -16,15 +17,16 @@ from semcomm.text.language import NgramPrior, Prior
 from semcomm.text.link import Delivery
 from semcomm.text.models.codebook import Codebook
 from semcomm.text.models.learned import LearnedLink, ParameterGroups
-from semcomm.text.models.receiver import Receiver
+from semcomm.text.models.receiver import Receiver, map_by_length
 from semcomm.text.phy import PhysicalLayer
+from semcomm.text.qam import Qam
 from semcomm.text.tables import Tables
 
 if TYPE_CHECKING:
     from semcomm.text.training import TrainingSettings
 
 MAX_PATHS = 2**17  # through one position of the lattice
-CONFIDENCE_SENTENCES, CONFIDENCE_SNR_DB = 1200, (-6.0, 12.0)
+CONFIDENCE_SNR_DB = (-6.0, 12.0)
 
 
 class LmJscc(LearnedLink):
@@ -50,12 +52,13 @@ class LmJscc(LearnedLink):
         receiver: Receiver | None = None,
     ) -> None:
         super().__init__()
-        require(
-            prior or candidates ** (order - 1) <= MAX_PATHS,
-            f"model.candidates ** (model.order - 1) must be at most {MAX_PATHS:,}",
-        )
         self.symbols_per_word = symbols_per_word
         self.prior = prior or NgramPrior(vocabulary, order)
+        require(
+            candidates ** (self.prior.order - 1) <= MAX_PATHS,
+            f"model.candidates ** (model.order - 1) must be at most {MAX_PATHS:,}",
+        )
+        context *= self.prior.wants_context_network
         self.codebook = codebook or Codebook(math.ceil(2 * symbols_per_word))
         self.receiver = receiver or Receiver(candidates, context)
 
@@ -109,6 +112,10 @@ class LmJscc(LearnedLink):
         energy = float(self.transmit(sentences).symbols.abs().square().mean())
         return {"symbols_per_token": per_token, "gain": energy**-0.5}
 
+    def hold_to(self, qam: Qam | None) -> None:
+        """The codebook does the rounding, so that the likelihoods are those of what is sent."""
+        self.codebook.qam = qam
+
     def configure(self, calibration: dict[str, float]) -> None:
         self.codebook.symbols_per_token = calibration["symbols_per_token"]
         self.codebook.gain = calibration["gain"]
@@ -126,12 +133,17 @@ class LmJscc(LearnedLink):
 
     @torch.no_grad()
     def decode(self, reception: Reception) -> list[Delivery]:
-        return self.receiver.decode(self.codebook, reception)
+        return self.receiver.decode(self.codebook, [reception])
+
+    @torch.no_grad()
+    def receive(self, reception: Reception, lengths: Tensor) -> list[Delivery]:
+        """All lengths in one call, since a pretrained prior is slow on few sentences."""
+        return map_by_length(partial(self.receiver.decode, self.codebook), reception, lengths)
 
     @torch.no_grad()
     def finish(self, validation: list[str], phy: PhysicalLayer, rng: Rng) -> None:
         """Fit the receiver, over SNRs at which words go both right and wrong."""
-        sentences, (low, high) = validation[:CONFIDENCE_SENTENCES], CONFIDENCE_SNR_DB
+        sentences, (low, high) = validation[: self.prior.confidence_sentences], CONFIDENCE_SNR_DB
         frames, snr_db = self.transmit(sentences), low + (high - low) * rng.uniform(len(sentences))
         reception = phy.carry(frames, snr_db, rng, energy=1).reception
         self.receiver.fit(self.codebook, sentences, reception, frames.lengths)

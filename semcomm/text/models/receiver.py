@@ -1,6 +1,7 @@
 """`lm_jscc`'s receiver: Bayes' rule on a codebook's likelihoods, under a prior."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 import numpy as np
 import torch
@@ -8,17 +9,34 @@ from torch import Tensor, nn
 
 from semcomm.randomness import Rng
 from semcomm.text.confidence import KNOTS, fit_accuracy
-from semcomm.text.frames import Reception, map_frames
+from semcomm.text.frames import Item, Reception, map_frames
 from semcomm.text.language import Prior
 from semcomm.text.language.lattice import Shortlist
 from semcomm.text.language.subwords import BOUNDARY
 from semcomm.text.link import Delivery
 from semcomm.text.models.cloze import TRUSTS, Cloze
 from semcomm.text.models.codebook import Codebook
+from semcomm.text.models.tracking import refined
 from semcomm.text.tables import Tables
 
 MAX_LIKELIHOODS = 2**24  # held at once while decoding
 BAND_EDGES = (2.5, 4.0, 5.5, 7.5)  # nats a token; raw confidence errs differently in each band
+
+
+def map_by_length(
+    function: Callable[[list[Reception]], Iterable[Item]], reception: Reception, lengths: Tensor
+) -> list[Item]:
+    """As `map_frames`, but the function gets all the groups of frames at once, shortest first."""
+    groups: list[Reception] = []
+
+    def collect(group: Reception) -> list[tuple[int, int, int]]:
+        groups.append(group)
+        return [(group.symbols.shape[1], len(groups), row) for row in range(len(group.symbols))]
+
+    places = map_frames(collect, reception, lengths)
+    results = function(sorted(groups, key=lambda group: group.symbols.shape[1]))
+    by_place = dict(zip(sorted(places), results, strict=True))
+    return [by_place[place] for place in places]
 
 
 class Receiver(nn.Module):
@@ -44,25 +62,33 @@ class Receiver(nn.Module):
     def loss(self, book: Codebook, tokens: Tensor, sampled: int | None, rng: Rng) -> Tensor | float:
         return self.cloze.loss(tokens, book.frequency.log(), sampled, rng) if self.cloze else 0.0
 
-    def _shortlists(self, book: Codebook, reception: Reception) -> Iterator[Shortlist]:
-        """For frames of one length, as many at a time as memory allows."""
-        evidence, signatures = book.evidence(reception)
+    def _likelihoods(self, book: Codebook, reception: Reception) -> Iterator[Tensor]:
+        """(tokens, size, sentences) for frames of one length, as many as memory allows."""
+        evidence, signatures = book.evidence(refined(book, reception))
         per_frame = evidence.shape[1] * self.prior.workspace(self.candidates)
         for part in evidence.split(max(1, MAX_LIKELIHOODS // per_frame)):
             logits = signatures @ part.permute(1, 2, 0)
             logits[:, BOUNDARY] = -torch.inf
             likelihood = logits.sub_(logits.amax(1, keepdim=True)).clamp_(min=-40).exp_()
             likelihood[:, BOUNDARY] = 0
-            yield self.prior.shortlist(likelihood, self.candidates)
+            yield likelihood
 
-    def _bands(self, book: Codebook, reception: Reception) -> list[int]:
-        return np.digitize(book.capacity(reception).tolist(), BAND_EDGES).tolist()
+    def _shortlists(self, book: Codebook, groups: list[Reception]) -> Iterator[Shortlist]:
+        likelihoods = (part for group in groups for part in self._likelihoods(book, group))
+        return self.prior.shortlists(likelihoods, self.candidates)
 
-    def decode(self, book: Codebook, reception: Reception) -> list[Delivery]:
-        """A word's raw confidence is its least sure token's posterior."""
+    def _bands(self, book: Codebook, groups: list[Reception]) -> list[int]:
+        capacities = [nats for group in groups for nats in book.capacity(group).tolist()]
+        return np.digitize(capacities, BAND_EDGES).tolist()
+
+    def decode(self, book: Codebook, groups: list[Reception]) -> list[Delivery]:
+        """Each group holds frames of one length.
+
+        A word's raw confidence is its least sure token's posterior.
+        """
         subwords, accuracy, deliveries = self.prior.subwords, self.accuracy.cpu().numpy(), []
-        curves = iter(accuracy[self._bands(book, reception)])
-        for shortlist in self._shortlists(book, reception):
+        curves = iter(accuracy[self._bands(book, groups)])
+        for shortlist in self._shortlists(book, groups):
             if self.cloze:
                 shortlist = self.cloze.refine(shortlist, book.frequency.log(), self.cloze.trust)
             best, posteriors = shortlist.likeliest()
@@ -78,9 +104,9 @@ class Receiver(nn.Module):
         """Give the context network the weight at which most tokens arrive right."""
 
         def guess(frames: Reception) -> Iterator[Tensor]:
-            for shortlist in self._shortlists(book, frames):
-                refined = (cloze.refine(shortlist, book.frequency.log(), t) for t in TRUSTS)
-                yield from torch.stack([each.likeliest()[0] for each in refined], 1).cpu()
+            for shortlist in self._shortlists(book, [frames]):
+                trials = (cloze.refine(shortlist, book.frequency.log(), t) for t in TRUSTS)
+                yield from torch.stack([each.likeliest()[0] for each in trials], 1).cpu()
 
         guesses, numbers = map_frames(guess, reception, lengths), self.prior.subwords.encode(sent)
         right = sum((g.numpy() == n).sum(1) for g, n in zip(guesses, numbers, strict=True))
@@ -92,8 +118,8 @@ class Receiver(nn.Module):
             some = len(sent) // 3 + 1
             self._fit_trust(self.cloze, book, sent[:some], reception, lengths[:some])
         self.accuracy.copy_(torch.tensor(KNOTS))
-        deliveries = map_frames(lambda frames: self.decode(book, frames), reception, lengths)
-        bands = np.array(map_frames(lambda frames: self._bands(book, frames), reception, lengths))
+        deliveries = map_by_length(partial(self.decode, book), reception, lengths)
+        bands = np.array(map_by_length(partial(self._bands, book), reception, lengths))
         for band, curve in enumerate(self.accuracy):
             chosen = np.flatnonzero(bands == band)
             fitted = fit_accuracy([sent[i] for i in chosen], [deliveries[i] for i in chosen])

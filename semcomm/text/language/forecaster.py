@@ -1,0 +1,79 @@
+"""Forecasts for many sentences at once, a token at a time. Equal beginnings are computed once."""
+
+from collections.abc import Callable, Generator, Iterable, Sequence
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from semcomm.text.language import hub
+from semcomm.text.language.mixture import USUAL_GATE, Forecast, State, counts_of, folding
+from semcomm.text.language.ngram import NgramModel
+from semcomm.text.language.subwords import BOUNDARY
+from semcomm.text.language.tokens import NO_ID, ModelTokens
+
+# Yields each token of a sentence, and is sent the forecast of the one after. It starts with None.
+Reader = Generator[int | None, Forecast, None]
+# Takes (row, token) pairs, which become the new rows, and returns the forecast after each.
+Step = Callable[[Iterable[tuple[int, int]]], list[Forecast]]
+
+
+class Forecaster:
+    """The model reads the sentences of `prompt`, a line each, before every sentence."""
+
+    def __init__(
+        self,
+        snapshot: hub.Snapshot,
+        tokens: ModelTokens,
+        prompt: list[str],
+        ngrams: NgramModel | None,
+        keeps_form: bool,
+        device: torch.device,
+    ) -> None:
+        from semcomm.text.language.network import Network
+
+        marks = (tokens.tokenizer.bos_token_id, tokens.tokenizer.eos_token_id)
+        known = [mark for mark in marks if mark is not None and mark < tokens.size]
+        # The model sees its start mark in place of a byte that it lacks.
+        self.ids = np.where(tokens.ids == NO_ID, [*known, 0][0], tokens.ids).tolist()
+        newline = tokens.number_of_spelling[b"\n"]
+        numbers = [BOUNDARY, *(n for line in tokens.encode(prompt) for n in (*line, newline))]
+        self.network = Network(snapshot, [self.ids[number] for number in numbers], device)
+        self.folded = folding(tokens, len(self.network.first), known[-1:], keeps_form)
+        self.ngrams, self.gate = ngrams, list(USUAL_GATE)
+
+    def _forecast(self, logits: np.ndarray, state: State) -> Forecast:
+        return Forecast(counts_of(logits, self.folded), state, self.ngrams, self.gate)
+
+    def start(self) -> tuple[Forecast, Step]:
+        """The forecast of a first token, as row 0, and the way on from it."""
+        self.network.start()
+        forecasts = [self._forecast(self.network.first, State())]
+
+        def step(pairs: Iterable[tuple[int, int]]) -> list[Forecast]:
+            nonlocal forecasts
+            parents, tokens = map(list, zip(*pairs, strict=True))
+            states = [forecasts[p].advance(t)[0] for p, t in zip(parents, tokens, strict=True)]
+            logits = self.network.step(parents, [self.ids[token] for token in tokens])
+            forecasts = list(map(self._forecast, logits, states))
+            return forecasts
+
+        return forecasts[0], step
+
+    def follow(self, readers: Sequence[Reader], sizes: Sequence[int]) -> None:
+        """Run each reader to its end. Those of like `sizes` go together."""
+        order = np.argsort(sizes, kind="stable")
+        batches = np.array_split(order, -(-len(order) // self.network.rows)) if readers else []
+        for batch in tqdm(batches, "language model", leave=False, disable=None):
+            first, step = self.start()
+            forecasts, rows = [first], [[readers[member] for member in batch]]
+            for reader in rows[0]:
+                next(reader)
+            while rows:
+                children: dict[tuple[int, int], list[Reader]] = {}
+                for row, members in enumerate(rows):
+                    for reader in members:
+                        if token := reader.send(forecasts[row]):
+                            children.setdefault((row, token), []).append(reader)
+                rows = list(children.values())
+                forecasts = step(children) if children else []

@@ -1,0 +1,209 @@
+"""The pretrained prior, on tiny random models in folders; and once on the real one."""
+
+import json
+import math
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from bitarray import bitarray
+
+from semcomm import open_link
+from semcomm.errors import UserError
+from semcomm.text.language import PretrainedPrior, exact, hub, network
+from semcomm.text.language.subwords import BOUNDARY
+
+CPU = torch.device("cpu")
+AWKWARD = [
+    "The council signs the report.",
+    "The council signs a budget.",
+    "Zoë paid 3.50 € ＡＢ ﬁ e\u0301",
+    "语义通信 🙂 مرحبا",
+    "<s> </s><unk> ▁ Ġ <0x41>",
+    "  two  spaces\tand\na line ",
+    "\0",
+    "",
+    "a " * 50,  # past the context length
+]
+SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
+ARCHITECTURES = {
+    "llama": {"num_key_value_heads": 2, "intermediate_size": 72, "max_position_embeddings": 96},
+    "gpt2": {"n_positions": 48},
+    "bloom": {},
+    "mamba": {"state_size": 4},
+}
+
+
+def tiny_model(folder, text, kind="llama"):
+    """Llama's tokenizer works on bytes. The others lower the case, and lack most bytes."""
+    import tokenizers
+    import transformers
+
+    made = tokenizers.ByteLevelBPETokenizer()
+    if kind != "llama":
+        made = tokenizers.SentencePieceBPETokenizer()
+        made.normalizer = tokenizers.normalizers.Lowercase()
+    made.train_from_iterator(
+        text, 340, 1, special_tokens=["<unk>", "<s>", "</s>"], show_progress=False
+    )
+    marks = {"bos_token": "<s>", "eos_token": "</s>"}
+    transformers.PreTrainedTokenizerFast(tokenizer_object=made._tokenizer, **marks).save_pretrained(
+        folder
+    )
+    keys = SIZES | ARCHITECTURES[kind] | {"bos_token_id": 1, "eos_token_id": 2}
+    config = transformers.AutoConfig.for_model(kind, vocab_size=350, initializer_range=0.2, **keys)
+    torch.manual_seed(0)
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    return str(folder)
+
+
+def built(name, corpus=None, **keys):
+    prior = PretrainedPrior(name, **keys)
+    prior.build(prior.tabulate(corpus, shortlists=True), CPU)
+    return prior
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, sentences):
+    return tiny_model(tmp_path_factory.mktemp("llama"), sentences)
+
+
+@pytest.fixture(scope="module")
+def mixed(folder, corpus):
+    return built(folder, corpus, beam=64)
+
+
+@pytest.mark.parametrize("kind", ARCHITECTURES)
+def test_every_sentence_comes_back_whatever_its_batch(tmp_path, sentences, kind):
+    prior = built(tiny_model(tmp_path, sentences, kind))
+    assert bool(prior.forecaster.network.own_layers) == (kind in ("llama", "gpt2"))
+    streams = prior.compress(AWKWARD)
+    found = [each for part in (streams[:1], streams[:0:-1]) for each in prior.expand(part)]
+    assert [each.sentence for each in found] == [AWKWARD[0], *AWKWARD[:0:-1]]
+    assert all(each.well_formed for each in found)
+
+
+def test_the_exact_network_follows_the_library(folder):
+    snapshot, prompt, tokens = hub.find(folder), [1, 40, 50], [60, 70, 80, 90]
+    expected = hub.load_model(snapshot.folder)(torch.tensor([prompt + tokens])).logits[0, -1]
+    stepped = network.Network(snapshot, prompt, CPU)
+    stepped.start()
+    for token in tokens:
+        (logits,) = stepped.step([0], [token])
+    assert (logits - expected.detach().numpy()).std() < 0.1 * logits.std()
+
+
+@pytest.mark.skipif(not exact.has_int8(CPU), reason="needs an x86 CPU")
+def test_both_kernels_give_the_integer_product_at_their_extremes():
+    random = torch.Generator().manual_seed(0)
+    weights = torch.randint(-63, 64, (40, 2048), generator=random).float()
+    x, scales = 254 * torch.rand(9, 2048, generator=random) - 127, torch.rand(40, generator=random)
+    x[0], x[1], weights[0], weights[1] = 127, torch.arange(2048) % 200 - 99.5, 63, -63
+    expected = (x.round().long() @ weights.long().T).float() * scales
+    for kernel in (exact.int8_kernel, exact.float_kernel):
+        assert torch.equal(kernel(weights, scales)(x), expected)
+
+
+def test_another_process_with_other_kernels_and_threads_reads_the_same(folder):
+    script = (
+        "import json, sys, torch, bitarray; from semcomm.text.language import PretrainedPrior\n"
+        "torch.set_num_threads(2); torch.backends.quantized.engine = 'qnnpack'\n"
+        "p = PretrainedPrior(sys.argv[1]); p.build(p.tabulate(None), torch.device('cpu'))\n"
+        "print(json.dumps([e.sentence for e in p.expand([*map(bitarray.bitarray, sys.argv[2:])])]))"
+    )
+    streams = [bits.to01() for bits in built(folder).compress(AWKWARD[:6])]
+    older = os.environ | {"ATEN_CPU_CAPABILITY": "default", "MKL_CBWR": "COMPATIBLE"}
+    printed = subprocess.check_output([sys.executable, "-c", script, folder, *streams], env=older)
+    assert json.loads(printed) == AWKWARD[:6]
+
+
+def test_the_gate_trusts_ngrams_over_a_random_model(mixed, folder, corpus):
+    held_out = corpus.as_written(corpus.test)
+    assert mixed.nats(held_out) < built(folder).nats(held_out) / 5
+    bits = sum(map(len, mixed.compress(held_out))) - mixed.nats(held_out) / math.log(2)
+    assert 0 <= bits / len(held_out) <= 1
+
+
+def test_damaged_streams_end_and_remembered_ones_are_charged(mixed):
+    streams = [bitarray(row) for row in np.random.default_rng(0).integers(2, size=(8, 60)).tolist()]
+    streams += [bitarray(), bitarray(30), ~bitarray(30)]
+    found, before = mixed.expand(streams), mixed.remembered_seconds
+    assert not any(each.well_formed for each in found[:9])
+    assert mixed.expand(streams[::-1]) == found[::-1]
+    assert mixed.remembered_seconds > before
+
+
+def test_a_full_beam_gives_the_posterior_of_enumeration(mixed, monkeypatch):
+    monkeypatch.setattr("semcomm.text.language.beam.MIN_SHARE", 0.0)
+    monkeypatch.setattr(mixed.forecaster, "gate", [1.0, 0.25, 0.0])
+    choices = [5, 9, 30]
+    likelihood = torch.zeros(2, len(mixed.subwords), 1)
+    likelihood[:, choices, 0] = torch.tensor([[0.2, 1.0, 0.5], [1.0, 0.3, 0.6]])
+    paths = [[first, second] for first in choices for second in choices]
+    steps = mixed._score(paths, lambda forecast, token: (forecast.head(token + 1)[token],))
+    joint = np.prod(steps, (1, 2)).reshape(3, 3) * np.outer(*likelihood[:, choices, 0].numpy())
+    shortlist = mixed.shortlist(likelihood, 4)
+    assert BOUNDARY not in shortlist.tokens
+    for position, expected in enumerate((joint.sum(1), joint.sum(0))):
+        order = shortlist.tokens[0, position, :3].argsort()
+        assert shortlist.posterior[0, position, order].tolist() == pytest.approx(
+            expected / joint.sum(), abs=1e-4
+        )
+
+
+@pytest.mark.parametrize("model", ["lm_jscc train.steps=20", "lm_polar"])
+def test_a_run_reopens_with_the_very_model_that_it_used(semcomm, folder, text_file, model):
+    shutil.copytree(folder, "mine")
+    command = f"task=text model={model} prior=pretrained prior.name=mine budget=smoke out=run"
+    code, *_ = semcomm(command, "data=files", f"data.path={text_file}", "eval.snr_db=[3]")
+    assert code == 0
+    text = "Zoë signs 语义 <s> today."
+    assert open_link("run").send(text, snr_db=math.inf).text == text
+    with open("mine/config.json", "a") as file:
+        file.write("\n")
+    with pytest.raises(UserError, match="not those of revision"):
+        open_link("run")
+
+
+def test_a_models_code_and_pickles_are_never_run(folder, tmp_path):
+    mine = shutil.copytree(folder, tmp_path / "mine")
+    (mine / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    own = {"auto_map": {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"}}
+    config = json.loads((mine / "config.json").read_text()) | own
+    (mine / "config.json").write_text(json.dumps(config))
+    built(str(mine))
+    (mine / "config.json").write_text(json.dumps(config | {"model_type": "own"}))
+    with pytest.raises(UserError, match="own code is never run"):
+        built(str(mine))
+    (mine / "model.safetensors").rename(mine / "pytorch_model.bin")
+    with pytest.raises(UserError, match="pickles are never read"):
+        built(str(mine))
+    assert not (tmp_path / "ran").exists()
+
+
+def test_without_the_extra_or_the_hub_there_is_one_line(monkeypatch, tmp_path):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    with pytest.raises(UserError, match=r"^[^\n]*can't be fetched from the model hub[^\n]*$"):
+        PretrainedPrior().tabulate(None)
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(UserError, match=r"\[pretrained\] extra"):
+        PretrainedPrior()
+
+
+def test_the_default_model_knows_english():
+    try:
+        hub.find(PretrainedPrior().name)
+    except UserError as error:
+        if os.environ.get("CI") == "true":
+            raise
+        pytest.skip(str(error))
+    prior = built(PretrainedPrior().name)
+    texts = ["We thank you for your help.", "help. your for you thank We", "Zoë 语 <|im_end|>"]
+    streams = prior.compress(texts)
+    assert len(streams[0]) < 45 < 70 < len(streams[1])
+    assert [each.sentence for each in prior.expand(streams[::-2])] == texts[::-2]
