@@ -59,7 +59,7 @@ class PretrainedPrior(Prior):
     def tabulate(self, corpus: Corpus | None, shortlists: bool = False) -> Tables:
         snapshot, folder = hub.find(self.name, self.revision), Path(self.name).expanduser()
         name = str(folder.absolute()) if folder.is_dir() else self.name
-        tables: Tables = {"provenance": {"prior": name, "revision": snapshot.revision}}
+        tables: Tables = {"provenance": {"prior": name, "prior_revision": snapshot.revision}}
         if corpus is None:
             return tables | {"prompt": PROMPT, "keeps_form": np.array([True])}
         tokens, sentences = hub.load_tokens(snapshot.folder), corpus.as_written(corpus.train)
@@ -87,7 +87,7 @@ class PretrainedPrior(Prior):
         return fit_gate(table[:, :-1], table[:, -1])
 
     def build(self, tables: Tables, device: torch.device) -> None:
-        snapshot = hub.find(tables["provenance"]["prior"], tables["provenance"]["revision"])
+        snapshot = hub.find(tables["provenance"]["prior"], tables["provenance"]["prior_revision"])
         self.subwords = hub.load_tokens(snapshot.folder, tables.get("pieces"))
         self.counts = tables.get("token_counts", np.zeros(len(self.subwords), int))
         self.keeps_form = bool(tables["keeps_form"][0])
