@@ -1,9 +1,10 @@
 """Which runs a report is of, and where it may be written."""
 
+import sys
 from pathlib import Path
 
 from semcomm.cli.compose import Plan
-from semcomm.errors import require
+from semcomm.errors import UserError, require
 from semcomm.reports.outside import read_curves
 from semcomm.reports.report import Report
 from semcomm.reports.settings import ReportSettings
@@ -38,9 +39,15 @@ def _write(report: Report | None, folders: list[RunFolder], target: Path) -> str
 
 
 def report_in_place(path: Path, settings: ReportSettings) -> str:
-    """After a run or sweep. It may hold only some of what an experiment's `report` keys name."""
+    """After a run or sweep, which a `report` key that names nothing must not make fail."""
     folders = runs_in(path)
-    return _write(_report(folders, settings), folders, path)
+    report = _report(folders, settings)
+    try:
+        if report:
+            report.require_all_found()
+    except UserError as error:
+        print(f"Warning: {error}", file=sys.stderr)
+    return _write(report, folders, path)
 
 
 def report_on_request(plan: Plan, out: Path, is_out_given: bool) -> str:

@@ -42,11 +42,10 @@ def resolve_all(
     # Where a typed choice narrows an experiment, its keys may be meant for the jobs left out.
     is_narrowed = bool(typed & ({*GROUPS, "case", "run"} - {"experiment", "budget"}))
     for (key, _), found in faults.items():
-        fault, request = found[0]
-        is_refused = fault and all(other and not other.is_harmless for other, _ in found)
-        is_meant = key in typed or not is_narrowed
-        if fault and is_refused and is_meant and not _was_accepted(fault, request):
-            raise fault
+        if all(fault for fault, _ in found) and (key in typed or not is_narrowed):
+            for fault, request in found:
+                if fault and not (fault.is_harmless or _was_accepted(fault, request)):
+                    raise fault
     for first in errors:
         raise first
     return jobs

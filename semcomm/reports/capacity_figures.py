@@ -116,7 +116,7 @@ def _draw_scalar(axes: Axes, laws: dict[str, pd.DataFrame]) -> None:
         if len(x) <= MAX_STEMS:
             axes.vlines(x, 0, mass, COLOURS[4], linewidth=2, label="learned mass points")
         else:
-            axes.hist(x, list(edges), weights=mass, color=COLOURS[1], label="learned, per bin")
+            axes.hist(x, list(edges), weights=mass, color=COLOURS[5], label="learned, per bin")
     if "optimal_input" in laws:
         _draw_optimal(axes, laws["optimal_input"], edges)
     margin = 2 * (edges[1] - edges[0])

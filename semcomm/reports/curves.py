@@ -36,7 +36,7 @@ def _draw_errors(axes: Axes, report: Report, rows: pd.DataFrame, truth: pd.Serie
         error = line["value"] - line["snr_db"].map(truth)
         style = report.styles[name] | {"linestyle": "none", "elinewidth": 0.8}
         axes.errorbar(x, error, line["interval"].fillna(0), **style)
-    axes.set_ylabel(f"less the capacity ({rows['unit'].iloc[0]})")
+    axes.set_ylabel(f"less capacity ({rows['unit'].iloc[0]})")
     if max(map(abs, axes.get_ylim())) > 0.1:
         axes.set_yscale("symlog", linthresh=0.01)
         axes.set_ylim(bottom=1.5 * axes.get_ylim()[0])
@@ -75,10 +75,9 @@ def _swept_number(rows: pd.DataFrame) -> str | None:
     return max(counts, key=counts.__getitem__) if max(counts.values(), default=0) > 1 else None
 
 
-def _series(report: Report, key: str) -> tuple[pd.DataFrame, dict]:
+def _series(report: Report, key: str, conditions: list[str]) -> tuple[pd.DataFrame, dict]:
     """The summary with `x`, and a `series` name from whatever else tells its lines apart."""
     systems = name_systems(report.runs, report.settings.labels, key.__eq__)
-    conditions = name_conditions(report.runs, without=key)
     rows = report.summary.dropna(subset="value")
     is_mixed, names, traits = len(set(conditions)) > 1, [], {}
     by_snr = key != "snr_db" and rows["snr_db"].nunique() > 1
@@ -92,7 +91,9 @@ def _series(report: Report, key: str) -> tuple[pd.DataFrame, dict]:
 
 def _against(report: Report, key: str, stem: Path) -> bool:
     """Rates against a swept number, such as launch power, with all lines in one panel."""
-    rows, styles = _series(report, key)
+    conditions = name_conditions(report.runs, without=key)
+    title = conditions[0] if len(set(conditions)) == 1 else ""
+    rows, styles = _series(report, key, conditions)
     if len(styles) > MAX_LINES or rows.groupby("series")["x"].nunique().max() < 2:
         return False
     is_chosen = bool(report.settings.metric)
@@ -128,6 +129,7 @@ def _against(report: Report, key: str, stem: Path) -> bool:
             if key != "snr_db" and rows["x"].max() >= 8 * rows["x"].min() > 0:
                 axes.set_xscale("log")
             ticks_on(axes, rows["x"])
+            set_title(axes, title)
     return True
 
 

@@ -68,6 +68,10 @@ def ticks_on(axes: Axes, values: Iterable[float]) -> None:
     ticks = np.unique(np.asarray(list(values), float))
     places = np.log(ticks) if axes.get_xscale() == "log" else ticks
     inches = (places - places[0]) / (np.ptp(places) or 1) * (_inches(axes) - 0.7)
+    if len(ticks) > 2 and np.allclose(np.diff(inches), inches[1]):  # keep an even grid even
+        widest = TICK_CHARACTER * (max(len(f"{tick:g}") for tick in ticks) + 0.5)
+        stride = math.ceil(widest / inches[1])
+        ticks, inches = (found[::-stride][::-1] for found in (ticks, inches))
     kept, end = [], -math.inf
     for tick, place in zip(ticks, inches, strict=True):
         half = TICK_CHARACTER * (len(f"{tick:g}") + 0.5) / 2

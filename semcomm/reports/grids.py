@@ -1,6 +1,7 @@
 """Tables of systems by SNR for one metric, and their form for a terminal or Markdown."""
 
 import math
+import textwrap
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from semcomm.reports.report import Report
 from semcomm.reports.tables import DIGITS, TERMINAL_WIDTH, block, escape
 
 TRUE_RATE_FOR = ("estimate", "achieved")  # metrics that have the capacity beneath them
+HEADING_WIDTH = 30
 PAIRINGS = {
     "seed": "paired by seed (Student's t)",
     "sentence": "paired by sentence, which leaves out how one training differs from the next",
@@ -52,7 +54,7 @@ def _grids(rows: pd.DataFrame, report: Report, title: str, sign: str = "") -> It
             )
             place = snrs.index(row.snr_db) if has_snr else 0
             line[place] = _cell(row.value, row.interval, row.flag, form)
-        columns = ["noiseless" if math.isinf(snr) else f"{snr:g}" for snr in snrs]
+        columns = ["∞" if math.isinf(snr) else f"{snr:g}" for snr in snrs]
         axis = snr_name(report.kind) if has_snr else ""
         yield Grid(capitalised(title), axis, columns if has_snr else ["Value"], sections, [])
 
@@ -107,7 +109,9 @@ def gains(report: Report, differences: pd.DataFrame, metric: str) -> list[Grid]:
 
 def _text(cell: Cell) -> str:
     return (
-        cell.value + f"±{cell.interval}" * bool(cell.interval) + f" [{cell.flag}]" * bool(cell.flag)
+        cell.value
+        + f"±{cell.interval.removeprefix('0')}" * bool(cell.interval)
+        + f" [{cell.flag}]" * bool(cell.flag)
     )
 
 
@@ -118,12 +122,13 @@ def as_text(grid: Grid, style: str) -> str:
         texts = {name: list(map(_text, cells)) for name, cells in lines.items()}
         filled = [n for n in range(len(grid.columns)) if any(line[n] for line in texts.values())]
         widest = max(len(text) for line in texts.values() for text in line) + 2
-        room = max(1, (TERMINAL_WIDTH - max(map(len, [condition, *texts])) - 2) // widest)
-        blocks = math.ceil(len(filled) / room) if style == "terminal" else 1
+        longest = max(*map(len, texts), HEADING_WIDTH)
+        heading, room = textwrap.fill(condition, longest), (TERMINAL_WIDTH - longest - 2) // widest
+        blocks = math.ceil(len(filled) / max(1, room)) if style == "terminal" else 1
         step = math.ceil(len(filled) / blocks)
         for places in (filled[start : start + step] for start in range(0, len(filled), step)):
             rows = ([name, *(line[n] for n in places)] for name, line in texts.items())
-            parts.append(block([condition, *(grid.columns[n] for n in places)], rows, style))
+            parts.append(block([heading, *(grid.columns[n] for n in places)], rows, style))
     return (
         "\n\n".join([*parts, "\n".join(escape(note, style) for note in grid.notes)]).strip() + "\n"
     )

@@ -114,12 +114,13 @@ def _tabular(grid: Grid, places: range, widths: tuple[float, float], is_stacked:
         rf"\begin{{tabular}}{{@{{}}p{{{name:.0f}pt}}*{{{count}}}{{p{{{column:.1f}pt}}}}@{{}}}}",
         r"\toprule",
         across(title),
-        row("System", [_number(grid.columns[place]) for place in places]),
+        row("System", [_number(escape(grid.columns[place])) for place in places]),
     ]
     for condition, systems in grid.sections.items():
         lines += [r"\midrule", across(rf"\emph{{{_text(condition)}}}")]
         lines += [
             row(_text(system), [_cell(line[place], marks, is_stacked) for place in places])
+            + r" \addlinespace[2pt]" * is_stacked
             for system, line in systems.items()
         ]
     lines.append(r"\bottomrule")

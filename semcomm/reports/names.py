@@ -45,6 +45,8 @@ OPTIONS = {
         "mimo": "MIMO",
         "isi": "ISI",
     },
+    "model.shaping": {"none": "unshaped", "maxwell_boltzmann": "Maxwell-Boltzmann shaping"}
+    | {name: f"{name} shaping" for name in ("probabilistic", "geometric", "joint")},
     "phy": {"ideal": "ideal layer", "ofdm": "OFDM"},
     "prior": {"ngram": "n-gram prior", "pretrained": "pretrained prior"},
     "corpus": {"europarl": "Europarl", "europarl_deepsc": "Europarl (DeepSC's set)"}
@@ -57,7 +59,6 @@ PHRASES = {
     "train.steps": "{} steps",
     "train.snr_db": "trained at {} dB",
     "train.mi_weight": "MI weight {}",
-    "model.shaping": "shaping: {}",
     "eval.split": "{} split",
     "prior.name": "{}",
     "unit": "{}",

@@ -97,7 +97,7 @@ def require_same_terms(runs: list[Run]) -> None:
     first = runs[0]
     for run in runs:
         require(
-            run.kind == first.kind,
+            run.kind == first.kind or run.source == first.source,
             f"run: {first.folder.path} is of task={first.kind} and {run.folder.path} of "
             f"task={run.kind}: report each task by itself",
         )

@@ -6,26 +6,20 @@ from typing import Any
 
 Style = dict[str, Any]
 
-# Okabe and Ito's palette, then five of Paul Tol's. The three lengths have no common factor.
-COLOURS = ["#0072B2", "#56B4E9", "#999933", "#CC79A7", "#D55E00", "#E69F00", "#882255"]
-COLOURS += ["#44AA99", "#117733", "#332288", "#AA4499"]
+# From Okabe and Ito's palette and Paul Tol's. The three lengths have no common factor.
+COLOURS = ["#0072B2", "#E69F00", "#117733", "#CC79A7", "#D55E00", "#56B4E9", "#882255"]
+COLOURS += ["#999933", "#332288", "#44AA99", "#AA4499"]
 DASHES = [(), (4, 1.5), (1, 1.2), (5, 1.2, 1, 1.2), (8, 2), (2.2, 2.2), (4, 1, 1, 1, 1, 1)]
 MARKERS = "os^vDP<X>*phd"
+LINKS = ["deepsc_paper", "deepsc", "per_word", "bilstm_jscc", "lm_jscc", "huffman_rs"]
+LINKS += ["huffman_rs_best", "huffman_ldpc", "lm_ldpc", "lm_polar"]
+ESTIMATORS = ["mine", "classifier", "smile", "dine", "nwj", "tuba", "js", "infonce", "chi2"]
+ESTIMATORS += ["dine_lstm", "likelihood", "auto", "ksg"]
+SHAPINGS = ["maxwell_boltzmann", "probabilistic", "geometric", "joint"]
 # A system's number is the sum of its traits' numbers. These keep the usual company apart.
-NUMBERS = {
-    f"model={name}": number
-    for number, name in enumerate(
-        "deepsc_paper deepsc per_word bilstm_jscc lm_jscc huffman_rs huffman_rs_best "  # noqa: SIM905
-        "huffman_ldpc lm_ldpc lm_polar".split()
-    )
-}
-BUILT_IN = len(NUMBERS)
-NUMBERS |= {
-    f"estimator={name}": 26 + number
-    for number, name in enumerate(
-        "mine classifier smile dine nwj tuba js infonce chi2 dine_lstm likelihood auto ksg".split()  # noqa: SIM905
-    )
-}
+NUMBERS = {f"model={name}": number for number, name in enumerate(LINKS)}
+NUMBERS |= {f"estimator={name}": number for number, name in enumerate(ESTIMATORS, 26)}
+NUMBERS |= {f"model.shaping={name}": number for number, name in enumerate(SHAPINGS, 1)}
 NUMBERS |= {"model=nit": 0, "model=atoms": 16, "prior=pretrained": 61}
 NUMBERS |= {"phy=pilots": 13, "phy=ofdm": 26, "phy.qam=16": 39}
 
@@ -34,8 +28,8 @@ def _number(traits: frozenset[str]) -> int:
     """Other traits together draw a number from their checksum, which is never a plain link's."""
     known = sum(NUMBERS.get(trait, 0) for trait in traits)
     if others := sorted(traits - NUMBERS.keys()):
-        spare = len(COLOURS) * len(DASHES) - BUILT_IN
-        return BUILT_IN + (known + zlib.crc32("\n".join(others).encode())) % spare
+        spare = len(COLOURS) * len(DASHES) - len(LINKS)
+        return len(LINKS) + (known + zlib.crc32("\n".join(others).encode())) % spare
     return known
 
 

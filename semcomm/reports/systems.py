@@ -1,5 +1,6 @@
 """Names that tell systems and conditions apart by as few of their settings as it takes."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import NamedTuple
@@ -106,6 +107,7 @@ def aliases(run: Run) -> list[str]:
     link = run.swept.get("run", "")
     chosen = [run.settings.get(key, "") for key in ("model", "estimator")]
     found = [str(path), path.resolve().name, link, link.rpartition("/")[2]]
+    found += re.findall(r"[/,]case=([^,/]+)", link)
     return list(filter(None, [*found, run.swept.get("case"), *chosen, run.source.name]))
 
 

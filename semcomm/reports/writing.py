@@ -43,11 +43,12 @@ COMPARISONS = ("differences.csv", "differences.tex", "systems.csv")
 NAMES = ["system", "condition"]
 
 
-def _remove_earlier(target: Path, is_own: bool) -> None:
+def _remove_earlier(report: Report, target: Path, is_own: bool) -> None:
     """What an earlier report drew would pass for this one's."""
     stems = {stem for figures in FIGURES.values() for stem in figures}
     names = [*COMPARISONS, *(stem + suffix for stem in stems for suffix in (".png", ".pdf"))]
     names += ["table.tex", *["trace.csv"] * (not is_own)]
+    names += [f"table-{metric}.tex" for metric in report.summary["metric"].unique()]
     for name in names:
         (target / name).unlink(missing_ok=True)
 
@@ -84,7 +85,7 @@ def _settings(report: Report) -> pd.DataFrame:
 def write_report(report: Report, target: Path, origins: str) -> str:
     """Write the tables and figures, and return the tables for a terminal."""
     is_own = report.runs[0].folder.path.resolve() == target.resolve()
-    _remove_earlier(target, is_own)
+    _remove_earlier(report, target, is_own)
     if not is_own:
         _write_rows(report, target)
     width, found = report.settings.width, differences(report)

@@ -18,10 +18,11 @@ from semcomm.runs.records import Record
 from semcomm.runs.user_code import WORKING_FOLDER, targets_in
 from semcomm.schema import Config
 from semcomm.tasks.base import EVERY_TASK, Settings, Task
+from semcomm.text.harq import Harq
 
-# These don't make another system, unless a sweep varies them. The last five never do.
-APART = EVERY_TASK - {"unit"} | {"trials", "eval.sentences", "eval.examples", "input"}
-APART |= (NEVER := {"seed", "run", "snr_db", "eval.snr_db", "eval.similarity"})
+# These don't make another system, unless a sweep varies them; those in NEVER, not even then.
+NEVER = {"seed", "run", "snr_db", "eval.snr_db", "eval.similarity"}
+APART = NEVER | EVERY_TASK - {"unit"} | {"trials", "eval.sentences", "eval.examples", "input"}
 # A hash in run.json, the setting that stands for it, and the group that names the file.
 INPUTS = {
     "corpus_hash": ("corpus", "data"),
@@ -54,7 +55,7 @@ def _leaves(prefix: str, keys: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
 def _flat(stored: Settings, release: str | None) -> tuple[Settings, Settings]:
     """Settings and defaults by dotted key. A key that is newer than the run has its default."""
     task: Any = parts.locate("task", parts.option_file("task", stored["task"])["_target_"])
-    names, defaults = stored["names"], _defaults("", Config)
+    names, defaults = stored["names"], _defaults("", Config) | _defaults("harq.", Harq)
     found = {key: value for key, value in stored.items() if not isinstance(value, dict)}
     for top, keys in stored.items():
         if not isinstance(keys, dict) or top == "names":
@@ -138,7 +139,7 @@ def _describe(folder: RunFolder, varied: set[str]) -> Run:
         link = upgrade_settings(facts["link"])
         trained, of_training = _flat(link, None)
         settings, defaults = settings | _training(settings, trained), of_training | defaults
-        link_seed, corpus = link["seed"], facts.get("link_corpus_hash")
+        link_seed, corpus = link["seed"] if link["train"] else None, facts.get("link_corpus_hash")
         if corpus not in (None, hashes.get("corpus_hash")):
             files["trained.corpus"] = File(corpus, _file_name(link, "data"))
     elif stored["run"]:

@@ -40,6 +40,8 @@ import pytest
         ("task=text estimator=exact", ["estimator=exact", "classifier"]),
         ("task=text model=huffman_rs estimator=mine", ["huffman_rs", "no use for estimator=mine"]),
         ("task=text model=huffman_rs train.steps=5", ["huffman_rs", "no use for train.steps"]),
+        ("task=text model=deepsc prior=pretrained", ["deepsc has no use for prior=pretrained"]),
+        ("-m task=text model=huffman_rs harq.rounds=1,4", ["no use for harq.rounds=4"]),
         ("estimator=exact model=atoms", ["estimator=exact has no use for model=atoms"]),
         ("-m task=text model=deepsc,huffman_rs model.wdth=8", ["model.wdth", "model.width"]),
         ("-m channel=function,awgn channel.targt=numpy.tanh", ["channel.targt"]),

@@ -40,6 +40,13 @@ def test_a_mixed_sweep_and_its_evaluation(semcomm, text_file):
     )
     assert set(zip(again["channel"], again["seed"], strict=True)) == {("awgn", 4)}
     assert sorted(again["value"]) == pytest.approx(sorted(own["value"]))
+    assert semcomm("task=report run=[links,scored] out=both")[0] == 0
+    pooled = read_results(Path("both/results.csv")).query("metric == 'wer'")
+    assert list(pooled["system"]) == [
+        "BiLSTM JSCC, width 4",
+        "BiLSTM JSCC, width 8",
+        "Huffman + RS",
+    ]
 
 
 def test_a_folder_of_links_combines_with_cases_and_an_unfinished_one_is_named(semcomm):

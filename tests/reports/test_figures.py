@@ -1,0 +1,61 @@
+"""What the figures hold, read from their axes."""
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from PIL import Image
+from scipy import stats
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """Each figure by its name. Nothing is rendered."""
+    figures = {}
+
+    def keep(figure, path, **keys):
+        figures[path.name.split(".")[-2]] = figure
+        path.touch()
+
+    monkeypatch.setattr(Figure, "savefig", keep)
+    return figures
+
+
+def line(axes, label):
+    (found,) = (line for line in axes.lines if line.get_label() == label)
+    return found
+
+
+def test_a_band_is_the_interval_of_the_mean_and_says_so(semcomm, stored, drawn):
+    means = [0.5, 0.52, 0.57]
+    for seed, mean in enumerate(means):
+        stored(f"runs/{seed}", {1: [mean, mean], 4.5: [0.7, 0.7], 17: [0.9, 0.9]}, seed=seed)
+    assert semcomm("task=report run=runs out=all")[0] == 0
+    (axes,), (legend,) = drawn["bleu"].axes, drawn["bleu"].legends
+    edge = [y for x, y in axes.collections[0].get_paths()[0].vertices if x == 1]
+    expected = stats.ttest_1samp(means, 0).confidence_interval()
+    assert (min(edge), max(edge)) == pytest.approx(tuple(expected))
+    assert "95 % intervals of the mean, over 3 seeds" in legend.get_title().get_text()
+    assert list(axes.get_xticks()) == [1, 4.5, 17]
+
+
+def test_layers_and_rates_get_their_figures_with_the_links_own_style(semcomm, stored, drawn):
+    stored("runs/a", {6: [0.8, 0.9, 1.0]}, model="lm_ldpc")
+    stored("runs/b", {6: [0.7, 0.9, 0.8]}, model="lm_ldpc", phy="pilots")
+    stored("runs/c", {6: [0.3, 0.4, 0.5]}, model="lm_ldpc", symbols_per_word=4, rate=4)
+    assert semcomm("task=report run=runs out=all")[0] == 0
+    quality = line(drawn["bleu"].axes[0], "LM + LDPC, 8 symbols a word")
+    cost = line(drawn["layers"].axes[0], "LM + LDPC, 8 symbols a word")
+    rates = line(drawn["bandwidth"].axes[0], "LM + LDPC")
+    assert cost.get_xydata() == pytest.approx(np.array([[6, -0.1]]))
+    assert rates.get_xydata() == pytest.approx(np.array([[4, 0.4], [8, 0.9]]))
+    assert quality.get_color() == cost.get_color() == rates.get_color()
+
+
+def test_a_figure_has_the_width_asked_for_and_holds_a_long_label(semcomm, stored):
+    stored("run", {3: [0.4, 0.6]})
+    label = "report.labels.run=_" + "a very long name " * 8
+    assert semcomm("task=report run=run report.width=3", label)[0] == 0
+    image = Image.open("run/bleu.png")
+    assert image.width / image.info["dpi"][0] == pytest.approx(3, abs=0.01)
+    pixels = np.asarray(image.convert("L"))
+    assert pixels[:, [0, -1]].min() == 255  # nothing is cut off at the sides
