@@ -27,8 +27,9 @@ def _matches(text: str) -> list[Path]:
 
 
 def _has_lost_record(folder: Path) -> bool:
-    """Any project may have a config.yaml, but not beside results.csv."""
-    return (folder / "config.yaml").is_file() and (folder / "results.csv").is_file()
+    """Any project may have a config.yaml, and any folder may hold runs, but not beside results."""
+    has_sign = (folder / "config.yaml").is_file() or any(folder.glob("*=*/run.json"))
+    return has_sign and (folder / "results.csv").is_file()
 
 
 def _sources(top: Path) -> Iterator[Path]:
