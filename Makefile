@@ -75,7 +75,7 @@ pages: $(READY)
 ## inputs         3    learned inputs over the optimal ones
 ## channels       46   black boxes, pilots, fading, MIMO, memory and feedback
 ## memory         14   intersymbol interference, coloured noise, bursts and phase noise
-$(CAPACITY) bleu-snr domain: $(READY)
+$(CAPACITY) domain: $(READY)
 	$(sweep)
 	$(publish)
 estimators: estimators-init
@@ -113,10 +113,12 @@ mi-benchmark: $(READY)
 $(TEXT): $(READY)
 	$(sweep) $(europarl)
 	$(publish)
-bleu-snr domain: links
-bleu-snr: .venv/similarity
-
+domain: links
 mi-trace: mi-ablation
+
+bleu-snr: links .venv/similarity
+	$(sweep) report.curves=docs/results/deepsc-reruns.csv
+	$(publish)
 
 .venv/similarity: $(READY)
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[similarity]'

@@ -11,7 +11,6 @@ eval:
 report:
   metric: [sentence_bleu1, sentence_bleu4, similarity]
   baseline: per_word
-  curves: docs/results/deepsc-reruns.csv
   width: 7.16
 publish:
   results.csv: bleu-snr.csv
