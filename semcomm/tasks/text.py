@@ -23,6 +23,7 @@ from semcomm.text.language import Prior
 from semcomm.text.link import Link
 from semcomm.text.opened import TABLES, WEIGHTS, make_link, unused_parts
 from semcomm.text.phy import medium_of
+from semcomm.text.tables import from_arrays
 from semcomm.text.training import Trainer, TrainingSettings
 
 
@@ -59,7 +60,9 @@ class TextTask(ScoringTask):
             if not (folder / TABLES).exists():
                 save_arrays(folder / TABLES, terms.tabulate(link, corpus, seed))
             bar.update()
-            terms.build(link, load_arrays(folder / TABLES), self.device, seed)
+            tables = load_arrays(folder / TABLES)
+            terms.build(link, tables, self.device, seed)
+            folder.note(**from_arrays(tables).get("provenance", {}))
             bar.update()
             folder.note(calibration=terms.calibrate(link, corpus, self.phy))
         trained = self._train(folder) if link.learns else []
