@@ -62,7 +62,8 @@ def _posterior(book: Codebook, first: Reception, fade: Tensor) -> tuple[Tensor, 
     others = _sum_by(fade, own) / book.symbols_per_token - own
     weights = (others - offsets.abs().square()).softmax(0)
     mean = (weights * tried).sum(0)
-    return mean, (weights * torch.view_as_real(tried - mean).square().sum(3)).sum(0)
+    variance = (weights * torch.view_as_real(tried - mean).square().sum(3)).sum(0)
+    return mean, variance.clamp(min=first.fade_error * STEP**2 / 6)  # the grid resolves no less
 
 
 def refined(book: Codebook, reception: Reception) -> Reception:
