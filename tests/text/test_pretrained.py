@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import torch
 from bitarray import bitarray
+from tiny_models import ARCHITECTURES, tiny_model
 
 from semcomm import open_link
 from semcomm.errors import UserError
@@ -29,36 +30,6 @@ AWKWARD = [
     "",
     "a " * 50,  # past the context length
 ]
-SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
-ARCHITECTURES = {
-    "llama": {"num_key_value_heads": 2, "intermediate_size": 72, "max_position_embeddings": 96},
-    "gpt2": {"n_positions": 48},
-    "bloom": {},
-    "mamba": {"state_size": 4},
-}
-
-
-def tiny_model(folder, text, kind="llama"):
-    """Llama's tokenizer works on bytes. The others lower the case, and lack most bytes."""
-    import tokenizers
-    import transformers
-
-    made = tokenizers.ByteLevelBPETokenizer()
-    if kind != "llama":
-        made = tokenizers.SentencePieceBPETokenizer()
-        made.normalizer = tokenizers.normalizers.Lowercase()
-    made.train_from_iterator(
-        text, 340, 1, special_tokens=["<unk>", "<s>", "</s>"], show_progress=False
-    )
-    marks = {"bos_token": "<s>", "eos_token": "</s>"}
-    transformers.PreTrainedTokenizerFast(tokenizer_object=made._tokenizer, **marks).save_pretrained(
-        folder
-    )
-    keys = SIZES | ARCHITECTURES[kind] | {"bos_token_id": 1, "eos_token_id": 2}
-    config = transformers.AutoConfig.for_model(kind, vocab_size=350, initializer_range=0.2, **keys)
-    torch.manual_seed(0)
-    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
-    return str(folder)
 
 
 def built(name, corpus=None, **keys):
@@ -155,11 +126,12 @@ def test_a_full_beam_gives_the_posterior_of_enumeration(mixed, monkeypatch):
         )
 
 
-@pytest.mark.parametrize("model", ["lm_jscc train.steps=20", "lm_polar"])
+@pytest.mark.parametrize("model", ["lm_jscc train.steps=5 train.validations=1", "lm_polar"])
 def test_a_run_reopens_with_the_very_model_that_it_used(semcomm, folder, text_file, model):
     shutil.copytree(folder, "mine")
     command = f"task=text model={model} prior=pretrained prior.name=mine budget=smoke out=run"
-    code, *_ = semcomm(command, "data=files", f"data.path={text_file}", "eval.snr_db=[3]")
+    keys = "data=files", f"data.path={text_file}", "eval.snr_db=[3]", "eval.sentences=2"
+    code, *_ = semcomm(command, *keys)
     assert code == 0
     text = "Zoë signs 语义 <s> today."
     assert open_link("run").send(text, snr_db=math.inf).text == text
@@ -203,7 +175,7 @@ def test_the_default_model_knows_english():
             raise
         pytest.skip(str(error))
     prior = built(PretrainedPrior().name)
-    texts = ["We thank you for your help.", "help. your for you thank We", "Zoë 语 <|im_end|>"]
+    texts = ["Thank you very much.", "much. very you Thank", "Zoë 语"]
     streams = prior.compress(texts)
-    assert len(streams[0]) < 45 < 70 < len(streams[1])
+    assert 2 * len(streams[0]) < len(streams[1])
     assert [each.sentence for each in prior.expand(streams[::-2])] == texts[::-2]

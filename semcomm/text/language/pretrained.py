@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +13,7 @@ import torch
 from bitarray import bitarray, frozenbitarray
 from torch import Tensor
 
+from semcomm.files import fingerprint_bytes
 from semcomm.parts import Range
 from semcomm.text.corpus import Corpus
 from semcomm.text.language import arithmetic, hub
@@ -22,7 +25,7 @@ from semcomm.text.language.ngram import NgramModel, token_stream
 from semcomm.text.language.prior import Expansion, Prior, count_tables
 from semcomm.text.language.subwords import BOUNDARY
 from semcomm.text.language.tokens import ModelTokens
-from semcomm.text.tables import Tables
+from semcomm.text.tables import Tables, to_arrays
 
 # Model-written, for when the corpus offers none. Short ones would make every end seem near.
 PROMPT = [
@@ -33,6 +36,12 @@ PROMPT = [
 PROMPT_TOKENS = range(14, 25)  # of a corpus's sentence that may stand in the prompt
 GATE_TOKENS = 2000
 MAX_REMEMBERED = 2**15  # sentences at the transmitter, and streams at the receiver
+
+
+@lru_cache(4)
+def _sent_under(tables: bytes, device: torch.device) -> dict[str, tuple[bitarray, float]]:
+    """Each sentence's bits and nats. A sweep's jobs code the same text under the same tables."""
+    return {}
 
 
 class PretrainedPrior(Prior):
@@ -99,12 +108,21 @@ class PretrainedPrior(Prior):
         self.weight_bytes = self.forecaster.network.weight_bytes
         if ngrams and "bigrams.unigram" in tables:
             self.lattice = Lattice(ngrams, NgramModel(tables, "bigrams"), device)
-        self.forget()
-
-    def forget(self) -> None:
-        """Each end remembers its own work, and neither reads the other's."""
-        self._sent: dict[str, tuple[bitarray, float]] = {}
+        # Each end remembers its own work, and neither reads the other's.
+        law = to_arrays(
+            {k: v for k, v in tables.items() if not k.startswith(("bigrams", "context"))}
+        )
+        parts = b"".join(fingerprint_bytes(law[key].tobytes()).encode() for key in sorted(law))
+        self._sent = _sent_under(parts, device)
         self._read_before: dict[frozenbitarray, tuple[Expansion, float]] = {}
+
+    @contextmanager
+    def afresh(self) -> Iterator[None]:
+        kept, self._sent, self._read_before = (self._sent, self._read_before), {}, {}
+        try:
+            yield
+        finally:
+            self._sent, self._read_before = kept
 
     def _score(
         self, sentences: list[list[int]], of: Callable[[Forecast, int], tuple]

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import NamedTuple
 
@@ -80,8 +81,9 @@ class Prior(Part, ABC):
             for text, tokens, read in spelled
         ]
 
-    def forget(self) -> None:
-        """Drop any remembered results, so that the next calls do all their work."""
+    def afresh(self) -> AbstractContextManager:
+        """Within it, calls do all their work, and leave nothing remembered."""
+        return nullcontext()
 
     def _intervals(self, tokens: list[int]) -> Iterator[arithmetic.Interval]:
         context = self.model.start
