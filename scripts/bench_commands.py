@@ -1,6 +1,7 @@
 """Whole commands and library calls, each in a process of its own, on small and large inputs."""
 
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -70,16 +71,36 @@ CASES = [
         )
         for lines in (10, 10_000)
     ),
+    ("Sending 10 lines with no run, the first time", "task=send input=10.txt", ""),
+    *(
+        (
+            f"Sending {lines:,} lines with no run",
+            f"task=send input={lines}.txt",
+            f"send(open('{lines}.txt').read())",
+        )
+        for lines in (10, 2000)
+    ),
+    (
+        "A sweep of 12 small text runs",
+        f"-m {TEXT} data.path=2000.txt model=per_word,huffman_rs,lm_polar seed=0,1 "
+        "phy=ideal,pilots out=sweep",
+        "",
+    ),
+    ("A report of that sweep and a run", "task=report run=[sweep,link] out=report", ""),
 ]
 
 
 class Timing(NamedTuple):
     what: str
-    way: str  # command, library, or paper: beside the arithmetic of a paper's code
+    way: str  # command, library; paper: beside the arithmetic of its code; layer: beside the ideal
     value: float
     unit: str
     gigabytes: float | None = None
     baseline: float | None = None
+
+
+def peak_gigabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / KILOBYTES
 
 
 def _process(*arguments: str, folder: Path | None = None) -> tuple[float, float]:

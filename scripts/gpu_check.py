@@ -41,6 +41,10 @@ TIMED_STEPS = 300
 SEARCH = "train.steps=300 train.settle_steps=200 eval.samples=131072"
 TEXT = "task=text budget=smoke eval.snr_db=[9] eval.sentences=1000"
 LEARNED = f"{TEXT} train.steps=200"
+TRAINED = ("deepsc_paper", "deepsc", "bilstm_jscc", "lm_jscc")
+SEPARATE = ["huffman_rs", "huffman_rs_best", "huffman_ldpc", "huffman_ldpc model.code=turbo"]
+SEPARATE += ["lm_ldpc", "lm_ldpc harq.rounds=4", "lm_polar", "lm_polar harq.rounds=4"]
+LAYERS = ("phy=pilots", "phy=ofdm", "phy.qam=16")
 CRITICS = ("mine", "smile", "infonce", "nwj", "tuba", "js", "classifier")
 
 
@@ -52,9 +56,9 @@ class Case(NamedTuple):
 
 
 def first_cases(pairs: Path) -> Iterator[Case]:
-    for name in ("deepsc", "bilstm_jscc", "lm_jscc"):
+    for name in (*TRAINED, "per_word", *(f"lm_jscc {layer}" for layer in LAYERS)):
         yield Case(f"model={name}", LEARNED, "sentence_bleu1", 0.06)
-    for name in ("huffman_rs", "huffman_ldpc", "huffman_ldpc model.code=turbo", "lm_ldpc"):
+    for name in (*SEPARATE, *(f"lm_ldpc {layer}" for layer in LAYERS)):
         yield Case(f"model={name}", TEXT, "sentence_bleu1", 0.005)
     for name in ("mine", "infonce", "none channel.coherence=symbol"):
         yield Case(f"model=deepsc estimator={name}", LEARNED, "sentence_bleu1", 0.06)
@@ -88,7 +92,7 @@ def folder(root: Path, case: Case, device: str) -> Path:
 
 def moved_cases(root: Path, letter: Path) -> Iterator[Case]:
     """Links trained on one device, and opened on both."""
-    for name, device in itertools.product(("deepsc", "bilstm_jscc", "lm_jscc"), DEVICES):
+    for name, device in itertools.product(TRAINED, DEVICES):
         source = f"run={folder(root, Case(f'model={name}'), device)}"
         scoring = f"task=evaluate eval.snr_db=[6] eval.sentences=300 {source}"
         yield Case(f"evaluate {name} from {device}", scoring, "sentence_bleu1", 0.005)

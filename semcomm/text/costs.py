@@ -1,5 +1,8 @@
 """What a link costs besides bandwidth: memory, arithmetic and peak power."""
 
+import re
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
@@ -15,33 +18,51 @@ from semcomm.text.phy import PhysicalLayer
 from semcomm.text.terms import evaluating, loose_networks
 
 COUNTED_SENTENCES = 16
-PRODUCTS = {"mm", "addmm", "bmm", "baddbmm", "mv", "addmv", "dot", "_int_mm", "_sparse_addmm"}
-REDUCTIONS = {"sum", "mean", "prod", "amax", "amin", "max", "min", "argmax", "argmin", "topk"}
-REDUCTIONS |= {"sort", "cumsum", "logsumexp", "_softmax", "_log_softmax", "native_layer_norm"}
-REDUCTIONS |= {"linalg_vector_norm", "index_add", "scatter_add", "scatter_reduce"}
-# With the place among their arguments where the weights end.
-FUSED_LAYERS = {"mkldnn_rnn_layer": 3, "_cudnn_rnn": None}
-FUSED_LAYERS |= {"_transformer_encoder_layer_fwd": 13, "_native_multi_head_attention": 7}
+Rule = Callable[[Any, Tensor], int]  # operations, from an operator's arguments and first output
 
 
-def _operations(operator: Any, inputs: list[Tensor], output: Tensor) -> int:
-    """A multiply-add is two operations; any other arithmetic is one for each element."""
+def _product(left: int) -> Rule:
+    def rule(given: Any, output: Tensor) -> int:
+        if given[left].layout != torch.strided:
+            return 2 * given[left]._nnz() * output.shape[-1]
+        return 2 * output.numel() * given[left].shape[-1]
+
+    return rule
+
+
+def _fused_layer(weights: slice) -> Rule:
+    """Each position meets each matrix of weights."""
+
+    def rule(given: Any, output: Tensor) -> int:
+        matrices = [w for w in tree_leaves(given[weights]) if getattr(w, "ndim", 0) == 2]
+        return 2 * given[0][..., 0].numel() * sum(map(torch.numel, matrices))
+
+    return rule
+
+
+# A multiply-add is two operations; any other arithmetic is one for each element.
+RULES: dict[str, Rule] = {
+    r"b?mm|mv|dot|_int_mm|linear_with_input_q_dq.*": _product(0),
+    r"addmm|baddbmm|addmv|_sparse_addmm": _product(1),
+    r"convolution": lambda given, output: 2 * output.numel() * given[1][0].numel(),
+    r"_scaled_dot_product.*": lambda given, _: 4 * given[0].numel() * given[1].shape[-2],
+    r"mkldnn_rnn_layer|_cudnn_rnn": _fused_layer(slice(1, 3)),
+    r"_transformer_encoder_layer_fwd|_native_multi_head_attention": _fused_layer(slice(3, 17)),
+    r"sum|mean|prod|(a|arg)?(max|min)|topk|sort|cumsum|logsumexp|(_log)?_softmax|native_\w+_norm": (
+        lambda given, _: given[0].numel()
+    ),
+    r"index_add|scatter_add|scatter_reduce": lambda given, _: given[3].numel(),
+}
+
+
+@cache
+def _rule_for(operator: Any) -> Rule | None:
     name = operator.overloadpacket.__name__.removesuffix("_")
-    if name in PRODUCTS:
-        left, right = inputs[-2:]
-        if left.layout != torch.strided:
-            return 2 * left._nnz() * right.shape[-1]
-        return 2 * output.numel() * left.shape[-1]
-    if name == "convolution":
-        return 2 * output.numel() * inputs[1][0].numel()
-    if name.startswith("_scaled_dot_product"):
-        return 4 * inputs[0].numel() * inputs[1].shape[-2]
-    if name in FUSED_LAYERS:  # each position meets each matrix of weights
-        positions, matrices = inputs[0][..., 0].numel(), inputs[1 : FUSED_LAYERS[name]]
-        return 2 * positions * sum(matrix.numel() for matrix in matrices if matrix.ndim == 2)
-    if name in REDUCTIONS:
-        return max(map(torch.numel, inputs))
-    return output.numel() if torch.Tag.pointwise in operator.tags and name != "clone" else 0
+    for pattern, rule in RULES.items():
+        if re.fullmatch(pattern, name):
+            return rule
+    is_arithmetic = torch.Tag.pointwise in operator.tags and name != "clone"
+    return (lambda _, output: output.numel()) if is_arithmetic else None
 
 
 class OperationCount(TorchDispatchMode):
@@ -55,11 +76,9 @@ class OperationCount(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
-        inputs, outputs = (
-            [leaf for leaf in tree_leaves(side) if isinstance(leaf, Tensor)]
-            for side in (args, result)
-        )
-        self.total += _operations(func, inputs, outputs[0]) if inputs and outputs else 0
+        if rule := _rule_for(func):
+            output = result[0] if isinstance(result, tuple) else result
+            self.total += rule(args, output) if isinstance(output, Tensor) else 0
         return result
 
 
@@ -69,6 +88,9 @@ def operations_per_word(
     """Tensor arithmetic of the transmitter and the receiver, on sentences of typical length."""
     by_length = sorted(sentences, key=lambda sentence: len(sentence.split()))
     few = by_length[max(0, len(sentences) - COUNTED_SENTENCES) // 2 :][:COUNTED_SENTENCES]
+    # A prior remembers what it has coded, which would hide work here and in the scoring after.
+    forget = getattr(getattr(link, "prior", None), "forget", lambda: None)
+    forget()
     with evaluating(link, seed):
         with OperationCount() as sending:
             symbols, lengths, _ = link.transmit(few)
@@ -78,6 +100,7 @@ def operations_per_word(
         untraced = getattr(link, "untraced_operations", 0)  # of decoders that run in NumPy
         with OperationCount() as receiving:
             link.receive(reception, lengths)
+    forget()
     untraced = getattr(link, "untraced_operations", 0) - untraced
     return (sending.total + receiving.total + untraced) / link.words_in(few)
 

@@ -1,3 +1,5 @@
+import contextlib
+import itertools
 import math
 
 import pytest
@@ -5,6 +7,7 @@ import torch
 from torch import nn
 
 from semcomm.channels import Awgn
+from semcomm.errors import UserError
 from semcomm.text import terms
 from semcomm.text.classical.huffman_rs import BestHuffmanRs, HuffmanRs
 from semcomm.text.costs import OperationCount
@@ -62,6 +65,9 @@ def test_no_other_reed_solomon_code_of_the_same_rate_is_better(ready, corpus):
         assert points[9]["symbols_per_word"] == pytest.approx(10, rel=0.02)
         return sum(1 - point["sentence_error"] for point in points.values())
 
+    others = []
+    for qam, k in itertools.product((16, 64), range(5, 40, 5)):
+        with contextlib.suppress(UserError):  # few of them can meet the rate
+            others.append(delivered(HuffmanRs(k=k, qam=qam, symbols_per_word=10)))
     best = delivered(BestHuffmanRs(10))
-    for qam, k in [(16, 10), (64, 30)]:
-        assert best > delivered(HuffmanRs(k=k, qam=qam, symbols_per_word=10))
+    assert min(others) + 0.5 < best > max(others) - 0.1
