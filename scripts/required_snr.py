@@ -46,7 +46,7 @@ def main() -> None:
         rows.append((run.record["swept"]["case"], required_snr_db(points), required_snr_db(square)))
     table = pd.DataFrame(rows, columns=["case", "value", "gray_qam"])
     table.to_csv(sweep / "required-snr.csv", index=False, float_format="%.4f")
-    draw_inputs(Report(describe(runs), ReportSettings()), sweep / "records")
+    draw_inputs(Report(describe(runs), ReportSettings(width=7.16)), sweep / "records")
     print(table.to_markdown(index=False))
 
 

@@ -64,3 +64,11 @@ def repeat_note(report: Report) -> str:
     idle = sorted(set(report.results["source"]) - set(report.counted["source"]))
     paths = "; ".join(str(report.runs[number].folder.path) for number in idle)
     return f"Not counted, as another run has the same system and seed: {paths}" if idle else ""
+
+
+def outside_note(report: Report) -> str:
+    """A misspelt channel or metric would otherwise go unnoticed."""
+    there = set(zip(report.summary["channel"].str.lower(), report.summary["metric"], strict=True))
+    given = dict.fromkeys(zip(report.outside["channel"], report.outside["metric"], strict=True))
+    left = [f"{metric} on {channel}" for channel, metric in given if (channel, metric) not in there]
+    return f"Outside curves that no run stands beside: {'; '.join(left)}" if left else ""

@@ -19,7 +19,7 @@ from semcomm.reports.drawing import (
 from semcomm.reports.grids import TRUE_RATE_FOR, true_capacity
 from semcomm.reports.names import key_name, metric_name, snr_name
 from semcomm.reports.report import Report
-from semcomm.reports.styles import for_another_metric, styles_of
+from semcomm.reports.styles import Style, for_another_metric, styles_of
 from semcomm.reports.summary import label_columns
 from semcomm.reports.systems import name_conditions, name_systems
 
@@ -34,9 +34,9 @@ def _draw_errors(axes: Axes, report: Report, rows: pd.DataFrame, truth: pd.Serie
     for name, line in rows.groupby("system", sort=False):
         x = line["snr_db"] + spacing * (names.index(name) - (len(names) - 1) / 2)
         error = line["value"] - line["snr_db"].map(truth)
-        style = report.styles[name] | {"linestyle": "none", "elinewidth": 0.8}
+        style: Style = report.styles[name] | {"linestyle": "none", "elinewidth": 0.8}
         axes.errorbar(x, error, line["interval"].fillna(0), **style)
-    axes.set_ylabel(f"less capacity ({rows['unit'].iloc[0]})")
+    axes.set_ylabel(f"{rows['metric'].iloc[0]} − capacity ({rows['unit'].iloc[0]})")
     if max(map(abs, axes.get_ylim())) > 0.1:
         axes.set_yscale("symlog", linthresh=0.01)
         axes.set_ylim(bottom=1.5 * axes.get_ylim()[0])

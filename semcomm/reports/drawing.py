@@ -60,7 +60,7 @@ def _inches(axes: Axes) -> float:
 
 
 def set_title(axes: Axes, text: str) -> None:
-    axes.set_title(textwrap.fill(text, int((_inches(axes) - 0.4) / (1.2 * CHARACTER))))
+    axes.set_title(textwrap.fill(text, int((_inches(axes) - 0.5) / (1.2 * CHARACTER))))
 
 
 def ticks_on(axes: Axes, values: Iterable[float]) -> None:

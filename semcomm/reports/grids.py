@@ -16,7 +16,7 @@ TRUE_RATE_FOR = ("estimate", "achieved")  # metrics that have the capacity benea
 HEADING_WIDTH = 30
 PAIRINGS = {
     "seed": "paired by seed (Student's t)",
-    "sentence": "paired by sentence, which leaves out how one training differs from the next",
+    "sentence": "paired by sentence. With one seed, that leaves out how trainings differ",
     "unpaired": "not paired: the runs share no two seeds, and have no such score for each sentence",
 }
 
@@ -103,6 +103,7 @@ def gains(report: Report, differences: pd.DataFrame, metric: str) -> list[Grid]:
     )
     notes = [f"±: 95 % intervals, {PAIRINGS[kinds[0]]}."]
     notes += [f"Those marked {kind} are {PAIRINGS[kind]}." for kind in kinds[1:]]
+    notes *= bool((rows["interval"] > 0).any())
     title = f"difference in {metric_name(metric, rows['unit'].iloc[0])}"
     return [grid._replace(notes=notes) for grid in _grids(rows, report, title, "+")]
 

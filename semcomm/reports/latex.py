@@ -50,7 +50,7 @@ ACCENTS = dict(
 def _character(sign: str) -> str:
     if sign in SIGNS or sign.isascii():
         return SIGNS.get(sign, sign) if sign.isprintable() else " "
-    letter, *marks = unicodedata.normalize("NFD", sign)
+    letter, *marks = list(unicodedata.normalize("NFD", sign))
     is_latin = letter.isascii() and letter.isalpha()
     if is_latin and len(marks) == 1 and marks[0] in ACCENTS:
         return f"\\{ACCENTS[marks[0]]}{{{letter}}}"

@@ -7,7 +7,7 @@ import pandas as pd
 
 from semcomm.reports.differences import Comparer, Difference
 from semcomm.reports.drawing import MAX_PANELS, draw_line, panels, reference, set_title, ticks_on
-from semcomm.reports.names import metric_name, phrase, snr_name
+from semcomm.reports.names import capitalised, metric_name, phrase, snr_name
 from semcomm.reports.report import Report
 from semcomm.reports.styles import styles_of
 from semcomm.reports.systems import name_systems, telling
@@ -49,12 +49,14 @@ def draw_layers(report: Report, stem: Path) -> None:
         by_layer = dict(list(group.groupby(group["source"].map(layers.__getitem__), sort=False)))
         if (ideal := by_layer.pop("", None)) is not None:
             for layer, own in by_layer.items():
-                found.append((f"{layer}; {condition}", *place, *comparer.between(own, ideal)))
+                title = layer + f"; {condition}" * (len(set(report.conditions)) > 1)
+                found.append((capitalised(title), *place, *comparer.between(own, ideal)))
     costs = pd.DataFrame(found, columns=["title", "link", "snr_db", *Difference._fields])
     if not 0 < costs["title"].nunique() <= MAX_PANELS:
         return
     kinds = (k if k == "unpaired" else f"paired by {k}" for k in costs["pairing"].unique())
     note = f"Bands: 95 % intervals of the mean difference, {' or '.join(kinds)}."
+    note = f"{report.conditions[0]}. {note}" if len(set(report.conditions)) == 1 else note
     styles, width = styles_of(dict(links)), report.settings.width
     with panels(stem, costs["title"].nunique(), width, note, narrowest=1.7) as grid:
         for axes, (title, lines) in zip(grid, costs.groupby("title", sort=False), strict=True):

@@ -42,5 +42,7 @@ class ReportSettings:
         keys = {key: value for key, value in given.items() if not key.startswith("labels.")}
         for key in keys.keys() - parameters(cls).keys():
             require(False, unknown_key(f"report.{key}", parameters(cls)))
-        texts = {key: str(keys[key]) for key in keys.keys() & {"baseline", "curves"}}
+        texts: dict[str, Any] = {
+            key: str(keys[key]) for key in keys.keys() & {"baseline", "curves"}
+        }
         return cls(**keys | texts, labels=labels)

@@ -73,7 +73,7 @@ def _unique(names: list[str], settings: list[Flat]) -> list[str]:
 
 def name_conditions(runs: list[Run], without: str = "") -> list[str]:
     settings = [{k: v for k, v in run.condition.items() if k != without} for run in runs]
-    heads = [{k: s[k] for k in ("channel", "data") if k in s} for s in settings]
+    heads: list[Flat] = [{k: s[k] for k in ("channel", "data") if k in s} for s in settings]
     details = telling(settings, [tuple(head.values()) for head in heads], _swept(runs))
     if len({s.get("corpus") for s in settings}) > 1:
         heads = [head | {"corpus": s["corpus"]} for head, s in zip(heads, settings, strict=True)]

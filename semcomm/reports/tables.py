@@ -9,7 +9,8 @@ from tabulate import tabulate
 from semcomm.reports.summary import label_columns, varying
 
 TERMINAL_WIDTH = 120
-DIGITS = {"1/s": 0, "bytes": 0, "operations": 0, "count": 1, "s": 1, "dB": 2, "symbols": 2}
+DIGITS = {"1/s": 0, "bytes": 0, "count": 1, "s": 1, "dB": 2, "symbols": 2}
+WHOLE = ("operations_per_word",)
 FORMATS = {"terminal": "simple", "markdown": "pipe"}
 # Metrics that the files show and a terminal doesn't.
 DETAILS = (
@@ -28,7 +29,7 @@ def label(value: object) -> str:
 def _cell(row: pd.Series, with_kind: bool) -> str:
     parts = []
     if pd.notna(row["value"]):
-        digits = DIGITS.get(row["unit"], 4)
+        digits = 0 if row["metric"] in WHOLE else DIGITS.get(row["unit"], 4)
         parts.append(f"{row['value']:.{digits}f}")
         if row["error"] > 0:
             parts.append(f"± {row['error']:.{digits}f}")
@@ -90,7 +91,8 @@ def render(summary: pd.DataFrame, style: str) -> str:
     blocks: list[dict[str, list[str]]] = [{}]
     for heading, cells in metrics.items():
         too_wide = _width(labels | blocks[-1] | {heading: cells}) > TERMINAL_WIDTH
-        if style == "terminal" and blocks[-1] and too_wide:
+        is_apart = not any(any(map(all, zip(cells, c, strict=True))) for c in blocks[-1].values())
+        if style == "terminal" and blocks[-1] and (too_wide or is_apart):
             blocks.append({})
         blocks[-1][heading] = cells
 

@@ -33,7 +33,8 @@ def _draw_references(axes: Axes, report: Report, rows: pd.DataFrame, metric: str
     if len(floor):
         axes.axhline(floor.mean(), label="unrelated sentences", **reference(1, is_grey=True))
     limits = rows[rows["metric"] == f"limit_{metric}"]
-    for number, (name, found) in enumerate(limits.groupby(limit_label(report, limits, "limit"))):
+    labels = limit_label(report, limits, "Shannon limit")
+    for number, (name, found) in enumerate(limits.groupby(labels)):
         axes.plot(found.groupby("snr_db")["value"].max(), label=name, **reference(number))
 
 
@@ -70,8 +71,8 @@ def _draw_metrics(report: Report, stem: Path, metrics: list[str]) -> None:
 def _share_range(grid: list[Axes], rows: pd.DataFrame) -> None:
     """A wide band doesn't stretch the axis of a score past 0 and 1."""
     low, high = min(a.get_ylim()[0] for a in grid), max(a.get_ylim()[1] for a in grid)
-    if (rows["unit"] == "").all() and rows["value"].between(0, 1).all():
-        low, high = max(low, -0.02), min(high, 1.02)
+    if (rows["unit"] == "").all() and rows["value"].min() >= 0:
+        low, high = max(low, -0.02), min(high, 1.02 if rows["value"].max() <= 1 else high)
     for axes in grid:
         axes.set_ylim(low, high)
 

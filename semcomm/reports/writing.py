@@ -105,12 +105,13 @@ def write_report(report: Report, target: Path, origins: str) -> str:
     summary, texts = _every_metric(report), {}
     is_brief = is_several and report.kind == "text"  # every metric of every link would fill pages
     compared = [grid for tables in scores for grid in tables] * is_brief + gains
+    notes = [captions.repeat_note(report), captions.outside_note(report)]
     for style in ("markdown", "terminal"):
         parts = [grids.as_text(grid, style) for grid in compared]
         shown = summary[summary["flag"] != ""] if is_brief and style == "terminal" else summary
         if len(shown):
             parts.insert(len(parts) * is_brief, render(shown, style))
-        parts += [f"{escape(note, style)}\n" for note in [captions.repeat_note(report)] if note]
+        parts += [f"{escape(note, style)}\n" for note in notes if note]
         texts[style] = "\n".join(parts) + origins
     write_text(target / "table.md", texts["markdown"])
     for stem, draw in FIGURES.get(report.kind, {}).items():

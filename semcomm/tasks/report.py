@@ -100,7 +100,7 @@ def _file_name(stored: Settings, group: str) -> str:
     keys = stored[group] if isinstance(stored[group], dict) else {"path": stored[group]}
     name, path = stored["names"].get(group), keys.get("path") or keys.get("x_path")
     is_named = "url" in keys or not path  # a published corpus, wherever its copy lies
-    return str(name or group) if is_named else Path(path).name
+    return str(name or group) if is_named else Path(str(path)).name
 
 
 def _training(own: Settings, link: Settings) -> Settings:
@@ -115,10 +115,10 @@ def _training(own: Settings, link: Settings) -> Settings:
 
 def _code(stored: Settings, record: Record) -> Flat:
     """For each group that runs on the user's files, a checksum of them."""
-    found = {}
+    found, listed = {}, record.get("user_files", {})
+    files = [(name.partition(": ")[0], file["checksum"]) for name, file in listed.items()]
     for group, keys in stored.items():
         targets = set(targets_in(keys)) if isinstance(keys, dict) else set()
-        files = [(n.partition(": ")[0], f["checksum"]) for n, f in record["user_files"].items()]
         if any(target in targets for target, _ in files):
             own = sorted({str(c) for target, c in files if target in {*targets, WORKING_FOLDER}})
             found[f"{group}.code"] = fingerprint_bytes("".join(own).encode())[:6]
@@ -126,7 +126,7 @@ def _code(stored: Settings, record: Record) -> Flat:
 
 
 def _describe(folder: RunFolder, varied: set[str]) -> Run:
-    record, stored = {"user_files": {}} | folder.record, folder.config
+    record, stored = folder.record, folder.config
     settings, defaults = _flat(stored, record.get("release"))
     settings |= _code(stored, record)
     hashes, link_seed = record["hashes"], None

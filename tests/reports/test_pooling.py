@@ -177,6 +177,8 @@ def test_outside_curves_join_the_table(semcomm, stored):
     command = "task=report run=run report.curves=theirs.csv"
     assert semcomm(command)[0] == 0
     assert r"Theirs & -- & 0.702 \\" in Path("run/table.tex").read_text()
+    Path("theirs.csv").write_text(Path("theirs.csv").read_text() + "Theirs;Raleigh;3;wer;0,5\n")
+    assert "no run stands beside: wer on raleigh" in semcomm(command)[1]
     Path("theirs.csv").write_text(header + "Theirs;Rayleigh;6;blue;0,702\n")
     assert "these runs have no blue" in semcomm(command)[0]
     Path("theirs.csv").write_text("system,snr_db,value\nTheirs,6,0.7\n")
