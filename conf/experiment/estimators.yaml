@@ -9,6 +9,8 @@ hydra:
     params:
       estimator: mine,smile,nwj,tuba,js,classifier,dine,infonce,chi2
       snr_db: 2,20,40
+report:
+  width: 7.16
 publish:
   results.csv: estimators.csv
   capacity.png: estimators.png

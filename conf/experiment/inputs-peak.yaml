@@ -11,6 +11,8 @@ cases:
   optical_peak-8: channel=optical_peak snr_db=8
   awgn_peak-10: channel=awgn_peak snr_db=10
   optical_peak-3: channel=optical_peak snr_db=3
+report:
+  width: 7.16
 publish:
   results.csv: inputs-peak.csv
   inputs.png: inputs-peak.png

@@ -10,6 +10,8 @@ hydra:
     params:
       snr_db: 2,20,40
       estimator: dine,mine,smile
+report:
+  width: 7.16
 publish:
   results.csv: inputs.csv
   inputs.png: inputs.png

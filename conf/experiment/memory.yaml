@@ -23,6 +23,8 @@ cases:
     channel=gilbert_elliott channel.to_bad=0.01 channel.to_good=0.05 channel.flips=[0.001,0.4]
   phase-4-qam-6: channel=phase_noise model.order=4 snr_db=6
   phase-16-qam-14: channel=phase_noise model.order=16 snr_db=14
+report:
+  width: 7.16
 publish:
   results.csv: memory.csv
   spectrum.png: memory.png

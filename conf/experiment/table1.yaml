@@ -9,6 +9,8 @@ hydra:
     params:
       estimator: mine,smile,dine,dine_lstm,classifier
       snr_db: 2,20,40
+report:
+  width: 7.16
 publish:
   results.csv: table1.csv
   capacity.png: table1.png

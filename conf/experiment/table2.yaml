@@ -12,6 +12,8 @@ cases:
   nit-dine: model=nit estimator=dine
   nit-classifier: model=nit estimator=classifier
   atoms-mine: model=atoms estimator=mine
+report:
+  width: 7.16
 publish:
   results.csv: table2.csv
   capacity.png: table2.png
