@@ -63,13 +63,12 @@ class SendTask(LinkTask):
             line.rstrip("\n") for line in io.StringIO(decode(content, name), newline=None)
         ]
 
-    def send(self, text: str, snr_db: float) -> tuple[Received, Link]:
+    def send(self, folder: RunFolder, text: str, snr_db: float) -> Received:
         raise NotImplementedError
 
     def run(self, folder: RunFolder) -> Iterator[Row]:
         snr_db = float(self.config.snr_db or 0)
-        received, link = self.send("".join(f"{line}\n" for line in self.lines), snr_db)
-        folder.note(kept_form=link.keeps_form)
+        received = self.send(folder, "".join(f"{line}\n" for line in self.lines), snr_db)
         write_text(folder / RECEIVED, received.text)
         if any(received.confidence):
             rows = (" ".join(f"{value:.3f}" for value in line) for line in received.confidence)
@@ -101,8 +100,9 @@ class SendStored(SendTask, StoredLinkTask):
         super().__init__(config, typed)
         self.open_link()
 
-    def send(self, text: str, snr_db: float) -> tuple[Received, Link]:
-        return self.opened.send(text, snr_db, seed=self.config.seed, phy=self.phy), self.opened.link
+    def send(self, folder: RunFolder, text: str, snr_db: float) -> Received:
+        folder.note(kept_form=self.opened.link.keeps_form)
+        return self.opened.send(text, snr_db, seed=self.config.seed, phy=self.phy)
 
 
 class SendUntrained(SendTask):
@@ -130,6 +130,7 @@ class SendUntrained(SendTask):
         self.link = make_link(self.settings)
         untrained.require_untrained(self.link, self.name("model"))
 
-    def send(self, text: str, snr_db: float) -> tuple[Received, Link]:
-        untrained.prepare(self.link, self.settings, self.phy, self.device)
-        return send_text(self.link, text, self.phy, snr_db, self.config.seed), self.link
+    def send(self, folder: RunFolder, text: str, snr_db: float) -> Received:
+        found = untrained.prepare(self.link, self.settings, self.phy, self.device)
+        folder.note(kept_form=self.link.keeps_form, **found)
+        return send_text(self.link, text, self.phy, snr_db, self.config.seed)

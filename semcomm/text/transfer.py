@@ -106,14 +106,18 @@ class Transfer:
             audit.crossings.append((crossing.measured_snr_db(), len(symbols)))
             audit.channel_uses += self.phy.channel_uses(self.lengths[pending])
             with evaluating(self.link, self.seed):
-                started = time.perf_counter()
+                started = self._clock()
                 attempts = self._attempts(heard, pending)
-                audit.seconds += time.perf_counter() - started
+                audit.seconds += self._clock() - started
             for i, attempt in zip(pending, attempts, strict=True):
                 records[i] = Record(self.sentences[i], attempt, number)
             if not (pending := [i for i in pending if not records[i].attempt.accepted]):
                 break
         audit.records += records.values()
+
+    def _clock(self) -> float:
+        """Work that a receiver remembers from another SNR is charged as if it were done again."""
+        return time.perf_counter() + getattr(self.link, "remembered_seconds", 0)
 
     def _attempts(self, heard: list[Reception], pending: list[int]) -> list[Attempt]:
         """The receiver's turn. It gets the rounds so far of these frames, and nothing else."""

@@ -39,7 +39,7 @@ from semcomm.text.opened import (
 )
 from semcomm.text.phy import PhysicalLayer
 from semcomm.text.sending import require_sendable, send_text
-from semcomm.text.tables import Tables, to_arrays
+from semcomm.text.tables import Tables, from_arrays, to_arrays
 
 MODEL = "lm_polar"
 # Where the link can retransmit, these deliver text whole on Rayleigh fading at the default SNR.
@@ -62,7 +62,7 @@ def _checksum(tables: Tables) -> np.ndarray:
 def _tables(link: Link, corpus: Corpus, settings: dict[str, Any]) -> Tables:
     """Counting n-grams takes many seconds, so the link's own are kept in the cache."""
     prior, model = getattr(link, "prior", None), settings["model"]
-    if not getattr(prior, "needs_corpus", True):
+    if isinstance(prior, Prior) and not prior.needs_corpus:
         return to_arrays(prior.tabulate(None))
     if prior is None or settings["prior"] or "prior" in model or not is_ours(model):
         return terms.tabulate(link, corpus)
@@ -80,14 +80,21 @@ def _tables(link: Link, corpus: Corpus, settings: dict[str, Any]) -> Tables:
     return tables
 
 
-def prepare(link: Link, settings: dict[str, Any], phy: PhysicalLayer, device: torch.device) -> None:
-    """Build and calibrate the link that `make_link` made of these settings, for text as written."""
+def prepare(
+    link: Link, settings: dict[str, Any], phy: PhysicalLayer, device: torch.device
+) -> dict[str, Any]:
+    """Build and calibrate the link that `make_link` made of these settings, for text as written.
+
+    Returns what a run should record of it.
+    """
     corpus = load_corpus(Sotu())
     corpus = replace(corpus, train=corpus.as_written(corpus.train))
-    terms.build(link, _tables(link, corpus, settings), device)
+    tables = _tables(link, corpus, settings)
+    terms.build(link, tables, device)
     link.keeps_form = True
     link.calibration_sentences = max(1, round(link.calibration_sentences * CALIBRATION_SHARE))
-    terms.calibrate(link, corpus, phy)
+    calibration = terms.calibrate(link, corpus, phy)
+    return {"calibration": calibration, **from_arrays(tables).get("provenance", {})}
 
 
 @fast_arithmetic()

@@ -4,8 +4,10 @@ import math
 from pathlib import Path
 
 import pytest
+from tiny_models import tiny_model
 
 from semcomm.errors import UserError
+from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import read_results
 from semcomm.text import untrained
 from semcomm.text.corpus import Files
@@ -88,3 +90,13 @@ def test_the_call_refuses_what_cannot_be_sent(keys, message):
 )
 def test_the_command_refuses_it_too(semcomm, text_file, keys, message):
     assert message in semcomm(f"task=send {keys}", f"input={text_file}")[0]
+
+
+def test_a_pretrained_prior_needs_no_n_grams_and_is_recorded(semcomm, tmp_path, sentences):
+    model = tiny_model(tmp_path / "model", sentences)
+    Path("letter.txt").write_text(LETTER, encoding="utf-8")
+    command = "task=send input=letter.txt prior=pretrained symbols_per_word=99 out=sent"
+    code, out, err = semcomm(command, f"prior.name={model}")
+    assert (code, out) == (0, LETTER)
+    assert "Counting" not in err
+    assert RunFolder(Path("sent")).record["prior"] == str(model)

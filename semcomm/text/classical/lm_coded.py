@@ -23,7 +23,11 @@ class LmCoded(CodedLink):
     def __init__(self, symbols_per_word: float, code: FrameCode, prior: Prior) -> None:
         super().__init__(symbols_per_word, code)
         self.prior = prior
-        self.calibration_sentences = getattr(prior, "calibration_sentences", None) or 4000
+        self.calibration_sentences = prior.calibration_sentences
+
+    @property
+    def remembered_seconds(self) -> float:
+        return self.prior.remembered_seconds
 
     def tabulate(self, corpus: Corpus) -> Tables:
         return self.prior.tabulate(corpus)
