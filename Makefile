@@ -6,6 +6,8 @@ EUROPARL ?=
 MI_SETS ?=
 # The folder of the measured captures that docs/results/memory.md names. Without it, memory skips them.
 CAPTURES ?=
+# A text file newer than the pretrained model. Without it, domain takes fontTools' release notes.
+NEWER ?=
 # Where jobs run, such as LAUNCH=hydra/launcher=joblib or LAUNCH=hydra/launcher=submitit_slurm.
 LAUNCH ?=
 # More overrides, such as ARGS=budget=smoke. With any, results aren't copied to docs/results.
@@ -16,8 +18,9 @@ export SEMCOMM_OUT := $(OUT)
 BIN := .venv/bin
 READY := .venv/installed
 CAPACITY := table1 table2 peak inputs inputs-peak estimators estimators-init channels memory launch-power
-TEXT := links mi-weight mi-ablation bandwidth harq
-EXPERIMENTS := $(CAPACITY) captures constellations mi-benchmark $(TEXT) bleu-snr mi-trace domain
+TEXT := links mi-weight mi-ablation radio-training bandwidth harq domain-links
+EXPERIMENTS := $(CAPACITY) captures constellations mi-benchmark $(TEXT) bleu-snr mi-trace
+EXPERIMENTS += radio bandwidth-fading domain
 
 sweep = $(BIN)/semcomm experiment=$@ "out=$(OUT)/$@" $(LAUNCH) $(ARGS)
 europarl = $(if $(EUROPARL),"data.path=$(EUROPARL)")
@@ -75,7 +78,7 @@ pages: $(READY)
 ## inputs         3    learned inputs over the optimal ones
 ## channels       46   black boxes, pilots, fading, MIMO, memory and feedback
 ## memory         14   intersymbol interference, coloured noise, bursts and phase noise
-$(CAPACITY) domain: $(READY)
+$(CAPACITY) bandwidth-fading: $(READY)
 	$(sweep)
 	$(publish)
 estimators: estimators-init
@@ -109,15 +112,26 @@ mi-benchmark: $(READY)
 ## mi-trace       0    the same runs' losses and estimates during training
 ## bandwidth      100  every text link against symbols per word
 ## harq           12   throughput against SNR, with and without retransmission
-## domain         2    links scored on other text
 $(TEXT): $(READY)
 	$(sweep) $(europarl)
 	$(publish)
-domain: links
+bandwidth-fading: bandwidth
 mi-trace: mi-ablation
 
 bleu-snr: links .venv/similarity
 	$(sweep) report.curves=docs/results/deepsc-reruns.csv
+	$(publish)
+
+## radio          25   links under pilots, OFDM and QAM, and those layers' checks
+radio: links radio-training
+	$(sweep)
+	$(BIN)/python scripts/radio_checks.py "$(OUT)/links" "$(OUT)/$@"
+	$(publish)
+
+## domain         20   links scored on other text, with and without the pretrained prior
+domain: links domain-links
+	$(sweep)
+	$(BIN)/python scripts/newer_text.py "$(OUT)/$@" $(if $(NEWER),--text "$(NEWER)")
 	$(publish)
 
 .venv/similarity: $(READY)

@@ -47,10 +47,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         timings = [*bench_commands.timings(Path(folder)), *capacity(Path(folder))]
     slow = list(pretrained(europarl))
-    corpus, baseline = (
-        bench_text.open_corpus(europarl),
-        plain_baseline.decoding_sentences_per_second(),
-    )
+    corpus = bench_text.open_corpus(europarl)
+    baseline = plain_baseline.decoding_sentences_per_second()
     timings += [*bench_text.training(corpus), *bench_text.decoding(corpus, baseline)]
     table = pd.DataFrame(timings + [timing._replace(baseline=baseline) for timing in slow])
     table.assign(corpus="europarl_deepsc" if europarl else "sotu").to_csv(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cache
 from typing import Any
 
@@ -89,9 +90,8 @@ def operations_per_word(
     by_length = sorted(sentences, key=lambda sentence: len(sentence.split()))
     few = by_length[max(0, len(sentences) - COUNTED_SENTENCES) // 2 :][:COUNTED_SENTENCES]
     # A prior remembers what it has coded, which would hide work here and in the scoring after.
-    forget = getattr(getattr(link, "prior", None), "forget", lambda: None)
-    forget()
-    with evaluating(link, seed):
+    afresh = getattr(getattr(link, "prior", None), "afresh", nullcontext)
+    with evaluating(link, seed), afresh():
         with OperationCount() as sending:
             symbols, lengths, _ = link.transmit(few)
         frames = Frames(symbols.cpu(), lengths.cpu())
@@ -100,7 +100,6 @@ def operations_per_word(
         untraced = getattr(link, "untraced_operations", 0)  # of decoders that run in NumPy
         with OperationCount() as receiving:
             link.receive(reception, lengths)
-    forget()
     untraced = getattr(link, "untraced_operations", 0) - untraced
     return (sending.total + receiving.total + untraced) / link.words_in(few)
 
