@@ -25,8 +25,8 @@ def require_readable(settings: ReportSettings) -> None:
 def _report(folders: list[RunFolder], settings: ReportSettings) -> Report | None:
     require_reportable(folders)
     runs = describe(folders)
-    has_results = any((run.folder / "results.csv").is_file() for run in runs)
-    return Report(runs, settings) if has_results else None
+    report = Report(runs, settings) if runs else None
+    return report if report and len(report.results) else None
 
 
 def _write(report: Report | None, folders: list[RunFolder], target: Path) -> str:
@@ -63,7 +63,7 @@ def report_on_request(plan: Plan, out: Path, is_out_given: bool) -> str:
         if not (out / MARK).is_file():
             require_unused(out)
     report = _report(folders, plan.report)
-    require(report, f"run: nothing in {', '.join(plan.sources)} has finished yet")
+    require(report, f"run: nothing in {', '.join(plan.sources)} has any results yet")
     assert report
     report.require_all_found()
     if not is_in_place:

@@ -8,9 +8,12 @@ import pytest
 from semcomm.channels import Awgn
 from semcomm.estimators import Mine
 from semcomm.parts import options
+from semcomm.reports import writing
+from semcomm.reports.writing import FIGURES
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import COLUMNS, read_results
 
+pytestmark = pytest.mark.usefixtures("no_figures")
 TINY = "budget=smoke train.steps=6 train.warm_up_steps=5 train.settle_steps=2 eval.samples=512"
 
 
@@ -19,7 +22,8 @@ def metric(name, folder="run"):
     return results[results["metric"] == name]
 
 
-def test_a_run_folder_is_complete(semcomm):
+def test_a_run_folder_is_complete(semcomm, monkeypatch):
+    monkeypatch.setattr(writing, "FIGURES", FIGURES)
     code, out, _ = semcomm("task=capacity budget=smoke snr_db=2 trials=2 unit=bits seed=5 out=run")
     assert code == 0
     assert "(bits, exact)" in out
@@ -31,7 +35,7 @@ def test_a_run_folder_is_complete(semcomm):
     law = pd.read_csv("run/input_law.csv").query("seed == 5")
     assert law["probability"] @ law["x"] ** 2 <= 10**0.2 * (1 + 1e-9)
     record = json.loads(Path("run/run.json").read_text())
-    assert (record["format_version"], record["status"], record["seed"]) == (2, "finished", 5)
+    assert (record["format_version"], record["status"], record["seed"]) == (3, "finished", 5)
     assert all(
         Path("run", name).stat().st_size for name in ("inputs.png", "inputs.pdf", "table.tex")
     )
@@ -96,13 +100,14 @@ def test_one_failed_job_leaves_a_marked_hole(semcomm, monkeypatch):
     assert metric("estimate", "sweep")["value"].isna().tolist() == [False, True, False]
 
 
-def test_a_sweep_gathers_its_jobs_and_skips_them_next_time(semcomm):
+def test_a_sweep_gathers_its_jobs_and_skips_them_next_time(semcomm, monkeypatch):
     sweep = f"-m {TINY} model.width=8,16 out=sweep"
     assert semcomm(sweep, "snr_db=0,5")[0] == 0
     assert metric("estimate", "sweep")["model.width"].tolist() == ["8", "8", "16", "16"]
     assert semcomm(sweep, "snr_db=0,5,9")[2].count("already finished") == 4
     table = Path("sweep/table.md").read_text()
     Path("sweep/table.md").unlink()
+    monkeypatch.setattr(writing, "FIGURES", FIGURES)
     assert semcomm("task=report run=sweep")[0] == 0
     assert Path("sweep/table.md").read_text() == table
     assert Path("sweep/capacity.png").exists()

@@ -7,6 +7,21 @@ from semcomm import parts
 from semcomm.cli.catalogue import PARTS, Catalogue
 from semcomm.cli.compose import plan_jobs
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
+
+@pytest.fixture(scope="module")
+def preset_command(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("conf")
+    (folder / "experiment").mkdir()
+    (folder / "experiment" / "preset.yaml").write_text(
+        "# @package _global_\ndefaults: [override /task: text]\n"
+        "model: {width: 64, heads: 4}\ntrain: {steps: 300}\n"
+        "hydra: {sweeper: {params: {channel: 'rayleigh,awgn', symbols_per_word: 4}}}\n"
+        "cases: {learned: model=deepsc, coded: 'model=huffman_rs symbols_per_word=5,8'}\n"
+    )
+    return ["--config-dir", str(folder), "experiment=preset"]
+
 
 def config(*overrides):
     return plan_jobs(list(overrides)).jobs[0].config
@@ -45,10 +60,10 @@ def test_the_papers_budget():
     assert text.names.data == "europarl"
 
 
-def test_typed_keys_beat_a_preset_which_beats_a_budget_which_beats_a_part():
+def test_typed_keys_beat_a_preset_which_beats_a_budget_which_beats_a_part(preset_command):
     assert config("task=text", "model=lm_jscc").train.steps == 3000
     assert config("task=text", "model=lm_jscc", "budget=smoke").train.steps == 60
-    preset = config("experiment=mi-ablation", "budget=smoke", "model.heads=8")
+    preset = config(*preset_command, "budget=smoke", "model.heads=8")
     assert (preset.train.steps, preset.model.width) == (300, 64)
     assert (preset.train.batch_size, preset.model.heads) == (32, 8)
 
@@ -59,11 +74,11 @@ def test_a_part_has_other_defaults_in_another_task():
     assert config("task=text", "estimator.critic=mlp").estimator.critic == "mlp"
 
 
-def test_a_typed_value_narrows_a_preset_and_its_cases():
+def test_a_typed_value_narrows_a_preset_and_its_cases(preset_command):
     plan = plan_jobs(["experiment=table1", "snr_db=7"])
     assert [job.config.snr_db for job in plan.jobs] == [7] * 5
     assert plan.keys == ["estimator", "snr_db"]
-    line = ["experiment=bandwidth", "case=huffman_rs", "channel=awgn"]
+    line = [*preset_command, "case=coded", "channel=awgn"]
     assert [job.config.symbols_per_word for job in plan_jobs(line).jobs] == [5, 8]
     assert len(plan_jobs([*line, "symbols_per_word=6"]).jobs) == 1
 
@@ -117,14 +132,16 @@ def test_a_users_own_experiment_budget_and_class(semcomm):
 def test_every_experiment_composes(name):
     fixtures = Path(__file__).parents[1] / "fixtures" / "release-0.2"
     pairs = fixtures / "pairs.csv"
-    lines = {
-        "domain": [[f"run={fixtures / 'deepsc'}"]],
-        "captures": [[f"data.path={pairs}"]],
-        "mi-benchmark": [[f"data.path={pairs}"]],
-        "channels": [
-            [f"case={case}", *[f"channel.path={pairs}"] * ("channel.path" in line)]
-            for case, line in Catalogue().experiment("channels").cases.items()
-        ],
-    }
-    for line in lines.get(name, [[]]):
+    experiment = Catalogue().experiment(name)
+    on_pilots = [case for case, line in experiment.cases.items() if "channel.path" in line]
+    others = [case for case in experiment.cases if case not in on_pilots]
+    lines = [[]]
+    if on_pilots:
+        lines = [[f"case={','.join(on_pilots)}", f"channel.path={pairs}"]]
+        lines.append([f"case={','.join(others)}"])
+    elif experiment.settings.get("task") == "mi":
+        lines = [[f"data.path={pairs}"]]
+    elif "task=evaluate" in f"task={experiment.settings.get('task')} {experiment.cases}":
+        lines = [[f"run={fixtures / 'lm_jscc'}"]]
+    for line in lines:
         assert plan_jobs([f"experiment={name}", "seed=0", *line]).jobs

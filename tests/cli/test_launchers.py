@@ -8,6 +8,7 @@ import torch
 from semcomm.cli import launchers
 from semcomm.runs.results import read_results
 
+pytestmark = pytest.mark.usefixtures("no_figures")
 SWEEP = "-m budget=smoke estimator=mine train.steps=5 threads=1"
 SIMULATOR = """
 import os, signal, time

@@ -5,6 +5,8 @@ import pytest
 
 from semcomm.runs.results import read_results
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 
 def rows(folder="run"):
     return read_results(Path(folder, "results.csv")).set_index("metric")

@@ -12,6 +12,7 @@ import pytest
 from semcomm.runs.checkpoints import Checkpoint
 from semcomm.runs.results import read_results
 
+pytestmark = pytest.mark.usefixtures("no_figures")
 SEARCH = "budget=smoke train.warm_up_steps=4 train.steps=10 train.settle_steps=6 eval.samples=1024"
 FUNCTION = "channel=function channel.target=semcomm.examples.simulators.amplifier model.steps=10"
 TEXT = "task=text budget=smoke data=files train.steps=24 eval.sentences=20 eval.snr_db=6"

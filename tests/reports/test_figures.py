@@ -1,5 +1,7 @@
 """What the figures hold, read from their axes."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -59,3 +61,11 @@ def test_a_figure_has_the_width_asked_for_and_holds_a_long_label(semcomm, stored
     assert image.width / image.info["dpi"][0] == pytest.approx(3, abs=0.01)
     pixels = np.asarray(image.convert("L"))
     assert pixels[:, [0, -1]].min() == 255  # nothing is cut off at the sides
+
+
+def test_estimators_of_one_data_set_stand_side_by_side(semcomm, drawn):
+    old = Path(__file__).parents[1] / "fixtures" / "release-0.2"
+    assert semcomm("task=report out=both", f"run=[{old / 'mi'},{old / 'mi-ksg'}]")[0] == 0
+    (axes,) = drawn["estimates"].axes
+    assert line(axes, "MINE").get_ydata() == pytest.approx([0.627373922])
+    assert (axes.get_title(), len(axes.lines)) == ("pairs.csv", 2)

@@ -170,6 +170,13 @@ def test_trials_are_pooled_and_none_is_hidden():
     assert "2.0000 ± 1.4142 [failed 1/3]" in render(summary, "terminal")
 
 
+def test_a_run_without_rows_has_no_table(semcomm):
+    shutil.copytree(FIXTURES / "release-0.2" / "huffman_rs", "link")
+    Path("empty.txt").touch()
+    assert semcomm("task=send run=link input=empty.txt out=sent")[:2] == (0, "")
+    assert not Path("sent/table.md").exists()
+
+
 def test_outside_curves_join_the_table(semcomm, stored):
     stored("run", {3: [0.4, 0.6], 6: [0.6, 0.8]})
     header = "System;Channel;SNR_dB;Metric;Value\n"
