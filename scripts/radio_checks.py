@@ -30,7 +30,7 @@ SETTINGS = [
     Setting("A", 100e-9, 3, 2, 3),
 ]
 FRAMES, SLOTS, BLOCKS = 10_000, 1000, 3000
-TIMED = {"deepsc": 1000, "lm_jscc": 300}  # sentences
+TIMED = {"per_word": 1000, "deepsc": 500, "lm_jscc": 300, "lm_polar": 500}  # sentences
 SNR_DB = 6
 
 
@@ -79,7 +79,7 @@ def added_time(folder: Path, count: int) -> Iterator[tuple[str, float]]:
     opened = semcomm.open_link(folder, "cpu")
     link, corpus = opened.link, load_corpus(parts.build("data", opened.settings["data"]))
     sentences, ideal = link.sendable(corpus, corpus.test[:count]), Ideal(Rician())
-    scoring = seconds(evaluate_link, link, sentences, ideal, [SNR_DB], repeats=2)
+    scoring = seconds(evaluate_link, link, sentences, ideal, [SNR_DB], repeats=1)
     usual = seconds(ideal.carry, link.transmit(sentences), SNR_DB, Rng(0))
     for name, layer in {"pilots": Pilots(Rician(), 16), "ofdm": Ofdm(Rician(), 16)}.items():
         terms.calibrate(link, corpus, layer)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from semcomm import parts
 from semcomm.channels import Channel
-from semcomm.errors import UserError
+from semcomm.errors import UserError, require
 from semcomm.files import fingerprint, fingerprint_bytes
 from semcomm.result import Quantity
 from semcomm.runs.results import Row
@@ -25,6 +25,7 @@ class LinkTask(Task):
     def build_part(cls, group: str, settings: Settings) -> Any:
         if group != "phy":
             return super().build_part(group, settings)
+        require("channel" not in settings[group], "phy.channel is no key: write channel=NAME")
         channel = cls.build_part("channel", settings)
         if not channel.carries_text:
             return None  # `make_channel` refuses it, by its name

@@ -34,7 +34,7 @@ class LearnedLink(Link, nn.Module):
     """
 
     learns = takes_erasures = True
-    qam: Qam | None = None  # to which its symbols are rounded
+    held_qam: Qam | None = None  # to which its symbols are rounded
 
     def defaults(self, task: str) -> dict[str, Any]:
         return {"estimator": "none"}
@@ -62,13 +62,13 @@ class LearnedLink(Link, nn.Module):
 
     def hold_to(self, qam: Qam | None) -> None:
         """Override this to round the symbols yourself, so that your receiver can know them."""
-        self.qam = qam
+        self.held_qam = qam
 
     def modulated(self, symbols: Tensor) -> Tensor:
         """What goes on the air: the symbols, or the nearest points of the layer's constellation."""
-        if self.qam is None:
+        if self.held_qam is None:
             return symbols
-        return self.qam.round_symbols(symbols, LearnedLink.training_energy(self, symbols))
+        return self.held_qam.round_symbols(symbols, LearnedLink.training_energy(self, symbols))
 
     def transmit(self, sentences: list[str]) -> Frames:
         frames = super().transmit(sentences)
