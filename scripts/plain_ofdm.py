@@ -58,8 +58,8 @@ def in_sionna(setting: Setting, slots: int, seed: int = 0) -> Tensor:
 
 def in_semcomm(setting: Setting, blocks: int, seed: int = 0) -> Tensor:
     """Whether each block is wrong, with the coder and modem of the LDPC links."""
-    *multipath, snr_db = setting
-    rng, layer = Rng(seed), Ofdm(Rician(), None, *multipath)
+    profile, delay_spread, speed, antennas, snr_db = setting
+    rng, layer = Rng(seed), Ofdm(Rician(), None, profile, delay_spread, speed, antennas)
     code, modem = ChannelCode("ldpc", DATA_BITS, CODED_BITS, 2, rng.device), Modem(4, rng.device)
     bits = (rng.uniform(blocks, DATA_BITS) < 0.5).float()
     symbols = modem.modulate(code.encode(bits))

@@ -111,6 +111,16 @@ def test_links_meet_the_same_fades_whatever_their_lengths(layer):
     torch.testing.assert_close(first_fades(layer, 3), first_fades(other, 1000))
 
 
+@pytest.mark.parametrize("channel", [Rician(), ComplexAwgn()])
+@pytest.mark.parametrize("kind", [Ideal, Pilots, Ofdm])
+def test_a_layer_makes_its_tensors_on_the_streams_device(kind, channel):
+    layer, frames, first, second = kind(channel), frames_of([20, 7]), Rng(0), Rng(0)
+    layer.kept_share = 0.9
+    usual = layer.carry(frames, 6, first).reception
+    with torch.device("meta"):
+        assert all(map(torch.equal, usual, layer.carry(frames, 6, second).reception))
+
+
 def test_a_fade_lasts_for_the_coherence_and_each_gets_its_pilots():
     frames, channel = frames_of([10, 3]), Rician(coherence=4)
     for layer, runs in [(Ideal(channel), [4, 4, 2, 3]), (Pilots(channel), [3, 3, 3, 1, 3])]:
