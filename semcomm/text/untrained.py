@@ -63,7 +63,7 @@ def _tables(link: Link, corpus: Corpus, settings: dict[str, Any]) -> Tables:
     """Counting n-grams takes many seconds, so the link's own are kept in the cache."""
     prior, model = getattr(link, "prior", None), settings["model"]
     if isinstance(prior, Prior) and not prior.needs_corpus:
-        return to_arrays(prior.tabulate(None))
+        return to_arrays(prior.tabulate(None))  # type: ignore[arg-type]
     if prior is None or settings["prior"] or "prior" in model or not is_ours(model):
         return terms.tabulate(link, corpus)
     key = [metadata.version("semcomm"), corpus.hash, *(getattr(prior, key) for key in TABLE_KEYS)]

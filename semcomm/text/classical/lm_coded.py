@@ -15,7 +15,8 @@ from semcomm.text.harq import ONE_ROUND, Harq
 from semcomm.text.language import Expansion, NgramPrior, Prior
 from semcomm.text.tables import Tables
 
-Vocabulary, Order = Annotated[int, Range(400, 100_000)], Annotated[int, Range(2, 8)]
+Vocabulary = Annotated[int, Range(400, 100_000)]
+Order = Annotated[int, Range(2, 8)]
 VOCABULARY, ORDER = 16000, 4
 
 
