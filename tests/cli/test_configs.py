@@ -129,9 +129,10 @@ def test_a_users_own_experiment_budget_and_class(semcomm):
 
 
 @pytest.mark.parametrize("name", parts.options("experiment"))
-def test_every_experiment_composes(name):
+def test_every_experiment_composes(name, monkeypatch):
     fixtures = Path(__file__).parents[1] / "fixtures" / "release-0.2"
     pairs = fixtures / "pairs.csv"
+    monkeypatch.chdir(fixtures)  # where its links find their corpus
     experiment = Catalogue().experiment(name)
     on_pilots = [case for case, line in experiment.cases.items() if "channel.path" in line]
     others = [case for case in experiment.cases if case not in on_pilots]
