@@ -10,17 +10,15 @@ Where several sources set one key, the first of these holds:
 """
 
 import copy
-import inspect
-import types
-import typing
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from semcomm import parts
+from semcomm.cli.arguments import converted, plain_defaults, takes
 from semcomm.cli.catalogue import GROUPS, PARTS, Catalogue, dotted
 from semcomm.errors import UserError, require
 from semcomm.runs import user_code
@@ -29,7 +27,6 @@ from semcomm.schema import Config
 if TYPE_CHECKING:
     from semcomm.tasks.base import Task
 
-SCALARS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 TOP_LEVEL = {name: p for name, p in parts.parameters(Config).items() if name != "names"}
 
 
@@ -112,43 +109,6 @@ def interpolated(settings: dict[str, Any] | DictConfig) -> dict[str, Any]:
         raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
 
 
-def _converted(key: str, value: Any, annotation: Any) -> Any:
-    """The value in the argument's type, where that is a scalar's, and within its range."""
-    if isinstance(value, str) and "${" in value:
-        return value
-    plain = annotation.__origin__ if typing.get_origin(annotation) is Annotated else annotation
-    is_union = typing.get_origin(plain) in (typing.Union, types.UnionType)
-    allowed = list(typing.get_args(plain)) if is_union else [plain]
-    kinds = [kind for kind in allowed if kind is not types.NoneType]
-    if len(kinds) == 1 and kinds[0] in SCALARS and type(value) not in allowed:
-        is_number = type(value) in (int, float)
-        fits = kinds[0] in (float, str) or (kinds[0] is int and is_number and value % 1 == 0)
-        require(is_number and fits, f"{key}={value}: it must be {SCALARS[kinds[0]]}")
-        value = kinds[0](value)
-    parts.check_range(key, value, annotation)
-    return value
-
-
-def _plain_defaults(arguments: Mapping[str, inspect.Parameter]) -> dict[str, Any]:
-    """Those that a config can hold. A keyword-only argument is for Python alone."""
-    return {
-        name: list(p.default) if isinstance(p.default, tuple) else p.default
-        for name, p in arguments.items()
-        if p.kind != p.KEYWORD_ONLY and _is_plain(p.default)
-    }
-
-
-def _is_plain(value: Any) -> bool:
-    if type(value) in (tuple, list):
-        return all(map(_is_plain, value))
-    return value is None or type(value) in SCALARS
-
-
-def _takes(target: Callable, key: str) -> bool:
-    kinds = [p.kind for p in inspect.signature(target).parameters.values()]
-    return key in parts.parameters(target) or inspect.Parameter.VAR_KEYWORD in kinds
-
-
 class _Resolver:
     def __init__(self, request: Request, unused: Mapping[str, Unused]) -> None:
         self.request = request
@@ -191,7 +151,7 @@ class _Resolver:
         """The keys of a group or section, whose file has `given`."""
         arguments = parts.parameters(target) if target else {}
         handed = self.task.groups[name].handed_over if name in self.task.groups else ()
-        values = {k: v for k, v in _plain_defaults(arguments).items() if k not in handed}
+        values = {k: v for k, v in plain_defaults(arguments).items() if k not in handed}
         values = {"_target_": None} | values | dict(given) if given else values
         node = OmegaConf.create(copy.deepcopy(values))
         known = [*values, *(key for key in arguments if key not in (*values, *handed))]
@@ -204,7 +164,7 @@ class _Resolver:
             OmegaConf.update(node, key, value, merge=False, force_add=True)
         found = cast(dict[str, Any], OmegaConf.to_container(node))
         for key in found.keys() & arguments.keys():
-            found[key] = _converted(f"{name}.{key}", found[key], arguments[key].annotation)
+            found[key] = converted(f"{name}.{key}", found[key], arguments[key].annotation)
         return found
 
     def _unknown(self, key: str, known: list[str]) -> str:
@@ -226,14 +186,14 @@ class _Resolver:
         require(target or not option, f"{group}={self.names[group]} needs a _target_ in its file")
         self.task.require_kind(group, self.names[group], target, self.task_name)
         for key in self.asked.keys() & self.task.groups[group].handed_over:
-            if target and self.asked[key] is not None and not _takes(target, key):
+            if target and self.asked[key] is not None and not takes(target, key):
                 raise Unused(key, f"{group}={self.names[group]} takes no {key}: leave it out")
         return self._values(group, target, option)
 
     def _refuse_idle(self, name: str, kept: Mapping[str, Any]) -> None:
         """What was asked of a group or section that a part has no use for, but for `kept`."""
         section = self.task.sections.get(name)
-        defaults = _plain_defaults(parts.parameters(section)) if section else {}
+        defaults = plain_defaults(parts.parameters(section)) if section else {}
         for key, value in self.asked.items():
             top, _, leaf = key.partition(".")
             if top != name or leaf in kept:
@@ -244,11 +204,11 @@ class _Resolver:
 
     def settings(self) -> dict[str, Any]:
         self._refuse_unused_keys()
-        settings: dict[str, Any] = _plain_defaults(TOP_LEVEL)
+        settings: dict[str, Any] = plain_defaults(TOP_LEVEL)
         nested = {*PARTS, *self.task.sections}
         for key, value in (self._defaults() | self.asked).items():
             if key in TOP_LEVEL and key not in nested:
-                settings[key] = _converted(key, value, TOP_LEVEL[key].annotation)
+                settings[key] = converted(key, value, TOP_LEVEL[key].annotation)
         inherited = self.task.inherited(interpolated(settings))
         for key in inherited.keys() - {"names", *self.task.groups}:
             settings[key] = inherited[key]

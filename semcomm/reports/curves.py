@@ -53,8 +53,9 @@ def _beside_the_truth(report: Report, rows: pd.DataFrame, stem: Path) -> None:
             for _, bound in here[here["metric"].str.contains("_lower|_upper")].groupby("metric"):
                 line = bound.groupby("snr_db")["value"].mean()
                 rates.plot(line, label="published bounds", **reference(1, is_grey=True))
-            truth = capacity[capacity["condition"] == condition].groupby("snr_db")["value"].mean()
-            rates.plot(truth, label="true capacity", **reference())
+            known = capacity[capacity["condition"] == condition]
+            truth = known.groupby("snr_db")["value"].mean()
+            rates.plot(truth, label=known["system"].iloc[0].lower(), **reference())
             for name, line in pd.concat([own, report.outside_rows(own)]).groupby(
                 "system", sort=False
             ):
@@ -112,7 +113,7 @@ def _against(report: Report, key: str, stem: Path) -> bool:
             is_one = truth.groupby("x")["value"].agg(np.ptp).max() < 1e-3
             for name, line in truth.groupby((lambda _: "") if is_one else "series"):
                 style = reference() | ({} if is_one else {"color": styles[name]["color"]})
-                label = "true capacity" + f": {name}" * (not is_one)
+                label = "capacity" + f": {name}" * (not is_one)
                 grid[0].plot(line.groupby("x")["value"].mean(), label=label, **style)
         for name, line in (
             first.pipe(report.outside_rows).groupby("system") if key == "snr_db" else ()

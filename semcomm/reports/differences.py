@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from semcomm.reports.report import Report
+from semcomm.reports.report import SENTENCES, Report
 from semcomm.reports.summary import t_95
 
-SENTENCES = "sentences.csv"
 BY_WORDS = ("wer",)  # a ratio of sums, in which a sentence weighs as much as it has words
 MAX_SYSTEMS = 40  # under one condition. Past that, each is compared with the baseline alone
 COLUMNS = ["condition", "channel", "snr_db", "metric", "unit", "system", "baseline"]

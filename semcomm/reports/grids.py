@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from semcomm.reports import captions
@@ -65,9 +66,9 @@ def true_capacity(summary: pd.DataFrame) -> pd.DataFrame:
     groups = bounds.groupby(["condition", "snr_db"], dropna=False, sort=False)
     both = bounds.assign(value=groups["value"].transform("mean"))
     both = both[groups["metric"].transform("nunique") == 2]
-    return both.drop_duplicates(["condition", "snr_db"]).assign(
-        system="True capacity", interval=0.0
-    )
+    both = both.drop_duplicates(["condition", "snr_db"])
+    names = np.where(both["kind"] == "estimate", "Capacity of the fitted channel", "True capacity")
+    return both.assign(system=names, interval=0.0)
 
 
 def scores(report: Report, metric: str) -> list[Grid]:

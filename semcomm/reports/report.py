@@ -14,6 +14,7 @@ from semcomm.reports.summary import by_trial, distinct, summarise
 from semcomm.reports.systems import aliases, name_conditions, name_systems, require_known, telling
 from semcomm.runs.results import COLUMNS, read_results, to_frame
 
+SENTENCES = "sentences.csv"
 MAIN_METRICS = ("sentence_bleu1", "estimate", "lower")  # the first that the runs have
 LABELS = ("data", "channel", "constraint", "model", "estimator")
 
@@ -32,11 +33,12 @@ class Report:
         self.conditions = name_conditions(self.runs)
         self.outside = read_curves(settings.curves)
         self.systems, self.styles = self.lines()
-        self._sentences = [run.sentences for run in runs]
+        # More sentences count first, and then their own scores, which allow pairing.
+        self._merits = [2 * run.sentences + (run.folder / SENTENCES).is_file() for run in runs]
         self._rows = [self._read(run, "results.csv") for run in runs]
         self.results = self._gathered(self._rows)
         self.trace = self._gathered([self._read(run, "trace.csv") for run in runs])
-        self.counted = distinct(self.results, self._sentences)
+        self.counted = distinct(self.results, self._merits)
         self.trials = by_trial(self.counted)
         self.summary = summarise(self.trials)
 
@@ -97,7 +99,7 @@ class Report:
 
     @cached_property
     def traced(self) -> pd.DataFrame:
-        return distinct(self.trace, self._sentences, steps=True)
+        return distinct(self.trace, self._merits, steps=True)
 
     @cached_property
     def steps(self) -> pd.DataFrame:

@@ -38,10 +38,10 @@ def t_95(degrees: np.ndarray | float) -> np.ndarray:
     return stdtrit(degrees, 0.975)
 
 
-def distinct(rows: pd.DataFrame, sentences: list[int], steps: bool = False) -> pd.DataFrame:
-    """A number that was computed twice counts once: on the most sentences, and then the first."""
+def distinct(rows: pd.DataFrame, merits: list[int], steps: bool = False) -> pd.DataFrame:
+    """A number computed twice counts once: from the run of most merit, and then the first."""
     keys = [*OF, "seed", "link_seed", *["step"] * steps]
-    merit = rows["source"].map(sentences.__getitem__).where(rows["value"].notna(), -1)
+    merit = rows["source"].map(merits.__getitem__).where(rows["value"].notna(), -1)
     order = merit.sort_values(ascending=False, kind="stable").index
     return rows.loc[order].drop_duplicates(keys).sort_index()
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from semcomm.reports.differences import Scores, difference
+from semcomm.reports.differences import Scores, difference, differences
 from semcomm.reports.report import Report
 from semcomm.reports.settings import ReportSettings
 from semcomm.reports.summary import summarise
@@ -139,6 +139,8 @@ def test_differences_are_paired_as_closely_as_the_runs_allow(semcomm, stored):
     assert paired.interval == pytest.approx(half_width(stats.ttest_rel(other[:40], one[:40])))
     welch = half_width(stats.ttest_ind(other, one, equal_var=False))
     assert unpaired.interval == pytest.approx(welch, rel=0.02)
+    stored("runs/d", {3: other}, model="lm_ldpc")  # scored again, now with its sentences
+    assert set(differences(report("runs"))["pairing"]) == {"sentence"}
 
 
 def test_seeds_are_paired_where_shared_and_otherwise_get_welchs_interval():
