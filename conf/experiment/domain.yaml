@@ -1,15 +1,18 @@
 # @package _global_
-# Links that experiment=bleu-snr trained on Europarl, scored on State of the Union addresses.
+# Links made for Europarl, by experiment=links and domain-links, on State of the Union addresses.
 defaults:
   - override /task: evaluate
   - override /data: sotu
 
 eval:
-  snr_db: [6, 18]
+  snr_db: [6]
+  sentences: 250
 cases:
-  trained-deepsc-none:
-    run="${oc.env:SEMCOMM_OUT,outputs}/bleu-snr/case=deepsc-none,channel=rayleigh"
-  trained-lm_jscc: run="${oc.env:SEMCOMM_OUT,outputs}/bleu-snr/case=lm_jscc,channel=rayleigh"
-  trained-lm_ldpc: run="${oc.env:SEMCOMM_OUT,outputs}/bleu-snr/case=lm_ldpc,channel=rayleigh"
+  lm_jscc-pretrained: run="${oc.env:SEMCOMM_OUT,outputs}/domain-links/case=lm_jscc"
+  lm_polar-pretrained: run="${oc.env:SEMCOMM_OUT,outputs}/domain-links/case=lm_polar"
+  lm_jscc: run="${oc.env:SEMCOMM_OUT,outputs}/links/case=lm_jscc,channel=rayleigh"
+  lm_polar: run="${oc.env:SEMCOMM_OUT,outputs}/links/case=lm_polar,channel=rayleigh"
+  deepsc: run="${oc.env:SEMCOMM_OUT,outputs}/links/case=deepsc,channel=rayleigh"
 publish:
   results.csv: domain.csv
+  newer.csv: domain-newer.csv

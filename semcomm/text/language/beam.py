@@ -1,9 +1,9 @@
 """Each token's posterior under a pretrained model, which can afford few readings of a sentence.
 
-A beam goes from left to right, as wide as the channel leaves doubt. Its forecasts pick each
-position's candidates from the whole vocabulary, while bigrams stand in for the tokens still to
-come. The n-gram lattice then sums over all paths through the candidates. A path borrows the
-model's forecast from the readings that end as it does.
+A beam goes from left to right, as wide as the channel leaves doubt, while bigrams stand in for the
+tokens still to come. Its forecasts and the bigrams' pick each position's candidates from the whole
+vocabulary. The n-gram lattice then sums over all paths through the candidates. A path that ends in
+the same two tokens as a reading takes the model's forecast from it, and the rest have n-grams.
 """
 
 from collections.abc import Iterable, Iterator
@@ -22,19 +22,19 @@ MAX_LIKELIHOODS = 2**25  # held at once
 MIN_SHARE = 0.02  # of the posterior, for a reading to be followed
 SURE = 0.999  # the model stops REACH tokens after the last one that is less sure than this
 REACH = 2
-STRANGERS_TRUST = 0.6  # in the model, for a path whose last token no reading has
+BIGRAM_SHARE = 0.25  # in choosing the readings, so that a beam that has strayed finds back
 
 
 class _Search:
-    """One sentence, from its likelihoods and the bigrams' look ahead, both (tokens, size)."""
+    """One sentence, from its likelihoods and `Lattice.sides`, all (tokens, size)."""
 
-    def __init__(self, likelihood: np.ndarray, ahead: np.ndarray, unigram: np.ndarray) -> None:
-        self.likelihood, self.ahead, self.unigram = likelihood, ahead, unigram
-        rough = likelihood * ahead * unigram
+    def __init__(self, likelihood: np.ndarray, behind: np.ndarray, ahead: np.ndarray) -> None:
+        self.likelihood, self.behind, self.ahead = likelihood, behind, ahead
+        rough = likelihood * behind * ahead
         doubtful = np.flatnonzero(rough.max(1) < SURE * rough.sum(1))
         self.last = doubtful[-1] + REACH if len(doubtful) else -1
         # Each reading's probability, and the places of its last two tokens among the candidates.
-        self.mass, self.ends = np.ones(1), np.zeros((1, 2), int)
+        self.mass, self.ends = np.ones(1, np.float32), np.zeros((1, 2), int)
         self.tokens: list[np.ndarray] = []
         self.kept: list[np.ndarray] = []
         self.opinions: list[tuple[np.ndarray, np.ndarray]] = []
@@ -43,48 +43,44 @@ class _Search:
         return len(self.likelihood)
 
     def _record(self, forecasts: list[Forecast], by_model: np.ndarray, count: int) -> None:
-        """The `Opinion` for this position, from each reading's λ P_model (readings, candidates)."""
-        shape = [count if len(self.opinions) >= back else 1 for back in (2, 1)]
-        table = np.zeros((*shape, by_model.shape[1] + 1), np.float32)
-        if forecasts:
-            rows = np.c_[by_model, [forecast.weight for forecast in forecasts]]
-            older, newer = self.ends.T
-            table[:] = STRANGERS_TRUST * np.average(rows, 0, self.mass)
-            for place in set(newer):
-                table[:, place] = np.average(rows, 0, self.mass * (newer == place))
-            table[older, newer] = rows
-        table = table.reshape(-1, table.shape[2])
-        self.opinions.append((table[:, :-1], 1 - table[:, -1]))
+        """The `Opinion` on this position, from each reading's λ P_model (readings, candidates)."""
+        histories = count ** min(2, len(self.opinions))
+        probability = np.zeros((histories, by_model.shape[1]), np.float32)
+        rest, own = np.ones(histories, np.float32), self.ends[: len(forecasts)] @ [count, 1]
+        probability[own], rest[own] = by_model, [1 - forecast.weight for forecast in forecasts]
+        self.opinions.append((probability, rest))
 
     def finish(self, forecasts: list[Forecast], count: int) -> None:
         ending = [forecast.by_model(BOUNDARY + 1) for forecast in forecasts]
         self._record(forecasts, np.reshape(ending, (-1, 1)), count)
 
-    def advance(self, forecasts: list[Forecast], count: int, width: int) -> list[tuple[int, int]]:
+    def advance(
+        self, forecasts: list[Forecast], unigram: np.ndarray, count: int, width: int
+    ) -> list[tuple[int, int]]:
         """Choose the next position's candidates. Returns the (reading, token) pairs to follow."""
-        position, size = len(self.tokens), len(self.unigram)
-        likelihood, ahead = self.likelihood[position], self.ahead[position]
+        position, size = len(self.tokens), len(unigram)
+        likelihood, behind, ahead = (
+            a[position] for a in (self.likelihood, self.behind, self.ahead)
+        )
         laws = np.array([forecast.head(size) for forecast in forecasts], np.float32)
-        # Unigrams speak for the readings that were dropped.
-        expected = self.unigram.copy()
-        if forecasts:
-            expected *= max(1 - self.mass.sum(), 0.01)
-            expected += self.mass.astype(np.float32) @ laws
-        posterior = expected * likelihood * ahead
+        views = [behind, self.mass @ laws] if forecasts else [behind]
+        joints = np.array(views) * (likelihood * ahead)
+        posterior = (joints / joints.sum(1, keepdims=True).clip(TINY)).sum(0)
         posterior[BOUNDARY] = -1
         tokens = torch.from_numpy(posterior).topk(count - 1).indices.numpy()
         # As in `Lattice.shortlist`, a token never seen stands for all the others.
         others = likelihood.copy()
         others[tokens] = 0
-        stand_in = max(self.unigram @ others, TINY) / self.unigram[-1]
+        stand_in = max(unigram @ others, TINY) / unigram[-1]
         self.tokens.append(np.r_[tokens, size - 1])
         self.kept.append(np.r_[likelihood[tokens], stand_in].astype(np.float32))
-        by_model = (forecast.by_model() for forecast in forecasts)
-        rows = [np.r_[law[tokens], law @ others / stand_in] for law in by_model]
+        others = others.astype(float) / stand_in
+        rows = [np.r_[law[tokens], law @ others] for law in map(Forecast.by_model, forecasts)]
         self._record(forecasts, np.reshape(rows, (-1, count)), count)
         if position >= self.last:
             return []
-        paths = self.mass[:, None] * laws[:, tokens] * likelihood[tokens] + TINY**2
+        hedged = (1 - BIGRAM_SHARE) * laws[:, tokens].astype(float) + BIGRAM_SHARE * behind[tokens]
+        paths = self.mass[:, None] * hedged * likelihood[tokens] + TINY**2
         readings, places = self._prune(paths, ahead[tokens], width)
         return list(zip(readings.tolist(), tokens[places].tolist(), strict=True))
 
@@ -99,7 +95,7 @@ class _Search:
         best = best[shares[best] >= min(MIN_SHARE, shares.max())]
         readings, places = np.divmod(best, paths.shape[1])
         mass = merged[readings, places]
-        self.mass = mass * (shares[best].sum() / mass.sum())
+        self.mass = (mass / mass.sum()).astype(np.float32)
         self.ends = np.c_[newer[readings], places]
         return readings, places
 
@@ -112,30 +108,28 @@ class Beam:
         self.width, self.count = min(width, forecaster.network.rows), count
 
     def _batches(self, likelihoods: Iterable[Tensor]) -> Iterator[list[_Search]]:
-        unigram, batch = self.lattice.base.cpu().numpy(), []
+        batch = []
         for part in likelihoods:
-            for pair in zip(part.unbind(2), self.lattice.ahead(part).unbind(2), strict=True):
-                likelihood, ahead = (each.contiguous().cpu().numpy() for each in pair)
-                batch.append(_Search(likelihood, ahead, unigram))
+            arrays = (array.permute(2, 0, 1) for array in (part, *self.lattice.sides(part)))
+            for own in zip(*arrays, strict=True):
+                batch.append(_Search(*(array.contiguous().cpu().numpy() for array in own)))
                 is_full = (len(batch) + 1) * self.width > self.forecaster.network.rows
-                if is_full or sum(map(len, batch)) * len(unigram) > MAX_LIKELIHOODS:
+                if is_full or sum(map(len, batch)) * self.lattice.size > MAX_LIKELIHOODS:
                     yield batch
                     batch = []
         yield from [batch] if batch else []
 
     def _search(self, batch: list[_Search]) -> None:
-        longest = max(map(len, batch))
-        first, step = self.forecaster.start()
+        unigram, (first, step) = self.lattice.unigram.cpu().numpy(), self.forecaster.start()
         forecasts, rows = [first], [[0] for _ in batch]
-        for position in range(longest + 1):
+        for position in range(max(map(len, batch)) + 1):
             pairs: dict[tuple[int, int], int] = {}  # each to its new row
             for number, (search, own) in enumerate(zip(batch, rows, strict=True)):
-                known = [forecasts[row] for row in own]
-                if position == len(search):
+                known, chosen = [forecasts[row] for row in own], []
+                if position < len(search):
+                    chosen = search.advance(known, unigram, self.count, self.width)
+                elif position == len(search):
                     search.finish(known, self.count)
-                chosen = (
-                    search.advance(known, self.count, self.width) if position < len(search) else []
-                )
                 rows[number] = [pairs.setdefault((own[r], t), len(pairs)) for r, t in chosen]
             forecasts = step(pairs) if pairs else []
 
@@ -152,3 +146,4 @@ class Beam:
                 by_position = zip(*(search.opinions for search in group), strict=True)
                 opinions = [Opinion(*map(stacked, zip(*o, strict=True))) for o in by_position]
                 yield Shortlist(tokens, kept, self.lattice.posterior(tokens, kept, opinions))
+            batch.clear()  # before the next is made

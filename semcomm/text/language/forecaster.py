@@ -27,7 +27,6 @@ class Forecaster:
         tokens: ModelTokens,
         prompt: list[str],
         ngrams: NgramModel | None,
-        keeps_form: bool,
         device: torch.device,
     ) -> None:
         from semcomm.text.language.network import Network
@@ -39,7 +38,7 @@ class Forecaster:
         newline = tokens.number_of_spelling[b"\n"]
         numbers = [BOUNDARY, *(n for line in tokens.encode(prompt) for n in (*line, newline))]
         self.network = Network(snapshot, [self.ids[number] for number in numbers], device)
-        self.folded = folding(tokens, len(self.network.first), known[-1:], keeps_form)
+        self.folded = folding(tokens, len(self.network.first), known[-1:])
         self.ngrams, self.gate = ngrams, list(USUAL_GATE)
 
     def _forecast(self, logits: np.ndarray, state: State) -> Forecast:

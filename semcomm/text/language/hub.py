@@ -100,13 +100,13 @@ def _load_config(folder: Path) -> Any:
     return CONFIG_MAPPING[kind].from_dict(settings)
 
 
-def load_tokens(folder: Path, order: np.ndarray | None = None) -> ModelTokens:
+def load_tokens(folder: Path, keeps_form: bool, order: np.ndarray | None = None) -> ModelTokens:
     from transformers import AutoTokenizer
 
     with refusing(f"prior.name: cannot read the config and tokenizer in {folder}"):
         config = _load_config(folder)
         tokenizer = AutoTokenizer.from_pretrained(folder, config=config, trust_remote_code=False)
-        tokens = ModelTokens(tokenizer, config.get_text_config().vocab_size, order)
+        tokens = ModelTokens(tokenizer, config.get_text_config().vocab_size, keeps_form, order)
     require(tokens.ids.max() > 1, f"prior.name: {folder} has no tokenizer")
     return tokens
 

@@ -124,20 +124,27 @@ class Lattice:
             yield ahead
             evidence = _normalised(ahead * here, 0)
 
-    def ahead(self, likelihood: Tensor) -> Tensor:
-        """What the later positions say of each token, by bigrams; shaped as the likelihoods."""
-        return torch.stack([each / each.amax(0) for each in self._backwards(likelihood)][::-1])
+    def _forwards(self, likelihood: Tensor) -> Iterator[Tensor]:
+        """From the first position to the last: P(token | earlier evidence), (size, sentences)."""
+        belief = torch.zeros_like(likelihood[0])
+        belief[BOUNDARY] = 1
+        for here in likelihood:
+            expected = self._later(belief)
+            yield expected
+            belief = _normalised(expected * here, 0)
+
+    def sides(self, likelihood: Tensor) -> tuple[Tensor, Tensor]:
+        """What earlier and later positions say of each token, by bigrams; shaped as the input."""
+        ahead = [each / each.amax(0) for each in self._backwards(likelihood)]
+        return torch.stack(list(self._forwards(likelihood))), torch.stack(ahead[::-1])
 
     def candidates(self, likelihood: Tensor, count: int) -> Tensor:
         """Likelihoods (tokens, size, sentences) -> bigrams' best (sentences, tokens, count)."""
-        beliefs = [torch.zeros_like(likelihood[0])]
-        beliefs[0][BOUNDARY] = 1
-        for here in likelihood:
-            beliefs.append(_normalised(self._later(beliefs[-1]).mul_(here), 0))
-        pairs = zip(reversed(beliefs[1:]), self._backwards(likelihood), strict=True)
-        return torch.stack(
-            [top_rows(belief.mul_(ahead), count) for belief, ahead in pairs][::-1], 1
-        )
+        forwards = zip(self._forwards(likelihood), likelihood, strict=True)
+        beliefs = [_normalised(expected * here, 0) for expected, here in forwards]
+        pairs = zip(reversed(beliefs), self._backwards(likelihood), strict=True)
+        best = [top_rows(belief.mul_(ahead), count) for belief, ahead in pairs]
+        return torch.stack(best[::-1], 1)
 
     def shortlist(self, likelihood: Tensor, count: int) -> Shortlist:
         """`count` candidates for each position, from likelihoods (tokens, size, sentences)."""

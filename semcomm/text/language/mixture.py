@@ -27,12 +27,13 @@ USUAL_GATE = (2.0, 0.25, 1.0)
 GATE_STEPS = 256
 
 
-def folding(tokens: ModelTokens, size: int, ends: list[int], keeps_form: bool) -> sparse.csr_array:
+def folding(tokens: ModelTokens, size: int, ends: list[int]) -> sparse.csr_array:
     """(tokens, the model's `size` ids): where the probability of each id goes, in sixteenths.
 
     A new line, or one of `ends`, is the end mark. In text without case and punctuation so is a full
     stop, a capital stands for its small letter, and other marks stand for nothing.
     """
+    keeps_form = tokens.keeps_form
     entries = [(BOUNDARY, model_id, MOVED + 1) for model_id in ends]
     for number, model_id in enumerate(tokens.ids.tolist()):
         if model_id == NO_ID:

@@ -54,7 +54,7 @@ class PretrainedPrior(Prior):
     order = 4
     needs_corpus = False
     wants_context_network = False
-    calibration_sentences, confidence_sentences = 400, 160
+    calibration_sentences, confidence_sentences = 300, 120
 
     def __init__(
         self,
@@ -71,7 +71,8 @@ class PretrainedPrior(Prior):
         tables: Tables = {"provenance": {"prior": name, "prior_revision": snapshot.revision}}
         if corpus is None:
             return tables | {"prompt": PROMPT, "keeps_form": np.array([True])}
-        tokens, sentences = hub.load_tokens(snapshot.folder), corpus.as_written(corpus.train)
+        tokens = hub.load_tokens(snapshot.folder, bool(corpus.written))
+        sentences = corpus.as_written(corpus.train)
         stream = token_stream(tokens.encode(sentences))
         counts = np.bincount(stream, minlength=len(tokens))
         counts[BOUNDARY] = len(stream)
@@ -97,13 +98,11 @@ class PretrainedPrior(Prior):
 
     def build(self, tables: Tables, device: torch.device) -> None:
         snapshot = hub.find(tables["provenance"]["prior"], tables["provenance"]["prior_revision"])
-        self.subwords = hub.load_tokens(snapshot.folder, tables.get("pieces"))
-        self.counts = tables.get("token_counts", np.zeros(len(self.subwords), int))
         self.keeps_form = bool(tables["keeps_form"][0])
+        self.subwords = hub.load_tokens(snapshot.folder, self.keeps_form, tables.get("pieces"))
+        self.counts = tables.get("token_counts", np.zeros(len(self.subwords), int))
         ngrams = NgramModel(tables, "ngrams") if "ngrams.unigram" in tables else None
-        self.forecaster = Forecaster(
-            snapshot, self.subwords, tables["prompt"], ngrams, self.keeps_form, device
-        )
+        self.forecaster = Forecaster(snapshot, self.subwords, tables["prompt"], ngrams, device)
         self.forecaster.gate = tables.get("gate", self.forecaster.gate)
         self.weight_bytes = self.forecaster.network.weight_bytes
         if ngrams and "bigrams.unigram" in tables:

@@ -31,6 +31,16 @@ def _spellings(tokenizer: Any, size: int) -> dict[int, bytes]:
     return {n: spell(pieces[n]) for n in sorted(pieces) if pieces[n]}
 
 
+def _lower_cased(known: dict[int, bytes]) -> dict[int, bytes]:
+    """A word that the model knows only with capitals, such as European, stands for it without."""
+    found, taken = dict(known), set(known.values())
+    for model_id, spelling in known.items():
+        if spelling.startswith(b" ") and spelling.lower() not in taken:
+            found[model_id] = spelling.lower()
+            taken.add(spelling.lower())
+    return found
+
+
 class ModelTokens(Vocabulary):
     """The boundary, the model's tokens and any bytes that it lacks, renumbered in `order`.
 
@@ -38,8 +48,11 @@ class ModelTokens(Vocabulary):
     normalise it, or take it for a special token, it is cut into the longest known pieces.
     """
 
-    def __init__(self, tokenizer: Any, size: int, order: np.ndarray | None = None) -> None:
+    def __init__(
+        self, tokenizer: Any, size: int, keeps_form: bool, order: np.ndarray | None = None
+    ) -> None:
         known = _spellings(tokenizer, size)
+        known = known if keeps_form else _lower_cased(known)
         lacking = sorted({bytes([byte]) for byte in range(256)} - set(known.values()))
         entries = [(NO_ID, b""), *known.items(), *((NO_ID, byte) for byte in lacking)]
         ids, spellings = zip(*(entries if order is None else [entries[n] for n in order]))  # noqa: B905
@@ -47,15 +60,24 @@ class ModelTokens(Vocabulary):
         self.tokenizer, self.size, self.ids = tokenizer, size, np.array(ids)
         self.number_of_id = {model_id: n for n, model_id in enumerate(ids)}
         self.number_of_spelling = {spellings[n]: n for n in reversed(range(len(ids)))}
-        self.longest = max(map(len, spellings))
+        self.keeps_form, self.longest = keeps_form, max(map(len, spellings))
 
     def _numbers(self, word: str) -> list[int]:
-        spelled = f" {word}".encode()
-        for text in (f" {word}", word):  # some tokenizers add the space themselves
-            ids = self.tokenizer.encode(text, add_special_tokens=False, verbose=False)
-            numbers = [self.number_of_id.get(model_id, 0) for model_id in ids]
-            if all(numbers) and b"".join(self.spellings[n] for n in numbers) == spelled:
-                return numbers
+        spelled, cuts = f" {word}".encode(), []
+        if spelled in self.number_of_spelling:
+            return [self.number_of_spelling[spelled]]
+        for form in dict.fromkeys((word, word.capitalize(), word.upper())):
+            for text in (f" {form}", form):  # some tokenizers add the space themselves
+                ids = self.tokenizer.encode(text, add_special_tokens=False, verbose=False)
+                numbers = [self.number_of_id.get(model_id, 0) for model_id in ids]
+                if all(numbers) and b"".join(self.spellings[n] for n in numbers) == spelled:
+                    cuts.append(numbers)
+                    break
+            if self.keeps_form:
+                break
+        return min(cuts, key=len) if cuts else self._longest_pieces(spelled)
+
+    def _longest_pieces(self, spelled: bytes) -> list[int]:
         numbers, start = [], 0
         while start < len(spelled):
             ends = range(min(len(spelled), start + self.longest), start, -1)
