@@ -44,7 +44,9 @@ class Sampled:
             torch.is_tensor(y) and y.shape == wanted and not y.is_complex(),
             f"{self.name} must return one complex symbol, or its (re, im), for each that it gets",
         )
-        require(y.isfinite().all(), f"{self.name} returned symbols that aren't finite")
+        # A link whose training has failed sends NaN, which is no fault of the channel's.
+        is_sound = y.isfinite().all() or not x.isfinite().all()
+        require(is_sound, f"{self.name} returned symbols that aren't finite")
         if x.requires_grad and torch.is_grad_enabled():
             self.require_gradient(y.requires_grad)
         y = y.float()
