@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -40,7 +41,7 @@ def built(name, corpus=None, **keys):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, sentences):
-    return tiny_model(tmp_path_factory.mktemp("llama"), sentences)
+    return tiny_model(tmp_path_factory.mktemp("llama"), [*sentences, *["to Zanzibar"] * 999])
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +57,12 @@ def test_every_sentence_comes_back_whatever_its_batch(tmp_path, sentences, kind)
     found = [each for part in (streams[:1], streams[:0:-1]) for each in prior.expand(part)]
     assert [each.sentence for each in found] == [AWKWARD[0], *AWKWARD[:0:-1]]
     assert all(each.well_formed for each in found)
+
+
+def test_plain_text_takes_the_tokens_that_the_model_has_with_capitals(folder):
+    written, plain = (hub.load_tokens(Path(folder), keeps_form) for keeps_form in (True, False))
+    assert len(next(plain.encode(["zanzibar"]))) == 1 < len(next(written.encode(["zanzibar"])))
+    assert list(map(plain.decode, plain.encode(AWKWARD))) == AWKWARD
 
 
 def test_the_exact_network_follows_the_library(folder):
@@ -82,6 +89,7 @@ def test_both_kernels_give_the_integer_product_at_their_extremes():
 def test_another_process_with_other_kernels_and_threads_reads_the_same(folder):
     script = (
         "import json, sys, torch, bitarray; from semcomm.text.language import PretrainedPrior\n"
+        "assert 'transformers' not in sys.modules\n"
         "torch.set_num_threads(2); torch.backends.quantized.engine = 'qnnpack'\n"
         "p = PretrainedPrior(sys.argv[1]); p.build(p.tabulate(None), torch.device('cpu'))\n"
         "print(json.dumps([e.sentence for e in p.expand([*map(bitarray.bitarray, sys.argv[2:])])]))"
