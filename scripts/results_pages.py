@@ -8,8 +8,6 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from semcomm.reports.summary import paired_gains
-
 TEMPLATES = Path(__file__).parent / "pages"
 RESULTS = Path(__file__).parents[1] / "docs" / "results"
 
@@ -69,10 +67,6 @@ def load(name: str) -> Rows:
     return Rows(pd.read_csv(RESULTS / f"{name}.csv"))
 
 
-def gains(name: str) -> Rows:
-    return Rows(paired_gains(load(name).frame.fillna({"estimator": ""})))
-
-
 def render(page: str) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES), undefined=jinja2.StrictUndefined
@@ -80,7 +74,7 @@ def render(page: str) -> str:
     environment.trim_blocks = environment.keep_trailing_newline = True
     environment.filters["number"] = number
     notice = f"<!-- Written by scripts/results_pages.py from scripts/pages/{page}. -->\n"
-    return notice + environment.get_template(page).render(load=load, gains=gains)
+    return notice + environment.get_template(page).render(load=load)
 
 
 def write_pages() -> None:

@@ -81,30 +81,3 @@ def summarise(rows: pd.DataFrame, steps: bool = False) -> pd.DataFrame:
         trials=count,
         flag=[flags.get(number, "") for number in count.index],
     )
-
-
-def paired_gains(results: pd.DataFrame, metric: str = "sentence_bleu1") -> pd.DataFrame:
-    """One estimator's score less another's on the same seeds; `error` is a 95 % t interval."""
-    scores = results[(results["metric"] == metric) & (results["estimator"] != "")]
-    keys = [name for name in label_columns(scores) if name != "estimator"]
-    rows = []
-    for labels, group in scores.groupby(keys, dropna=False, sort=False):
-        by_seed = group.pivot_table("value", "seed", "estimator")
-        for one, other in (("mine", "none"), ("classifier", "none"), ("classifier", "mine")):
-            if {one, other} <= set(by_seed) and len(
-                gain := (by_seed[one] - by_seed[other]).dropna()
-            ) > 1:
-                half_width = stdtrit(len(gain) - 1, 0.975) * gain.std() / np.sqrt(len(gain))
-                pooled = [
-                    f"{one} - {other}",
-                    "",
-                    "estimate",
-                    gain.mean(),
-                    half_width,
-                    len(gain),
-                    "",
-                ]
-                rows.append([*labels, *pooled])
-    gains = pd.DataFrame(rows, columns=keys + POOLED)
-    gains.attrs["note"] = f"Gain in {metric}, paired by seed; ± is a 95 % interval."
-    return gains
