@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from importlib import resources
 from typing import Any, NamedTuple, cast
 
-from hydra import compose, initialize_config_module
+from hydra import compose, initialize
+from hydra.core.config_store import ConfigStore
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -15,6 +17,13 @@ from semcomm.errors import UserError, explain
 
 PARTS = ("channel", "estimator", "model", "data", "phy", "prior")
 GROUPS = ("task", *PARTS, "budget", "experiment")
+
+# Hydra looks first beside the root config. Kept apart, it lets a user's file win over one of ours
+# of the same name, so a later release's option can't take its place.
+ROOT = "semcomm-root"
+ConfigStore.instance().store(
+    ROOT, OmegaConf.create((resources.files("semcomm.conf") / "config.yaml").read_text())
+)
 
 
 def dotted(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -46,10 +55,11 @@ class Catalogue:
 
     def compose(self, overrides: Sequence[str]) -> DictConfig:
         """With Hydra's own settings under `hydra`."""
-        search = [f"hydra.searchpath=['file://{self.config_dir}']"] if self.config_dir else []
+        theirs = f"'file://{self.config_dir}'," if self.config_dir else ""
+        search = f"hydra.searchpath=[{theirs}'pkg://semcomm.conf']"
         try:
-            with initialize_config_module("semcomm.conf", version_base="1.3"):
-                return compose("config", [*overrides, *search], return_hydra_config=True)
+            with initialize(config_path=None, version_base="1.3"):
+                return compose(ROOT, [*overrides, search], return_hydra_config=True)
         except MissingConfigException as error:
             group, _, name = (error.missing_cfg_file or "").rpartition("/")
             choices = ", ".join(error.options or [])

@@ -128,6 +128,20 @@ def test_a_users_own_experiment_budget_and_class(semcomm):
     assert jobs[0].make_task().channel.snr_sets == "peak"
 
 
+def test_a_users_file_wins_over_ours_of_the_same_name(semcomm):
+    files = {
+        "conf/config.yaml": "their_project: 1\n",
+        "conf/model/per_word.yaml": "_target_: own_links.PerWord\n",
+        "conf/experiment/radio.yaml": "# @package _global_\n"
+        "defaults: [override /task: text, override /model: per_word]\nseed: 5\n",
+    }
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    (job,) = plan_jobs(["--config-dir", "conf", "experiment=radio"]).jobs
+    assert (job.config.model["_target_"], job.config.seed) == ("own_links.PerWord", 5)
+
+
 @pytest.mark.parametrize("name", parts.options("experiment"))
 def test_every_experiment_composes(name, monkeypatch):
     fixtures = Path(__file__).parents[1] / "fixtures" / "release-0.2"
