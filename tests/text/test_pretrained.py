@@ -83,7 +83,16 @@ def test_both_kernels_give_the_integer_product_at_their_extremes():
     x[0], x[1], weights[0], weights[1] = 127, torch.arange(2048) % 200 - 99.5, 63, -63
     expected = (x.round().long() @ weights.long().T).float() * scales
     for kernel in (exact.int8_kernel, exact.float_kernel):
-        assert torch.equal(kernel(weights, scales)(x), expected)
+        assert torch.equal(kernel(weights, scales)(x.round()), expected)
+
+
+@pytest.mark.skipif(not exact.has_int8(CPU), reason="needs an x86 CPU")
+def test_a_layer_gives_the_same_bits_with_either_kernel(monkeypatch):
+    torch.manual_seed(0)
+    weight, x = torch.randn(8, 64), torch.randn(20_000, 64).double()
+    on_int8 = exact.ExactLinear(weight, None, exact._LastInput(), CPU)(x)
+    monkeypatch.setattr(exact, "has_int8", lambda device: False)
+    assert torch.equal(exact.ExactLinear(weight, None, exact._LastInput(), CPU)(x), on_int8)
 
 
 def test_another_process_with_other_kernels_and_threads_reads_the_same(folder):

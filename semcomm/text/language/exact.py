@@ -56,13 +56,15 @@ class _LastInput:
     def of(self, x: Tensor) -> tuple[Tensor, Tensor]:
         if x is not self.x or x._version != self.version:
             self.x, self.version = x, x._version
-            self.rotated = _rotated(x.double().reshape(-1, x.shape[-1]), INPUT_LEVELS)
+            turned, factor = _rotated(x.double().reshape(-1, x.shape[-1]), INPUT_LEVELS)
+            # The int8 kernel would add 128 first, and so round a near tie the other way.
+            self.rotated = turned.round_(), factor
         return self.rotated
 
 
 def float_kernel(integers: Tensor, scales: Tensor) -> Callable[[Tensor], Tensor]:
-    """x -> round(x) integersᵀ × scales, on any device."""
-    return lambda x: (x.round() @ integers.T).mul_(scales)
+    """x -> x integersᵀ × scales, for whole numbers x, on any device."""
+    return lambda x: (x @ integers.T).mul_(scales)
 
 
 def int8_kernel(integers: Tensor, scales: Tensor) -> Callable[[Tensor], Tensor]:
