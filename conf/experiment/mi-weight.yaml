@@ -1,8 +1,9 @@
 # @package _global_
-# The choice of lambda, on validation sentences.
+# The choice of lambda for experiment=mi-ablation, on validation sentences.
 defaults:
   - override /task: text
   - override /data: europarl_deepsc
+  - override /model: deepsc_paper
 
 model:
   width: 64
@@ -10,12 +11,15 @@ model:
   heads: 4
   hidden: 256
 train:
-  steps: 300
+  steps: 500
+  batch_size: 32
+  learning_rate: 6.0e-3
+  snr_db: 8
   validations: 1
 eval:
   split: validation
   snr_db: [3, 12]
-  sentences: 2000
+  sentences: 1000
 hydra:
   sweeper:
     params:
