@@ -61,12 +61,12 @@ class DeepSCPaper(WordLink):
         self.dropout = nn.Dropout(dropout)
 
     def defaults(self, task: str) -> dict[str, Any]:
-        """Three passes over 66,000 sentences, at 25 times the reference's learning rate."""
+        """Five passes over 66,000 sentences, at 20 times the reference's learning rate."""
         return {
             "estimator": "classifier",
-            "train.steps": 4000,
+            "train.steps": 7000,
             "train.batch_size": 48,
-            "train.learning_rate": 2.5e-3,
+            "train.learning_rate": 2e-3,
             "train.lexicon_learning_rate": 1e-3,
             "train.snr_db": [4, 14],
             "train.sampled_words": 1024,
