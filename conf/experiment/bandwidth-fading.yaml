@@ -1,12 +1,12 @@
 # @package _global_
-# The lm_jscc links that experiment=bandwidth trained on AWGN, scored on Rayleigh fading.
+# The narrowest lm_jscc links that experiment=bandwidth trained on AWGN, on Rayleigh fading.
 defaults:
   - override /task: evaluate
   - override /channel: rayleigh
 
-run: ${oc.env:SEMCOMM_OUT,outputs}/bandwidth/case=lm_jscc*
+run: ${oc.env:SEMCOMM_OUT,outputs}/bandwidth/case=lm_jscc*=3.25
 eval:
-  snr_db: [3, 6, 9]
-  sentences: 250
+  snr_db: [3, 6, 9, 12, 15]
+  sentences: 400
 publish:
   results.csv: bandwidth-fading.csv

@@ -11,11 +11,11 @@ model:
   heads: 4
   hidden: 256
 train:
-  steps: 2000
+  steps: 3000
   batch_size: 32
   learning_rate: 6.0e-3
   snr_db: 8
-  validations: 20
+  validations: 15
   validation_sentences: 100
 eval:
   snr_db: [0, 6, 12, 18]
