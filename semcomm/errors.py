@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 
@@ -13,6 +14,13 @@ class UserError(ValueError):
 def require(condition: object, message: str) -> None:
     if not condition:
         raise UserError(message)
+
+
+def require_extra(extra: str, module: str, asked: str) -> None:
+    require(
+        find_spec(module),
+        f"{asked} needs the [{extra}] extra: in semcomm's folder, run pip install '.[{extra}]'",
+    )
 
 
 class TrainingFailed(UserError):

@@ -1,19 +1,15 @@
 """The trace of a run as TensorBoard events: the `tensorboard` extra."""
 
 import shutil
-from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
 
-from semcomm.errors import require
+from semcomm import errors
 
 
 def require_extra() -> None:
-    require(
-        find_spec("tensorboard"),
-        "tensorboard=true needs its extra: in semcomm's folder, run pip install '.[tensorboard]'",
-    )
+    errors.require_extra("tensorboard", "tensorboard", "tensorboard=true")
 
 
 def write_events(path: Path, trace: pd.DataFrame) -> None:

@@ -1,19 +1,15 @@
 """Sentence-embedding similarity, from the `similarity` extra."""
 
-import importlib.util
-
 import numpy as np
 import torch
 
-from semcomm.errors import UserError, require
+from semcomm import errors
+from semcomm.errors import UserError
 from semcomm.text.metrics import Score, mean_score
 
 
 def require_extra() -> None:
-    require(
-        importlib.util.find_spec("sentence_transformers"),
-        "eval.similarity needs sentence-transformers: install semcomm's [similarity] extra",
-    )
+    errors.require_extra("similarity", "sentence_transformers", "eval.similarity")
 
 
 class Similarity:

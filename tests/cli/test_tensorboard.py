@@ -2,12 +2,12 @@ from pathlib import Path
 
 import pytest
 
-from semcomm.runs import tensorboard
+from semcomm import errors
 from semcomm.runs.results import read_results
 
 
 def test_without_the_extra_it_says_what_to_install(semcomm, monkeypatch):
-    monkeypatch.setattr(tensorboard, "find_spec", lambda name: None)
+    monkeypatch.setattr(errors, "find_spec", lambda name: None)
     assert "pip install '.[tensorboard]'" in semcomm("tensorboard=true")[0]
 
 

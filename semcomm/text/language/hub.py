@@ -1,6 +1,5 @@
 """A causal language model's files, by name or folder. Only JSON, text and safetensors are read."""
 
-import importlib.util
 import json
 import math
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ import torch
 from safetensors import safe_open
 from safetensors.torch import load_file
 
+from semcomm import errors
 from semcomm.errors import UserError, explain, require
 from semcomm.files import fingerprint
 from semcomm.text.language.tokens import ModelTokens
@@ -28,10 +28,7 @@ class Snapshot(NamedTuple):
 
 
 def require_extra() -> None:
-    require(
-        importlib.util.find_spec("transformers"),
-        "prior=pretrained needs transformers: install semcomm's [pretrained] extra",
-    )
+    errors.require_extra("pretrained", "transformers", "prior=pretrained")
 
 
 @contextmanager
