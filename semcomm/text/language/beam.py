@@ -19,7 +19,7 @@ from semcomm.text.language.mixture import Forecast
 from semcomm.text.language.subwords import BOUNDARY
 
 MAX_LIKELIHOODS = 2**25  # held at once
-MIN_SHARE = 0.02  # of the posterior, for a reading to be followed
+MIN_SHARE = 0.16  # of the posterior, over the beam's width, for a reading to be followed
 SURE = 0.999  # the model stops REACH tokens after the last one that is less sure than this
 REACH = 2
 BIGRAM_SHARE = 0.25  # in choosing the readings, so that a beam that has strayed finds back
@@ -92,7 +92,7 @@ class _Search:
             merged[alike[paths[alike].argmax(0)], range(paths.shape[1])] = paths[alike].sum(0)
         shares = (merged * ahead).ravel() / (merged * ahead).sum()
         best = np.argsort(-shares, kind="stable")[:width]
-        best = best[shares[best] >= min(MIN_SHARE, shares.max())]
+        best = best[shares[best] >= min(MIN_SHARE / width, shares.max())]
         readings, places = np.divmod(best, paths.shape[1])
         mass = merged[readings, places]
         self.mass = (mass / mass.sum()).astype(np.float32)

@@ -18,7 +18,7 @@ from semcomm.text.language.attention import AfterPrompt, OwnTokens
 from semcomm.text.language.exact import make_exact, weight_bytes
 
 WINDOW = 64  # tokens after the prompt; then the model starts again, with the last eighth of them
-MAX_ROWS, MAX_BYTES = 256, 1.85e9  # of the rows' keys, values and logits
+MAX_ROWS, MAX_BYTES = 256, 0.95e9  # of the rows' keys, values and logits
 
 
 @lru_cache(1)  # a sweep's jobs share it
