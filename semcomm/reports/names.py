@@ -13,6 +13,8 @@ OPTIONS = {
         "huffman_rs_best": "Huffman + RS, best modulation and code",
         "huffman_ldpc": "Huffman + LDPC",
         "lm_ldpc": "LM + LDPC",
+        "huffman_turbo": "Huffman + turbo",
+        "lm_turbo": "LM + turbo",
         "lm_polar": "LM + polar",
         "nit": "NIT",
         "nit_lstm": "recurrent NIT",

@@ -81,6 +81,17 @@ def name_conditions(runs: list[Run], without: str = "") -> list[str]:
     return _unique(names, settings)
 
 
+def _by_channel_code(settings: Flat) -> Flat:
+    """Two links are named for LDPC, but may use another code.
+
+    >>> _by_channel_code({"model": "lm_ldpc", "model.code": "turbo"})["model"]
+    'lm_turbo'
+    """
+    if settings.get("model") in ("huffman_ldpc", "lm_ldpc") and "model.code" in settings:
+        return settings | {"model": settings["model"].replace("ldpc", settings["model.code"])}
+    return settings
+
+
 def _head(run: Run, settings: Flat) -> tuple[Flat, Flat]:
     """What a system is always called by: its choice of parts, and its features."""
     is_link = run.kind in ("text", "send")
@@ -119,7 +130,8 @@ def name_systems(
     A label takes the place of the whole name. Where it serves several systems under one
     condition, the settings that tell them apart follow it.
     """
-    settings = [{k: v for k, v in run.system.items() if not without(k)} for run in runs]
+    whole = (_by_channel_code(run.system) for run in runs)
+    settings = [{k: v for k, v in own.items() if not without(k)} for own in whole]
     heads = [_head(run, own) for run, own in zip(runs, settings, strict=True)]
     details = telling(settings, [tuple((c | f).items()) for c, f in heads], _swept(runs))
     shown = [c | f | d for (c, f), d in zip(heads, details, strict=True)]

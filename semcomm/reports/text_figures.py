@@ -23,7 +23,7 @@ from semcomm.reports.report import Report
 def limit_label(report: Report, rows: pd.DataFrame, text: str) -> pd.Series:
     """For each row of a limit. It depends on the prior, which is named where there are several."""
     priors = report.setting(rows, "prior")
-    if priors.nunique() < 2:
+    if len({run.settings.get("prior") for run in report.runs} - {None, ""}) < 2:
         return priors.map(lambda _: text)
     return priors.map(lambda name: f"{text}, {phrase('prior', name)}")
 
