@@ -12,8 +12,8 @@ report:
   width: 7.16
 cases:
   lm_jscc-pretrained:
-    model=lm_jscc prior=pretrained prior.beam=16 symbols_per_word=3.25 train.steps=1200
-    train.snr_db=[0,9] train.validations=1 train.validation_sentences=50 eval.snr_db=[3,6,9]
+    model=lm_jscc prior=pretrained symbols_per_word=3.25,3.5 train.steps=1200 train.validations=1
+    train.validation_sentences=50 eval.snr_db=[3,6,9]
   lm_polar-pretrained: model=lm_polar prior=pretrained symbols_per_word=3,4
   lm_polar: model=lm_polar symbols_per_word=3,3.5,4,5
   lm_ldpc: model=lm_ldpc symbols_per_word=3,4,5
