@@ -85,7 +85,8 @@ def added_time(folder: Path, count: int) -> Iterator[tuple[str, float]]:
         terms.calibrate(link, corpus, layer)
         frames = link.transmit(sentences)
         spent = seconds(layer.carry, frames, SNR_DB, Rng(0))
-        spent += seconds(link.modulated, frames.symbols)
+        if modulated := getattr(link, "modulated", None):
+            spent += seconds(modulated, frames.symbols)
         if book := getattr(link, "codebook", None):
             reception = layer.carry(frames, SNR_DB, Rng(0)).reception
             spent += seconds(map_frames, partial(refined_fades, book), reception, frames.lengths)

@@ -22,7 +22,7 @@ class Rows:
 
     frame: pd.DataFrame
 
-    def __call__(self, metric: str | None = None, **equal: Any) -> "Rows":
+    def __call__(self, metric: str | list[str] | None = None, **equal: Any) -> "Rows":
         frame = self.frame
         for column, value in (equal | ({"metric": metric} if metric else {})).items():
             frame = frame[frame[column].isin(value if isinstance(value, list) else [value])]
@@ -55,8 +55,8 @@ class Rows:
         deviation = f" ± {number(self['value'].std(), digits)}" if len(self) > 1 else ""
         return self.mean(digits, signed) + deviation + self._flags()
 
-    def with_stderr(self) -> str:
-        return f"{self.mean()} ± {number(self['stderr'].mean())}{self._flags()}"
+    def with_stderr(self, digits: int = 4) -> str:
+        return f"{self.mean(digits)} ± {number(self['stderr'].mean(), digits)}{self._flags()}"
 
     def across(self, column: str, values: Iterable, style: str = "spread", **form: Any) -> str:
         """A table's cells, one for each of the column's values."""

@@ -7,6 +7,6 @@ defaults:
 run: ${oc.env:SEMCOMM_OUT,outputs}/bandwidth/case=lm_jscc*=3.25
 eval:
   snr_db: [3, 6, 9, 15]
-  sentences: 300
+  sentences: 700
 publish:
   results.csv: bandwidth-fading.csv

@@ -6,7 +6,7 @@ defaults:
 
 eval:
   snr_db: [6]
-  sentences: 250
+  sentences: 1000
 cases:
   lm_jscc-pretrained: run="${oc.env:SEMCOMM_OUT,outputs}/domain-links/case=lm_jscc"
   lm_polar-pretrained: run="${oc.env:SEMCOMM_OUT,outputs}/domain-links/case=lm_polar"

@@ -41,7 +41,7 @@ def pilot_symbols(numbers: Tensor) -> Tensor:
 class Pilots(PhysicalLayer):
     """Each fade starts with `pilots` known symbols of energy Es, and the receiver estimates it.
 
-    By default a fade of n symbols gets ⌈√n / 2⌉. From p pilots s, the LMMSE estimate is
+    By default a fade of n symbols gets ⌊0.8 √n⌋. From p pilots s, the LMMSE estimate is
     Σ y s* / (N0 + p Es), and its error is N0 / (N0 + p Es). That holds for any fades with
     E|h|² = 1, since the receiver isn't told the phase of a line of sight.
     """
@@ -65,7 +65,7 @@ class Pilots(PhysicalLayer):
     def _layout(self, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """For each frame: the pilots and the link's symbols in a whole block, and the blocks."""
         length = self.channel.fade_length
-        usual = (lengths.clamp(max=length or 2**62).sqrt() / 2).ceil().long()
+        usual = (0.8 * lengths.clamp(max=length or 2**62).sqrt()).long().clamp(min=1)
         pilots = torch.full_like(lengths, self.pilots) if self.pilots else usual
         room = length - pilots if length else lengths
         return pilots, room, (lengths + room - 1) // room
