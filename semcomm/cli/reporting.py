@@ -8,6 +8,7 @@ from semcomm.errors import UserError, require
 from semcomm.reports.outside import read_curves
 from semcomm.reports.report import Report
 from semcomm.reports.settings import ReportSettings
+from semcomm.reports.writing import write_report
 from semcomm.runs.folder import RunFolder, require_unused
 from semcomm.runs.records import write_record
 from semcomm.runs.search import find_runs, is_run_or_sweep
@@ -30,8 +31,6 @@ def _report(folders: list[RunFolder], settings: ReportSettings) -> Report | None
 
 
 def _write(report: Report | None, folders: list[RunFolder], target: Path) -> str:
-    from semcomm.reports.writing import write_report  # matplotlib is slow to import
-
     left = [run.path.name for run in folders if run.record.get("status", "running") == "running"]
     note = f"\nNot finished: {'; '.join(left)}\n" if left else ""
     tables = write_report(report, target, origins(folders)) if report else ""

@@ -1,20 +1,12 @@
 """A report's files, and its text for a terminal."""
 
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pandas as pd
 
 from semcomm.files import write_text
-from semcomm.reports import (
-    bandwidth_figure,
-    capacity_figures,
-    captions,
-    curves,
-    grids,
-    layer_figure,
-    text_figures,
-    training_figures,
-)
+from semcomm.reports import captions, grids
 from semcomm.reports.differences import differences
 from semcomm.reports.latex import as_latex
 from semcomm.reports.report import Report
@@ -23,20 +15,21 @@ from semcomm.reports.tables import escape, render
 from semcomm.runs.results import write_results
 
 # For each kind of task, the name of each figure and what draws it, if the runs allow it.
+# They are imported on use: matplotlib is slow to import, and `task=send` draws nothing.
 FIGURES = {
     "capacity": {
-        "capacity": curves.draw_rates,
-        "inputs": capacity_figures.draw_inputs,
-        "spectrum": capacity_figures.draw_spectra,
+        "capacity": "curves:draw_rates",
+        "inputs": "capacity_figures:draw_inputs",
+        "spectrum": "capacity_figures:draw_spectra",
     },
-    "mi": {"estimates": curves.draw_rates},
+    "mi": {"estimates": "curves:draw_rates"},
     "text": {
-        "bleu": text_figures.draw_quality,
-        "throughput": text_figures.draw_throughput,
-        "layers": layer_figure.draw_layers,
-        "bandwidth": bandwidth_figure.draw_bandwidth,
-        "training": training_figures.draw_losses,
-        "information": training_figures.draw_information,
+        "bleu": "text_figures:draw_quality",
+        "throughput": "text_figures:draw_throughput",
+        "layers": "layer_figure:draw_layers",
+        "bandwidth": "bandwidth_figure:draw_bandwidth",
+        "training": "training_figures:draw_losses",
+        "information": "training_figures:draw_information",
     },
 }
 COMPARISONS = ("differences.csv", "differences.tex", "systems.csv")
@@ -115,5 +108,5 @@ def write_report(report: Report, target: Path, origins: str) -> str:
         texts[style] = "\n".join(parts) + origins
     write_text(target / "table.md", texts["markdown"])
     for stem, draw in FIGURES.get(report.kind, {}).items():
-        draw(report, target / stem)
+        resolve_name(f"semcomm.reports.{draw}")(report, target / stem)
     return texts["terminal"] + "\ntable.md has every metric.\n" * is_brief
