@@ -106,29 +106,30 @@ mi-benchmark: $(READY)
 		$(if $(MI_SETS),--sets "$(MI_SETS)")
 	$(publish)
 
-## links          90   every text link, trained on Rayleigh fading and on AWGN
-## bleu-snr       20   those links against SNR, and their costs
-## mi-ablation    25   no estimator, MINE and the classifier, three seeds each
+## links          85   every text link, trained on Rayleigh fading and on AWGN
+## bleu-snr       15   those links against SNR, and their costs
+## mi-ablation    20   no estimator, MINE and the classifier, three seeds each
 ## mi-trace       0    the same runs' losses and estimates during training
-## bandwidth      100  every text link against symbols per word
-## harq           12   throughput against SNR, with and without retransmission
+## bandwidth      25   links against symbols per word; bandwidth-fading adds fading
+## harq           4    throughput against SNR, with and without retransmission
 $(TEXT): $(READY)
 	$(sweep) $(europarl)
 	$(publish)
 bandwidth-fading: bandwidth
+mi-ablation: mi-weight
 mi-trace: mi-ablation
 
 bleu-snr: links .venv/similarity
 	$(sweep) report.curves=docs/results/deepsc-reruns.csv
 	$(publish)
 
-## radio          25   links under pilots, OFDM and QAM, and those layers' checks
+## radio          10   links under pilots, OFDM and QAM, and those layers' checks
 radio: links radio-training
 	$(sweep)
 	$(BIN)/python scripts/radio_checks.py "$(OUT)/links" "$(OUT)/$@"
 	$(publish)
 
-## domain         20   links scored on other text, with and without the pretrained prior
+## domain         10   links scored on other text, with and without the pretrained prior
 domain: links domain-links
 	$(sweep)
 	$(BIN)/python scripts/newer_text.py "$(OUT)/$@" $(if $(NEWER),--text "$(NEWER)")
@@ -138,5 +139,5 @@ domain: links domain-links
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[similarity]'
 	touch $@
 
-## reproduce      425  every result from table1 on; less with LAUNCH=hydra/launcher=joblib
+## reproduce      390  every result from table1 on; less with LAUNCH=hydra/launcher=joblib
 reproduce: $(EXPERIMENTS)

@@ -64,8 +64,8 @@ def built(name: str, corpus: Corpus, tables: Tables | None = None, **keys: Any) 
 
 def training(corpus: Corpus) -> Iterator[Timing]:
     """The trainers take turns on the same batches, so that drift hits them alike."""
-    estimators = {"none": None, "mine": Mine()}
-    estimators |= {"classifier": Classifier(odds=1, critic="conv", negatives=1)}
+    classifier = Classifier(odds=1, critic="conv", negatives=1)
+    estimators = {"none": None, "mine": Mine(), "classifier": classifier}
     trainers = {}
     for model, name in [("deepsc_paper", "none"), *(("deepsc", name) for name in estimators)]:
         link = built(model, corpus)
@@ -123,4 +123,4 @@ def pretrained(europarl: str | None) -> None:
 
 
 if __name__ == "__main__":
-    pretrained(*sys.argv[1:] or [None])
+    pretrained(next(iter(sys.argv[1:]), None))

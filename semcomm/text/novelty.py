@@ -25,7 +25,7 @@ def near_duplicates(sentences: list[str], training: Iterable[str]) -> np.ndarray
     >>> near_duplicates(["the vote is open", "we vote at noon"], ["the vote is closed"]).tolist()
     [True, False]
     """
-    halves, patterns = set(), defaultdict(list)
+    halves, patterns = set[int](), defaultdict(list)
     for number, sentence in enumerate(sentences):
         words = tuple(sentence.split())
         halves.update(*(_halves(words, len(words) + change) for change in (-1, 0, 1)))

@@ -20,7 +20,7 @@ class OwnTokens(DynamicLayer):
 
     def __init__(self, prompt: Any, rows: int, window: int) -> None:
         super().__init__()
-        vars(self).update(vars(prompt))
+        self.__dict__.update(vars(prompt))
         self.prompt, self.length = (prompt.keys[0], prompt.values[0]), 0
         self.stores = [p.new_empty(rows, len(p), window, p.shape[2]) for p in self.prompt]
 

@@ -104,7 +104,7 @@ def count_tables(
     corpus: Corpus, tokens: np.ndarray, size: int, order: int, shortlists: bool
 ) -> Tables:
     """What the training split's `token_stream` says of itself."""
-    tables = {}
+    tables: Tables = {}
     # Kneser-Ney's lower orders are shaped for backing off, so bigrams need their own model.
     for name, each in {"ngrams": order, **({"bigrams": 2} if shortlists else {})}.items():
         counted = count_ngrams(tokens, size, each)
