@@ -54,7 +54,7 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-## bench          7    speed and memory, beside a plain baseline
+## bench          6    speed and memory, beside a plain baseline
 bench: $(READY)
 	$(BIN)/python scripts/bench.py $(if $(EUROPARL),--europarl "$(EUROPARL)")
 	$(BIN)/python scripts/results_pages.py

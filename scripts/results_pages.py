@@ -47,7 +47,7 @@ class Rows:
         return number(self["value"].mean(), digits, signed)
 
     def _flags(self) -> str:
-        counts = self["flag"].value_counts().items()
+        counts = self["flag"].value_counts().items() if "flag" in self.frame else []
         return "".join(f" ({f'{n}/{len(self)} ' * (len(self) > 1)}`{flag}`)" for flag, n in counts)
 
     def spread(self, digits: int = 4, signed: bool = False) -> str:
