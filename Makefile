@@ -43,7 +43,7 @@ demo: $(READY)
 	$(BIN)/semcomm experiment=demo-text "out=$(OUT)/demo-text" $(LAUNCH) $(ARGS)
 	@echo "BLEU against SNR is drawn in $(OUT)/demo-text/bleu.png"
 
-## test           11   the test suite
+## test           6    the test suite
 test: $(READY)
 	$(BIN)/pytest --quiet --numprocesses 2
 
