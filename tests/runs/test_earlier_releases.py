@@ -1,7 +1,6 @@
 """Run folders as releases 0.1 to 0.3 wrote them. They must work in every later release."""
 
 import json
-import re
 import shutil
 from pathlib import Path
 
@@ -32,7 +31,7 @@ COMMANDS = {
 VERSIONS = {
     "format-1": "semcomm 0.1.0",
     "release-0.2": "semcomm 0.2.0",
-    "release-0.3": "semcomm 0.3.0",
+    "release-0.3": "semcomm 0.3.0 (source 081c9906330f)",
 }
 FOLDERS = [(release, name) for release, commands in COMMANDS.items() for name in commands]
 UNFINISHED = [(release, name) for release, name in FOLDERS if name.endswith("unfinished")]
@@ -100,8 +99,7 @@ def test_unfinished_training_resumes(semcomm, release, name):
     before = read_results(Path(name, "trace.csv")).dropna(subset="step")
     code, out, _ = semcomm(COMMANDS[release][name], f"out={name}")
     assert code == 0
-    assert f"Computed by {VERSIONS[release]}" in out
-    assert f", then {describe([this_semcomm()])}" in out
+    assert f"Computed by {VERSIONS[release]}, then {describe([this_semcomm()])}" in out
     assert "already finished" in semcomm(COMMANDS[release][name], f"out={name}")[2]
     after = read_results(Path(name, "trace.csv"))
     assert len(before.merge(after[["step", "metric"]])) == len(before)
@@ -118,7 +116,7 @@ def test_a_sweep_is_reported_and_extended(semcomm, release, name):
     code, _, err = semcomm(COMMANDS[release][name].rpartition("=")[0] + f"=0,9 out={name}")
     assert (code, err.count("already finished"), err.count("Running in")) == (0, 1, 1)
     table = Path(name, "table.md").read_text()
-    assert re.search(rf"Computed by {VERSIONS[release]}( \(source \w+\))?: snr_db=0", table)
+    assert f"Computed by {VERSIONS[release]}: snr_db=0" in table
     assert f"Computed by {describe([this_semcomm()])}: snr_db=9" in table
     other = COMMANDS[release][name].rpartition("=")[0] + f"=1,2 model.count=7 out={name}"
     assert "model.count is 40 there, 7 here" in semcomm(other)[0]
