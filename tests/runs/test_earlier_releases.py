@@ -1,4 +1,4 @@
-"""Run folders as releases 0.1 to 0.3 wrote them. They must work in every later release."""
+"""Run folders as releases 0.1 to 0.4 wrote them. They must work in every later release."""
 
 import json
 import shutil
@@ -32,6 +32,7 @@ VERSIONS = {
     "format-1": "semcomm 0.1.0",
     "release-0.2": "semcomm 0.2.0",
     "release-0.3": "semcomm 0.3.0 (source 081c9906330f)",
+    "release-0.4": "",
 }
 FOLDERS = [(release, name) for release, commands in COMMANDS.items() for name in commands]
 UNFINISHED = [(release, name) for release, name in FOLDERS if name.endswith("unfinished")]
