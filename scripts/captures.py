@@ -8,10 +8,10 @@ import numpy as np
 import torch
 
 from semcomm.capacity.constraints import Constraint
+from semcomm.capacity.streams.base import Bench
+from semcomm.capacity.streams.markov_shaping import uniform_grid
 from semcomm.channels import Channel
-from semcomm.memory.channels import GilbertElliott, Isi, PhaseNoise
-from semcomm.memory.markov_shaping import uniform_grid
-from semcomm.memory.streams import Bench
+from semcomm.channels.with_memory import GilbertElliott, Isi, PhaseNoise
 from semcomm.runs.results import COLUMNS, read_results, write_results
 from semcomm.samples import SampleFile
 from semcomm.train import run

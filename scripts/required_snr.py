@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import optimize
 
 from semcomm.channels import ComplexAwgn
+from semcomm.channels.constellation_rates import exact_rates
 from semcomm.constellations.file import read_points
-from semcomm.constellations.known import exact_rates
 from semcomm.constellations.shapes import qam, unit_power
 from semcomm.reports.capacity_figures import draw_inputs
 from semcomm.reports.report import Report

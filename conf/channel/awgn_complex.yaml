@@ -1,2 +1,2 @@
 # Y = X + N on complex symbols. snr_db is Es/N0 for each.
-_target_: semcomm.channels.ComplexAwgn
+_target_: semcomm.ComplexAwgn

@@ -1,2 +1,2 @@
-# An example of a differentiable channel: nonlinear phase noise. Use constraint.*.
-_target_: semcomm.examples.fibre.Fibre
+# A fibre with nonlinear phase noise. Use constraint.*.
+_target_: semcomm.Fibre

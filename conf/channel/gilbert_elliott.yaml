@@ -1,2 +1,2 @@
 # Bits, flipped in bursts by a good and a bad state.
-_target_: semcomm.memory.channels.GilbertElliott
+_target_: semcomm.GilbertElliott

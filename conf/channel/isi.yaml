@@ -1,2 +1,2 @@
 # Y = taps * X + N, with unit-energy taps. snr_db sets E[X^2] <= 10^(dB/10).
-_target_: semcomm.memory.channels.Isi
+_target_: semcomm.Isi

@@ -1,2 +1,2 @@
 # A transition matrix from channel.path: row i is P(y | x = i).
-_target_: semcomm.channels.MatrixChannel
+_target_: semcomm.MatrixChannel

@@ -1,2 +1,2 @@
 # A model fitted to the pilots in channel.path: a table, or an .npz file.
-_target_: semcomm.fitted.measured.Measured
+_target_: semcomm.Measured

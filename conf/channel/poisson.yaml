@@ -1,2 +1,2 @@
 # Y ~ Poisson(X + dark) with X >= 0. Use constraint.*.
-_target_: semcomm.channels.Poisson
+_target_: semcomm.Poisson

@@ -1,2 +1,2 @@
 # Y = hX + N with h ~ CN(0, 1), known at the receiver.
-_target_: semcomm.channels.Rician
+_target_: semcomm.Rician

@@ -1,2 +1,2 @@
 # English Europarl v7, from data.path or else downloaded.
-_target_: semcomm.text.corpus.Europarl
+_target_: semcomm.Europarl

@@ -1,2 +1,2 @@
 # The 73,472 lines of Europarl's source release that the DeepSC literature uses.
-_target_: semcomm.text.corpus.EuroparlDeepsc
+_target_: semcomm.EuroparlDeepsc

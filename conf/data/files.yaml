@@ -1,2 +1,2 @@
 # Your own UTF-8 text: a file or a folder, with data.column for CSV and JSON Lines.
-_target_: semcomm.text.corpus.Files
+_target_: semcomm.Files

@@ -1,2 +1,2 @@
 # Samples for task=mi: a table, or arrays from NumPy or MATLAB.
-_target_: semcomm.samples.SampleFile
+_target_: semcomm.SampleFile

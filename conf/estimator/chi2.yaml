@@ -1,2 +1,2 @@
 # Theorem 3 of the capacity paper, on histograms.
-_target_: semcomm.estimators.ChiSquare
+_target_: semcomm.ChiSquare

@@ -1,2 +1,2 @@
 # A label-smoothed classifier of joint against shuffled pairs.
-_target_: semcomm.estimators.Classifier
+_target_: semcomm.Classifier

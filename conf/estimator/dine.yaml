@@ -1,2 +1,2 @@
 # The difference of two divergences against reference samples.
-_target_: semcomm.estimators.Dine
+_target_: semcomm.Dine

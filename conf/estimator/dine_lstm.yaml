@@ -1,2 +1,2 @@
 # DINE with two LSTMs: the rate of directed information.
-_target_: semcomm.estimators.DineLstm
+_target_: semcomm.DineLstm

@@ -1,2 +1,2 @@
 # Bounds on capacity from the channel's law, with no neural network.
-_target_: semcomm.capacity.exact.ExactSolver
+_target_: semcomm.ExactSolver

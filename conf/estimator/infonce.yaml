@@ -1,2 +1,2 @@
 # The contrastive bound, at most ln(candidates).
-_target_: semcomm.estimators.InfoNce
+_target_: semcomm.InfoNce

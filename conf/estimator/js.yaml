@@ -1,2 +1,2 @@
 # Trained by Jensen-Shannon; reports NWJ.
-_target_: semcomm.estimators.JensenShannon
+_target_: semcomm.JensenShannon

@@ -1,2 +1,2 @@
 # Nearest neighbours, for task=mi.
-_target_: semcomm.mi.Ksg
+_target_: semcomm.Ksg

@@ -1,2 +1,2 @@
 # Donsker-Varadhan, with a moving average in the gradient.
-_target_: semcomm.estimators.Mine
+_target_: semcomm.Mine

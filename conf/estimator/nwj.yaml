@@ -1,2 +1,2 @@
 # The Nguyen-Wainwright-Jordan bound.
-_target_: semcomm.estimators.Nwj
+_target_: semcomm.Nwj

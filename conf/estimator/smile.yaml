@@ -1,2 +1,2 @@
 # Trained by Jensen-Shannon; reports Donsker-Varadhan with the ratio clipped to e^(+-tau).
-_target_: semcomm.estimators.Smile
+_target_: semcomm.Smile

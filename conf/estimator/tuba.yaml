@@ -1,2 +1,2 @@
 # Equation 3 of the capacity paper, with a learned constant.
-_target_: semcomm.estimators.Tuba
+_target_: semcomm.Tuba

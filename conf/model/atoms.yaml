@@ -1,2 +1,2 @@
 # Learned mass points and probabilities, merged and pruned.
-_target_: semcomm.capacity.atoms.Atoms
+_target_: semcomm.Atoms

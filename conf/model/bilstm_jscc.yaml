@@ -1,2 +1,2 @@
 # A recurrent joint source-channel coder.
-_target_: semcomm.text.models.BiLstmJscc
+_target_: semcomm.BiLstmJscc

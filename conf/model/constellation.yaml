@@ -1,2 +1,2 @@
 # Your own points, from the table in model.path.
-_target_: semcomm.capacity.alphabets.OwnPoints
+_target_: semcomm.OwnPoints

@@ -1,2 +1,2 @@
 # An accelerated variant of DeepSC, whose decoder is handed each position's symbols.
-_target_: semcomm.text.models.DeepSC
+_target_: semcomm.DeepSC

@@ -1,2 +1,2 @@
 # DeepSC with the reference code's architecture.
-_target_: semcomm.text.models.DeepSCPaper
+_target_: semcomm.DeepSCPaper

@@ -1,2 +1,2 @@
 # Word Huffman coding, 5G LDPC and soft demapping.
-_target_: semcomm.text.classical.HuffmanLdpc
+_target_: semcomm.HuffmanLdpc

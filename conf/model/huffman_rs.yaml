@@ -1,2 +1,2 @@
 # Character Huffman coding, Reed-Solomon (n, k) and Gray QAM.
-_target_: semcomm.text.classical.HuffmanRs
+_target_: semcomm.HuffmanRs

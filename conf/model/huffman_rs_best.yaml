@@ -1,2 +1,2 @@
 # Huffman + Reed-Solomon at its best modulation and code for symbols_per_word.
-_target_: semcomm.text.classical.huffman_rs.BestHuffmanRs
+_target_: semcomm.BestHuffmanRs

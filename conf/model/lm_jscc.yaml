@@ -1,2 +1,2 @@
 # Learned subword signals, received by Bayes' rule under an n-gram language model.
-_target_: semcomm.text.models.LmJscc
+_target_: semcomm.LmJscc

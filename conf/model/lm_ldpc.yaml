@@ -1,2 +1,2 @@
 # Arithmetic coding under lm_jscc's language model, a CRC and 5G LDPC.
-_target_: semcomm.text.classical.LmLdpc
+_target_: semcomm.LmLdpc

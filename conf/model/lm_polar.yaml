@@ -1,2 +1,2 @@
 # Arithmetic coding under a language model, a CRC and list-decoded polar codes.
-_target_: semcomm.text.classical.LmPolar
+_target_: semcomm.LmPolar

@@ -1,2 +1,2 @@
 # The capacity paper's input network.
-_target_: semcomm.capacity.nit.Nit
+_target_: semcomm.Nit

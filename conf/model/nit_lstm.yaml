@@ -1,2 +1,2 @@
 # A recurrent input network, for memory and feedback.
-_target_: semcomm.capacity.nit_lstm.NitLstm
+_target_: semcomm.NitLstm

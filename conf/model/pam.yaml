@@ -1,2 +1,2 @@
 # Equally spaced levels with Gray labels.
-_target_: semcomm.capacity.alphabets.Pam
+_target_: semcomm.Pam

@@ -1,2 +1,2 @@
 # Two linear layers, with no context: the control for the other learned links.
-_target_: semcomm.text.models.PerWord
+_target_: semcomm.PerWord

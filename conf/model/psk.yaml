@@ -1,2 +1,2 @@
 # Equally spaced phases with Gray labels.
-_target_: semcomm.capacity.alphabets.Psk
+_target_: semcomm.Psk

@@ -1,2 +1,2 @@
 # Square or cross QAM with Gray labels.
-_target_: semcomm.capacity.alphabets.Qam
+_target_: semcomm.Qam

@@ -1,2 +1,2 @@
 # For memory, without a gradient: a Gaussian process or a Markov source, whichever is better.
-_target_: semcomm.memory.search.BestStream
+_target_: semcomm.BestStream

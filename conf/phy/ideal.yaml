@@ -1,2 +1,2 @@
 # The receiver is told the true fade, at no cost.
-_target_: semcomm.text.phy.Ideal
+_target_: semcomm.Ideal

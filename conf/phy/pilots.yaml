@@ -1,2 +1,2 @@
 # The receiver estimates each fade from pilots, which are charged.
-_target_: semcomm.text.phy.Pilots
+_target_: semcomm.Pilots

@@ -1,2 +1,2 @@
 # A pretrained causal language model, mixed with the corpus's n-grams. Needs the [pretrained] extra.
-_target_: semcomm.text.language.PretrainedPrior
+_target_: semcomm.PretrainedPrior

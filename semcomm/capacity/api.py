@@ -25,12 +25,13 @@ from semcomm.capacity.reference import Reference, reference_for
 from semcomm.capacity.result import CapacityResult, law_table
 from semcomm.capacity.search import CapacitySearch, Evaluation, SearchSettings
 from semcomm.capacity.short_blocks import with_short_blocks
+from semcomm.capacity.streams.base import StreamInput
 from semcomm.capacity.trials import Trial, trace_of
 from semcomm.capacity.with_memory import result_with_memory
+from semcomm.estimate import Flag
 from semcomm.estimators import Estimator
-from semcomm.memory.streams import StreamInput
 from semcomm.randomness import Rng
-from semcomm.result import Flag, Quantity
+from semcomm.result import Quantity, require_unit
 from semcomm.runs.device import fast_arithmetic, select_device
 
 # Given the search before it starts, it may restore that. It returns what to call between steps.
@@ -64,6 +65,7 @@ def channel_capacity(
     train: SearchSettings | Mapping[str, Any] | None = None,
     evaluation: Evaluation | Mapping[str, Any] | None = None,
     device: str = "auto",
+    unit: str = "nats",
     watch: Watcher | None = None,
 ) -> CapacityResult:
     """max I(X;Y) in nats, over inputs with E|X|² ≤ power, E[X] ≤ mean and |X| ≤ peak.
@@ -83,6 +85,7 @@ def channel_capacity(
     >>> round(channel_capacity("awgn", peak=1, estimator="exact").value, 3)
     0.337
     """
+    require_unit(unit)
     channel = as_channel(channel, input_dim)
     given = {"power": power, "mean": mean, "peak": peak, "nonnegative": nonnegative}
     constraint = constraint_on(channel, snr_in_force(channel, snr_db, given), given)
@@ -95,9 +98,9 @@ def channel_capacity(
     blocks = section(Evaluation, "eval", evaluation, {})
     with fast_arithmetic(), torch.enable_grad():
         result = result_with_memory(problem, place) or _memoryless(problem, place, watch)
-        if blocks.blocklength is None:
-            return result
-        return with_short_blocks(problem, result, blocks.blocklength, blocks.error_rate)
+        if blocks.blocklength is not None:
+            result = with_short_blocks(problem, result, blocks.blocklength, blocks.error_rate)
+    return result.in_unit(unit)
 
 
 def _memoryless(problem: Problem, device: torch.device, watch: Watcher | None) -> CapacityResult:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from semcomm.capacity.grid import GridSolution
 from semcomm.channels import Channel
-from semcomm.estimators.base import Estimate
+from semcomm.estimators.base import SampleMean
 from semcomm.randomness import Rng
 
 FINALISTS = 8
@@ -18,7 +18,7 @@ MAX_SAMPLES = 2**24
 MAX_AT_ONCE = 2**15  # vector outputs, whose likelihoods are found one by one
 
 
-def _objective(grid: GridSolution, channel: Channel, counts: Tensor, rng: Rng) -> Estimate:
+def _objective(grid: GridSolution, channel: Channel, counts: Tensor, rng: Rng) -> SampleMean:
     """The dual objective at each point (m,), from `counts` fresh outputs of each."""
     cells, costs, fit, solution = grid
     points = cells.centres
@@ -40,11 +40,11 @@ def _objective(grid: GridSolution, channel: Channel, counts: Tensor, rng: Rng) -
         mean
     )
     variance = (square / counts - mean.square()).clamp(min=0) / counts
-    return Estimate(mean - partition.log() - charge, variance.sqrt())
+    return SampleMean(mean - partition.log() - charge, variance.sqrt())
 
 
 @torch.no_grad()
-def upper_estimate(grid: GridSolution, channel: Channel, samples: int, rng: Rng) -> Estimate:
+def upper_estimate(grid: GridSolution, channel: Channel, samples: int, rng: Rng) -> SampleMean:
     """In nats, from about twice `samples` outputs. `rng` has one trial.
 
     The largest of many noisy values is too large, so the leaders are scored again on more samples.
@@ -60,4 +60,4 @@ def upper_estimate(grid: GridSolution, channel: Channel, samples: int, rng: Rng)
     counts = even // 4 + (probability * samples / 4).long()
     counts[leaders] += samples // (2 * len(leaders))
     value, stderr = (part[leaders] for part in _objective(grid, channel, counts, rng))
-    return Estimate(value.max(), stderr[value.argmax()])
+    return SampleMean(value.max(), stderr[value.argmax()])

@@ -12,9 +12,9 @@ from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.inputs import InputLaw, InputModel
 from semcomm.capacity.interior_point import Solution, maximise_information
 from semcomm.channels import Channel
-from semcomm.fitted.base import BATCH
-from semcomm.fitted.histograms import Histograms, misfit
-from semcomm.fitted.mixture import Mixture
+from semcomm.fitting.channel_mixture import Mixture
+from semcomm.fitting.conditional import BATCH
+from semcomm.fitting.histograms import Histograms, misfit
 from semcomm.parts import Range
 from semcomm.randomness import Rng, draw_indices
 

@@ -12,11 +12,11 @@ from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.exact import ExactSolver
 from semcomm.capacity.inputs import InputModel
 from semcomm.capacity.search import Evaluation, SearchSettings
+from semcomm.capacity.streams.base import StreamInput
 from semcomm.channels import Channel, MatrixChannel
+from semcomm.channels.measured import Pilots
 from semcomm.errors import UserError, require
 from semcomm.estimators import Estimator
-from semcomm.fitted.measured import Pilots
-from semcomm.memory.streams import StreamInput
 from semcomm.samples import checked_pilots
 
 DEFAULT_SNR_DB = 10.0

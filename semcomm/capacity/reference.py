@@ -13,10 +13,11 @@ from semcomm.capacity.grid import Grid
 from semcomm.capacity.problem import Problem, Search
 from semcomm.channels import Channel
 from semcomm.channels.laws import Bracket
-from semcomm.fitted.measured import Pilots
-from semcomm.fitted.mixture import Mixture
+from semcomm.channels.measured import Pilots
+from semcomm.estimate import Flag
+from semcomm.fitting.channel_mixture import Mixture
 from semcomm.randomness import Rng
-from semcomm.result import Flag, Quantity
+from semcomm.result import Quantity
 
 MISFIT = 0.02  # nats between held-out pilots and their model at which that counts as unconverged
 PARTS, STUDENT = 4, 3.18  # the second is the 97.5 % point of t with 3 degrees of freedom

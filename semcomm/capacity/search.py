@@ -22,7 +22,7 @@ from semcomm.estimators.features import View, faded, tail_compression, unchanged
 from semcomm.estimators.fitting import (
     ADAPT_EVERY,
     EVALUATION_BATCH,
-    Estimate,
+    SampleMean,
     critic_step,
     evaluate,
 )
@@ -57,7 +57,7 @@ class Evaluation:
 
 @dataclass(frozen=True)
 class SearchResult:
-    estimate: Estimate
+    estimate: SampleMean
     law: InputLaw
     trace: dict[int, Tensor]  # step -> (trials,): mean training value over the last window
     unconverged: Tensor  # (trials,): still clearly improving at the step limit

@@ -13,8 +13,9 @@ from semcomm.capacity.grid import Grid
 from semcomm.capacity.problem import Search
 from semcomm.capacity.reference import Reference
 from semcomm.capacity.search import SearchResult
+from semcomm.estimate import Flag
 from semcomm.randomness import Rng
-from semcomm.result import Flag, Quantity
+from semcomm.result import Quantity
 
 SHORTFALL = 0.05  # nats below what is within reach, at which a value counts as unconverged
 RELATIVE_GAP = 0.025  # the upper estimate is a maximum over inputs, and rises with their number

@@ -7,12 +7,12 @@ import torch
 
 from semcomm.capacity.problem import Problem
 from semcomm.capacity.result import CapacityResult
-from semcomm.capacity.streamed import streamed_result
-from semcomm.fitted.measured import Pilots
-from semcomm.memory.detection import ROWS, Memory, find_memory
-from semcomm.memory.rate import rate_of
-from semcomm.memory.search import BestStream
-from semcomm.memory.streams import Bench, StreamInput
+from semcomm.capacity.streams.base import Bench, StreamInput
+from semcomm.capacity.streams.search import BestStream
+from semcomm.capacity.streams.trials import streamed_result
+from semcomm.captures.api import rate_of
+from semcomm.captures.memory import ROWS, Memory, find_memory
+from semcomm.channels.measured import Pilots
 
 PROBE_LEVELS = 8
 

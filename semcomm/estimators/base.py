@@ -27,7 +27,7 @@ class Assessment(NamedTuple):
     value: Tensor  # (trials,): the reported estimate on this batch, in nats
 
 
-class Estimate(NamedTuple):
+class SampleMean(NamedTuple):
     value: Tensor  # (trials,), nats
     stderr: Tensor  # (trials,)
 
@@ -169,7 +169,7 @@ class Estimator(nn.Module, Part, ABC):
         """Whether, once built, it needs the search's steps even where the input is fixed."""
         return True
 
-    def measure(self, experiment: Experiment, samples: int, rng: Rng) -> Estimate | None:
+    def measure(self, experiment: Experiment, samples: int, rng: Rng) -> SampleMean | None:
         """The final value, for an estimator that can do better by choosing its own samples."""
         return None
 

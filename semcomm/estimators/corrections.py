@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from semcomm.compute.batched import take_rows
-from semcomm.estimators.base import Estimate, Experiment
+from semcomm.estimators.base import Experiment, SampleMean
 from semcomm.estimators.density import Density
 from semcomm.estimators.spacings import GAP_VARIANCE, dequantised, joint_entropy
 from semcomm.randomness import Rng, draw_indices
@@ -87,7 +87,7 @@ def _mixed(q: Density, split: Split, experiment: Experiment, y: Tensor, rng: Rng
 @torch.no_grad()
 def corrected_rate(
     q: Density, r: Density, split: Split, experiment: Experiment, samples: int, rng: Rng
-) -> Estimate:
+) -> SampleMean:
     """In nats, from up to 8 × `samples` fresh outputs."""
     points, probability, send = experiment
     size = min(OVERSAMPLING * samples, MAX_ROWS) * FULL_COLUMNS // max(FULL_COLUMNS, q.columns)
@@ -133,4 +133,4 @@ def corrected_rate(
     value = value + missed.mean(1)
     if points.shape[1] <= 2 * MIXED_INPUTS:  # many more points stand for a continuous law
         value = value.minimum(torch.special.entr(probability).sum(1))
-    return Estimate(value.where(is_finite, torch.nan), variance.sqrt())
+    return SampleMean(value.where(is_finite, torch.nan), variance.sqrt())

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from semcomm.compute.batched import BatchedAdam
-from semcomm.estimators.base import Assessment, Estimate, Estimator
+from semcomm.estimators.base import Assessment, Estimator, SampleMean
 from semcomm.randomness import Rng
 
 Sampler = Callable[[int], tuple[Tensor, Tensor]]  # n -> fresh x and y, each (trials, n, d)
@@ -27,11 +27,11 @@ def critic_step(
 
 
 @torch.no_grad()
-def evaluate(estimator: Estimator, sample: Sampler, samples: int, rng: Rng) -> Estimate:
+def evaluate(estimator: Estimator, sample: Sampler, samples: int, rng: Rng) -> SampleMean:
     """The frozen estimator's mean value over batches of fresh samples."""
     batches = max(MIN_EVALUATION_BATCHES, samples // EVALUATION_BATCH)
     estimator.eval()
     values = torch.stack(
         [estimator.assess(*sample(samples // batches), rng).value for _ in range(batches)]
     ).double()
-    return Estimate(values.mean(0), values.std(0) / batches**0.5)
+    return SampleMean(values.mean(0), values.std(0) / batches**0.5)

@@ -6,7 +6,7 @@ from typing import Annotated
 import torch
 from torch import Tensor
 
-from semcomm.estimators.base import Assessment, Estimate, Estimator, Experiment
+from semcomm.estimators.base import Assessment, Estimator, Experiment, SampleMean
 from semcomm.estimators.bounds import Scores
 from semcomm.estimators.corrections import corrected_rate
 from semcomm.estimators.density import Density
@@ -103,7 +103,7 @@ class Likelihood(Estimator):
     def needs_long_training(self) -> bool:
         return self.conditional.columns > 1
 
-    def measure(self, experiment: Experiment, samples: int, rng: Rng) -> Estimate:
+    def measure(self, experiment: Experiment, samples: int, rng: Rng) -> SampleMean:
         return corrected_rate(
             self.conditional, self.marginal, self._split, experiment, samples, rng
         )

@@ -9,12 +9,13 @@ import torch
 
 from semcomm import parts
 from semcomm.errors import UserError, require
+from semcomm.estimate import Kind
 from semcomm.estimators import Estimator
 from semcomm.mi.cross_fit import PaperCritic
 from semcomm.mi.folds import original_rows
 from semcomm.mi.in_time import dependence_of, rate_of_oversampled, with_memory
 from semcomm.mi.method import Fit, FitSettings, Information, Method, Trial
-from semcomm.result import Kind, Quantity, Result
+from semcomm.result import Quantity, Result
 from semcomm.runs.device import fast_arithmetic, select_device
 from semcomm.samples import Samples, Side, checked_samples
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from semcomm.captures.api import RATE_NEEDS, fits_capture, rate_of
+from semcomm.captures.bitwise import bitwise_quantities
+from semcomm.captures.framing import as_numbers
+from semcomm.captures.memory import Memory, correlation_time, find_memory, noise_time
 from semcomm.errors import require
-from semcomm.memory.bitwise import bitwise_quantities
-from semcomm.memory.detection import Memory, correlation_time, find_memory, noise_time
-from semcomm.memory.framing import as_numbers
-from semcomm.memory.rate import RATE_NEEDS, fits_capture, rate_of
 from semcomm.mi.folds import FOLDS
 from semcomm.mi.method import Information
 from semcomm.result import Result

@@ -9,8 +9,8 @@ from typing import Annotated, NamedTuple
 import torch
 
 from semcomm.compute.resumable import Resumable
+from semcomm.estimate import Flag
 from semcomm.parts import POSITIVE, Part, Range
-from semcomm.result import Flag
 from semcomm.samples import Side
 
 REACH = 2.0  # standard errors on each side

@@ -1,6 +1,6 @@
 """All that is known about folders of earlier releases. They are read through here.
 
-Format 1 was written by releases 0.1 and 0.2, and format 2 by release 0.3.
+Format 1 was written by releases 0.1 and 0.2, format 2 by release 0.3, and format 3 by 0.4.
 """
 
 from collections.abc import Callable
@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+import semcomm
 
 Settings = dict[str, Any]
 
@@ -80,13 +82,25 @@ def is_ours(group: Settings) -> bool:
     return group.get("_target_", "semcomm.").startswith("semcomm.")
 
 
+def with_public_target(keys: Any) -> Any:
+    """Up to format 3, an option named the module that its class was in.
+
+    >>> with_public_target({"_target_": "semcomm.capacity.alphabets.Qam", "order": 64})
+    {'_target_': 'semcomm.Qam', 'order': 64}
+    """
+    if not (isinstance(keys, dict) and "_target_" in keys and is_ours(keys)):
+        return keys
+    name = keys["_target_"].rpartition(".")[2]
+    return keys | {"_target_": f"semcomm.{name}"} if name in dir(semcomm) else keys
+
+
 def upgrade_settings(stored: Settings) -> Settings:
     """A stored config.yaml with today's names.
 
     >>> upgrade_settings({"train": {"rate": 0.1}, "model": {"_target_": "lab.Coder", "rate": 0.5}})
     {'train': {'learning_rate': 0.1}, 'model': {'_target_': 'lab.Coder', 'rate': 0.5}}
     """
-    settings = dict(stored)
+    settings = {group: with_public_target(keys) for group, keys in stored.items()}
     for group, names in RENAMED_AFTER_FORMAT_1.items():
         if settings.get(group) and is_ours(settings[group]):
             settings[group] = {names.get(key, key): value for key, value in settings[group].items()}
@@ -101,7 +115,7 @@ def _with_physical_layer(settings: Settings) -> Settings:
     has_prior = is_text and settings["model"]["_target_"].endswith(WITH_PRIOR_IN_FORMAT_2)
     names = {"phy": "ideal" if is_text else None, "prior": "ngram" if has_prior else None}
     return settings | {
-        "phy": {"_target_": "semcomm.text.phy.Ideal"} if is_text else None,
+        "phy": {"_target_": "semcomm.Ideal"} if is_text else None,
         "prior": {} if has_prior else None,
         "names": settings["names"] | names,
     }

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from semcomm.estimate import Flag, Kind
 from semcomm.files import write_text
-from semcomm.result import Flag, Kind
 
 # A spreadsheet would run such a cell as a formula. Negative numbers are left alone.
 FORMULA = re.compile(r"^(?='*(?:[=+@\t\r]|-(?![\d.]+$)))")

@@ -1,8 +1,7 @@
 """What the tasks share: building objects from config, refusing misfits, and labelling rows."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import astuple, replace
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, cast
 
 from omegaconf import OmegaConf
@@ -10,7 +9,7 @@ from omegaconf import OmegaConf
 from semcomm import parts
 from semcomm.compute.resumable import Resumable
 from semcomm.errors import UserError, require
-from semcomm.result import Quantity
+from semcomm.result import PER_NAT, Quantity, require_unit
 from semcomm.runs import tensorboard
 from semcomm.runs.checkpoints import Checkpoint
 from semcomm.runs.device import select_device, tune_process
@@ -20,7 +19,6 @@ from semcomm.schema import Config
 
 Settings = dict[str, Any]
 
-PER_NAT = {"nats": 1.0, "bits": 1 / math.log(2)}
 EVERY_TASK = {"task", "seed", "device", "threads", "out", "unit", "names", "sweep"}
 EVERY_TASK |= {"checkpoint_seconds", "tensorboard"}
 
@@ -91,7 +89,7 @@ class Task:
         self.config, self.typed = config, typed
         self.settings = cast(Settings, OmegaConf.to_container(cast(Any, config), resolve=True))
         self.hashes: dict[str, str] = {}  # of the files that the run reads
-        require(config.unit in PER_NAT, f"unit is {config.unit!r}; choose nats or bits")
+        require_unit(config.unit)
         if config.tensorboard:
             tensorboard.require_extra()
         self.device = select_device(config.device)
@@ -121,13 +119,9 @@ class Task:
 
     def rows(self, quantities: Iterable[Quantity]) -> Iterator[Row]:
         """A library call's numbers under this run's labels, with nats in the run's unit."""
-        for metric, value, stderr, unit, kind, flag, seed, step in map(astuple, quantities):
-            fields = {"kind": kind, "flag": flag, "step": step}
-            fields["seed"] = self.labels.seed if seed is None else seed
-            if unit == "nats":
-                yield self.information_row(metric, value, stderr, **fields)
-            else:
-                yield self.row(metric, value, stderr=stderr, unit=unit, **fields)
+        for quantity in quantities:
+            row = replace(self.labels, **vars(quantity.in_unit(self.config.unit)))
+            yield replace(row, seed=self.labels.seed) if row.seed is None else row
 
     def failure_row(self, step: int | None, **fields: Any) -> Row:
         unit = self.config.unit if self.main_metric == "estimate" else ""

@@ -10,12 +10,12 @@ from semcomm.capacity.exact import ExactSolver
 from semcomm.capacity.inputs import InputModel
 from semcomm.capacity.problem import Problem, choose_method, constraint_on, snr_in_force
 from semcomm.capacity.search import CapacitySearch, Evaluation, SearchSettings
+from semcomm.capacity.streams.base import StreamInput
 from semcomm.capacity.trials import trace_of
 from semcomm.channels import Channel
 from semcomm.errors import require
 from semcomm.estimators import Estimator
 from semcomm.files import fingerprint, write_text
-from semcomm.memory.streams import StreamInput
 from semcomm.parts import keys_under
 from semcomm.runs.checkpoints import save_weights
 from semcomm.runs.folder import RunFolder

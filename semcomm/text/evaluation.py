@@ -8,8 +8,8 @@ import numpy as np
 from tqdm import tqdm
 
 from semcomm.errors import require
+from semcomm.estimate import Kind
 from semcomm.parts import Range, check_range, parameters
-from semcomm.result import Kind
 from semcomm.text.confidence import calibration_error
 from semcomm.text.corpus import Corpus
 from semcomm.text.costs import link_costs, papr_db

@@ -9,7 +9,7 @@ from torch import Tensor
 from semcomm.compute.batched import BatchedAdam
 from semcomm.errors import require
 from semcomm.estimators import Estimator
-from semcomm.estimators.base import Estimate
+from semcomm.estimators.base import SampleMean
 from semcomm.estimators.features import View, coherent
 from semcomm.estimators.fitting import critic_step, evaluate
 from semcomm.randomness import Rng
@@ -35,7 +35,7 @@ def critic_view(sent: Tensor, reception: Reception) -> tuple[Tensor, Tensor]:
     return torch.view_as_real(sent)[None], y[None]
 
 
-def true_information(x: Tensor, y: Tensor) -> Estimate:
+def true_information(x: Tensor, y: Tensor) -> SampleMean:
     """I(X;Y|H) from the Gaussian likelihood, for independent samples as `critic_view` gives them.
 
     Each y is scored against the mixture of the inputs in its block. The mixture holds its own x,
@@ -48,7 +48,7 @@ def true_information(x: Tensor, y: Tensor) -> Estimate:
         log_likelihood = 2 * gain * (output[:, :2] @ block.T) - gain**2 * block.square().sum(1)
         values.append(log_likelihood.log_softmax(1).diagonal() + math.log(len(block)))
     density = torch.cat(values).double()[None]
-    return Estimate(density.mean(1), density.std(1) / density.numel() ** 0.5)
+    return SampleMean(density.mean(1), density.std(1) / density.numel() ** 0.5)
 
 
 def for_text(estimator: Any) -> Any:
@@ -104,7 +104,7 @@ def measure(
     rng: Rng,
     energy: Tensor | float = 1,
     frame_length: int = 128,
-) -> dict[str, Estimate]:
+) -> dict[str, SampleMean]:
     """`achieved`, and any estimator's `estimate`, on symbols drawn from `sent` with fresh fades.
 
     `achieved` needs the likelihood of what the receiver sees, and is left out without it. Symbols
@@ -129,5 +129,5 @@ def measure(
     if estimator is not None:
         value, stderr = evaluate(estimator, sample, MEASURED_SYMBOLS, rng)
         # At worst, the symbols that share a frame's fade count as one.
-        measured["estimate"] = Estimate(value, stderr * taken**0.5)
+        measured["estimate"] = SampleMean(value, stderr * taken**0.5)
     return measured

@@ -8,7 +8,8 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 from sacrebleu.metrics import BLEU
 
-from semcomm.result import Kind, Quantity, Result
+from semcomm.estimate import Kind
+from semcomm.result import Quantity, Result
 
 ORDERS = 4
 RESAMPLES = 400

@@ -16,11 +16,12 @@ from semcomm.compute.adam import Adam
 from semcomm.compute.replay import Replay, can_replay
 from semcomm.compute.resumable import Resumable
 from semcomm.errors import TrainingFailed, require
+from semcomm.estimate import Flag
 from semcomm.estimators import Estimator
 from semcomm.estimators.fitting import ADAPT_EVERY
 from semcomm.parts import POSITIVE, Range
 from semcomm.randomness import Rng, seeded_globals
-from semcomm.result import Flag, Quantity
+from semcomm.result import Quantity
 from semcomm.runs.device import fast_products
 from semcomm.text import rehearsal, terms
 from semcomm.text.batches import Batches

@@ -12,14 +12,14 @@ from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.grid import Grid
 from semcomm.capacity.starts import starting_size
 from semcomm.channels import Awgn, FunctionChannel, Rician
+from semcomm.channels.fibre import Fibre
+from semcomm.channels.measured import Pilots
 from semcomm.compute.batched import BatchedAdam
 from semcomm.estimators import Likelihood
 from semcomm.estimators.base import Experiment
 from semcomm.estimators.fitting import critic_step
 from semcomm.estimators.spacings import dequantised, entropy, joint_entropy
 from semcomm.examples import simulators
-from semcomm.examples.fibre import Fibre
-from semcomm.fitted.measured import Pilots
 from semcomm.randomness import Rng
 from semcomm.samples import checked_pilots
 

@@ -14,11 +14,11 @@ from semcomm.capacity.nit import Nit
 from semcomm.capacity.nit_lstm import NitLstm
 from semcomm.capacity.search import CapacitySearch, SearchSettings
 from semcomm.channels import Awgn, FunctionChannel, Mimo, MovingAverage, Poisson
+from semcomm.channels.measured import Measured
 from semcomm.estimators import DineLstm, Mine
 from semcomm.estimators.negatives import vector_partners
 from semcomm.examples import simulators
-from semcomm.fitted.cells import Cells
-from semcomm.fitted.measured import Measured
+from semcomm.fitting.cells import Cells
 from semcomm.randomness import Rng
 
 BRIEF = SearchSettings(steps=300, warm_up_steps=60, settle_steps=100)

@@ -32,7 +32,7 @@ VERSIONS = {
     "format-1": "semcomm 0.1.0",
     "release-0.2": "semcomm 0.2.0",
     "release-0.3": "semcomm 0.3.0 (source 081c9906330f)",
-    "release-0.4": "",
+    "release-0.4": "semcomm 0.4.0 (source 98f91e5b75e0)",
 }
 FOLDERS = [(release, name) for release, commands in COMMANDS.items() for name in commands]
 UNFINISHED = [(release, name) for release, name in FOLDERS if name.endswith("unfinished")]
@@ -83,7 +83,10 @@ def test_a_finished_run_is_skipped_and_reported(semcomm, release, name):
 
 @pytest.mark.parametrize(("release", "name"), LINKS)
 def test_a_link_scores_as_it_did_and_sends(semcomm, release, name):
-    assert semcomm(f"task=evaluate run={name} eval.snr_db=3 eval.sentences=20 out=again")[0] == 0
+    # Release 0.4 stored where its text was, and the fixtures have moved since.
+    moved = ["data.path=minutes.txt"] * (release == "release-0.4")
+    command = f"task=evaluate run={name} eval.snr_db=3 eval.sentences=20 out=again"
+    assert semcomm(command, *moved)[0] == 0
     scores = ("sentence_bleu1", "wer")
     assert values("again", *scores) == pytest.approx(values(name, *scores))
     line = Path("minutes.txt").read_text(encoding="utf-8").splitlines()[0]

@@ -1,0 +1,1 @@
+"""Recorded streams: finding the sent signal in them, and their information rate."""

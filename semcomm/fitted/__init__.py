@@ -1,1 +1,0 @@
-"""Models of a channel, fitted to its samples."""

@@ -1,0 +1,1 @@
+"""Fitting models to samples: the training loop, the mixture network, and models of a channel."""

@@ -1,0 +1,1 @@
+"""Receivers: posteriors of what was sent, fitted to a capture and scored on held-out symbols."""

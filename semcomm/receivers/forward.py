@@ -1,0 +1,67 @@
+"""The forward recursion over a channel's states (Arnold, Loeliger and others; Pfister and others).
+
+The information rate is the mean of ln p(y_t | x, earlier y) - ln p(y_t | earlier y), and each
+term is a recursion's normaliser. Arrays are (blocks, time, states), and blocks run side by side.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from semcomm.receivers.blocks import Blocks
+
+
+def forward(likelihoods: np.ndarray, transitions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """ln p(y_t | earlier y), (blocks, time), and P(state at t | y up to t), from an even start.
+
+    >>> stay = np.array([[1.0, 0.0], [0.0, 1.0]])
+    >>> np.exp(forward(np.array([[[0.8, 0.0], [0.5, 0.9]]]), stay)[0]).round(2).tolist()
+    [[0.4, 0.5]]
+    """
+    beliefs = np.ascontiguousarray(likelihoods.swapaxes(0, 1), np.float32).copy()
+    totals = np.empty(beliefs.shape[:2], np.float32)
+    step, ones = transitions.astype(np.float32), np.ones(len(transitions), np.float32)
+    expected = ones / len(ones)
+    for belief, total in zip(beliefs, totals, strict=True):
+        belief *= expected
+        np.matmul(belief, ones, out=total)
+        belief /= total[:, None]
+        expected = belief @ step + 1e-15  # no state is ever ruled out for good
+    return np.log(totals.T.astype(float)), beliefs.swapaxes(0, 1)
+
+
+def phase_steps(levels: int, deviation: float, drift: float = 0.0) -> np.ndarray:
+    """Transitions of a Wiener phase between equally spaced levels; a step is in radians."""
+    angles = 2 * np.pi * np.arange(levels) / levels
+    distance = np.angle(np.exp(1j * (angles - angles[:, None] - drift)))
+    spacing = 2 * np.pi / levels
+    if deviation < spacing / 2:  # too narrow to sample, so the nearest levels share its variance
+        nearest = np.maximum(0, 1 - np.abs(distance) / spacing)
+        moves = (deviation / spacing) ** 2 / 2
+        beside = np.roll(nearest, 1, 1) + np.roll(nearest, -1, 1)
+        return (1 - 2 * moves) * nearest + moves * beside
+    weights = np.exp(-np.square(distance / deviation) / 2)
+    return weights / weights.sum(1, keepdims=True)
+
+
+def chosen(likelihoods: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Each row's entries for its own class, which is the last axis."""
+    index = classes.reshape(*classes.shape, *[1] * (likelihoods.ndim - classes.ndim))
+    return np.take_along_axis(likelihoods, index, -1)[..., 0]
+
+
+def hidden_state_posterior(
+    blocks: Blocks,
+    likelihoods: Callable[[slice], np.ndarray],
+    transitions: np.ndarray,
+    prior: np.ndarray,
+) -> np.ndarray:
+    """For states that the input doesn't move. A group's likelihoods are (·, ·, states, symbols)."""
+    assert blocks.symbols is not None
+    known, unknown = [], []
+    for group in blocks.groups():
+        found = likelihoods(group)
+        known.append(chosen(found, blocks.symbols[group]))
+        unknown.append(found @ prior.astype(np.float32))
+    with_x, without = np.split(forward(np.concatenate(known + unknown), transitions)[0], 2)
+    return with_x - without + np.log(prior)[blocks.symbols]
