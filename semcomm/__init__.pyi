@@ -29,6 +29,7 @@ from .channels.measured import Measured as Measured
 from .channels.with_memory import GilbertElliott as GilbertElliott
 from .channels.with_memory import Isi as Isi
 from .channels.with_memory import PhaseNoise as PhaseNoise
+from .constellations.constellation import Constellation as Constellation
 from .errors import UserError as UserError
 from .estimators import ChiSquare as ChiSquare
 from .estimators import Classifier as Classifier

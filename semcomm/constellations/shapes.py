@@ -8,9 +8,9 @@ from scipy import special
 
 
 def label_bits(size: int) -> np.ndarray | None:
-    """(size, m): each label's bits. None unless `size` is a power of two."""
+    """(size, m): each label's bits, the highest first. None unless `size` is a power of two."""
     width = size.bit_length() - 1
-    return np.arange(size)[:, None] >> np.arange(width) & 1 if size == 2**width else None
+    return np.arange(size)[:, None] >> np.arange(width)[::-1] & 1 if size == 2**width else None
 
 
 def _gray(values: np.ndarray) -> np.ndarray:
@@ -60,6 +60,21 @@ def qam(size: int, dimensions: int = 2) -> np.ndarray | None:
         unit, (i, q) = shares[1] / 2, np.abs(points.T)
         folded = np.where(q > unit, [i - 2 * unit, 4 * unit - q], [4 * unit - i, q + 2 * unit])
         points = np.where((i > 3 * unit)[:, None], np.sign(points) * folded.T, points)
+    return points
+
+
+def nr_qam(size: int) -> np.ndarray:
+    """Square QAM on the odd integers, with the labels of 5G NR (TS 38.211, 5.1).
+
+    The bits set the real and the imaginary part in turn.
+
+    >>> nr_qam(16)[[0b0000, 0b0001, 0b1011]].tolist()
+    [[1.0, 1.0], [1.0, 3.0], [-3.0, 3.0]]
+    """
+    bits, points = label_bits(size), np.zeros((size, 2))
+    assert bits is not None
+    for depth, pair in enumerate(bits.reshape(size, -1, 2).swapaxes(0, 1)[::-1]):
+        points = (1 - 2 * pair) * (2**depth - points)
     return points
 
 
