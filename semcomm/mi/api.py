@@ -63,7 +63,7 @@ def information_of(
     """
     if len(samples.y.values) != len(samples.x.values):
         return rate_of_oversampled(samples, seeds)
-    sides = [side for side in samples if side is not None]
+    sides = [side for side in samples[:3] if side is not None]
     rows, kept = len(samples.x.values), original_rows(sides)
     if len(kept) < rows:
         sides = [Side(side.values[kept], side.is_label) for side in sides]

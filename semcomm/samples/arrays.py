@@ -11,7 +11,11 @@ from semcomm.errors import UserError, require
 from semcomm.samples.cells import BadCell, Cells
 
 MIN_ROWS, MAX_ROWS = 100, 20_000_000
-MAX_COLUMNS = 256  # on each side
+MAX_COLUMNS = 4096  # on each side
+# Among more columns a constant one is no mistake: images have borders, and embeddings idle units.
+MAX_NARROW_COLUMNS = 16
+MAX_LYING_ROWS = 16  # so few rows, if they are long, can only be signals that lie along them
+MIN_GROUPS = 5
 MAX_NUMBERS = 200_000_000
 MAX_BYTES = 2**32  # of a file, once it is unpacked
 
@@ -27,6 +31,12 @@ class Samples(NamedTuple):
     x: Side
     y: Side
     z: Side | None = None
+    groups: np.ndarray | None = None  # (rows,): the subject, site or device, coded from 0
+
+
+def is_lying(shape: tuple[int, ...]) -> bool:
+    """Whether an array has a row for each signal, and a column for each sample."""
+    return len(shape) == 2 and shape[0] <= MAX_LYING_ROWS and shape[1] >= MIN_ROWS
 
 
 def require_size(source: object, rows: int = 0, numbers: int = 0, size: int = 0) -> None:
@@ -66,7 +76,7 @@ def real_columns(values: Any, name: str) -> np.ndarray:
     return array if array.dtype == np.float32 else array.astype(float, copy=False)
 
 
-def _numbers(array: np.ndarray, name: str) -> Side:
+def _numbers(array: np.ndarray, name: str, is_wide: bool) -> Side:
     columns, width = real_columns(array, name), array.shape[1]
     parts = columns.shape[1] // width
 
@@ -77,6 +87,8 @@ def _numbers(array: np.ndarray, name: str) -> Side:
         row, column = np.argwhere(~np.isfinite(columns))[0].tolist()
         value = str(columns[row, column]).replace("nan", "NaN")
         raise UserError(f"{place(column // parts)} is {value} in row {row + 1}")
+    if is_wide:
+        return Side(columns, np.zeros(columns.shape[1], bool))
     varies = columns.min(0) < columns.max(0)
     for column in np.flatnonzero(~varies.reshape(width, parts).any(1)).tolist():
         raise UserError(
@@ -98,7 +110,7 @@ def _typed(column: pd.Series) -> pd.Series:
     return pd.Series(cells.numbers() if cells.is_number.all() and not is_whole else cells.labels())
 
 
-def _column(column: pd.Series, name: str, as_input: bool) -> Side:
+def _column(column: pd.Series, name: str, as_input: bool, is_wide: bool) -> Side:
     for row in np.flatnonzero(column.isna())[:1]:
         raise UserError(f"{name} is NaN or missing in row {row + 1}")
     require(column.dtype.kind not in "mM", f"{name} holds dates or times: make them numbers")
@@ -108,85 +120,119 @@ def _column(column: pd.Series, name: str, as_input: bool) -> Side:
     except BadCell as bad:
         raise UserError(f"{name}, row {bad.row + 1}: {bad}") from None
     if column.dtype.kind in ("biufc" if as_input else "iufc"):
-        return _numbers(column.to_numpy()[:, None], name)
+        return _numbers(column.to_numpy()[:, None], name, is_wide)
     require(not as_input, f"{name} holds labels, but a channel's input must be the numbers sent")
     codes, names = pd.factorize(column)
     require(
-        len(names) > 1,
+        len(names) > 1 or is_wide,
         f"{name} is constant ({names[0]} in every row): it carries no information, so leave it out",
     )
     return Side(codes.astype(np.float32)[:, None], np.ones(1, bool))
 
 
-def _parts(values: Any, name: str, as_input: bool) -> list[Side]:
-    is_pandas = isinstance(values, pd.DataFrame | pd.Series | pd.Categorical)
-    table: Any = pd.DataFrame(values) if is_pandas else _rows(values, name)
+def _table(values: Any, name: str, may_lie: bool) -> Any:
+    """A DataFrame or an array with a row for each sample. If it `may_lie`, see `is_lying`."""
+    if isinstance(values, pd.DataFrame | pd.Series | pd.Categorical):
+        table: Any = pd.DataFrame(values)
+    else:
+        table = _rows(values, name)
+        table = table.T if may_lie and is_lying(table.shape) else table
     rows, width = table.shape
     require(
         rows >= MIN_ROWS,
         f"{name} has {rows} rows; at least {MIN_ROWS} are needed, one for each sample",
     )
     require(
-        0 < width <= MAX_COLUMNS, f"{name} has {width} columns; it must have 1 to {MAX_COLUMNS}"
+        0 < width <= MAX_COLUMNS, f"{name} has {width:,} columns; it must have 1 to {MAX_COLUMNS:,}"
     )
     require_size(name, rows, rows * width)
-    if not is_pandas and table.dtype.kind in "iufc":
-        return [_numbers(table, name)]
-    if not is_pandas:
+    return table
+
+
+def _parts(table: Any, name: str, as_input: bool, is_wide: bool) -> list[Side]:
+    if isinstance(table, np.ndarray):
+        if table.dtype.kind in ("biufc" if is_wide else "iufc"):
+            return [_numbers(table, name, is_wide)]
         table = table.astype(str) if table.dtype.kind == "S" else table
         table = pd.DataFrame(table[:, 0] if table.dtype.names else table)
         table.columns = [c + 1 if isinstance(c, int) else c for c in table.columns]
     return [
-        _column(column, name + f", column {key}" * (table.shape[1] > 1), as_input)
+        _column(column, name + f", column {key}" * (table.shape[1] > 1), as_input, is_wide)
         for key, column in table.items()
     ]
+
+
+def _side(tables: Mapping[str, Any], source: str, side: str, as_input: bool) -> Side:
+    is_wide = sum(table.shape[1] for table in tables.values()) > MAX_NARROW_COLUMNS
+    parts = [
+        part
+        for name, table in tables.items()
+        for part in _parts(table, source + name, as_input, is_wide)
+    ]
+    found = parts[0] if len(parts) == 1 else Side(*map(np.hstack, zip(*parts, strict=True)))
+    width = len(found.is_label)
+    require(
+        width <= MAX_COLUMNS,
+        f"{source}{side} has {width:,} real columns; it must have 1 to {MAX_COLUMNS:,}",
+    )
+    require(
+        not is_wide or (found.values != found.values[0]).any(),
+        f"{source}{side} is constant in every column, so it carries no information",
+    )
+    return found
+
+
+def _groups(tables: Mapping[str, Any], source: str) -> np.ndarray:
+    """A code for each combination of the columns' values, in order of first appearance."""
+    frame = pd.concat([pd.DataFrame(np.asarray(t)) for t in tables.values()], axis=1)
+    frame.columns = pd.RangeIndex(frame.shape[1])
+    name = source + ", ".join(tables)
+    for row in np.flatnonzero(frame.isna().any(axis=1))[:1]:
+        raise UserError(f"{name} is NaN or missing in row {row + 1}")
+    codes = frame.groupby(list(frame.columns), sort=False).ngroup().to_numpy()
+    require(
+        codes.max() + 1 >= MIN_GROUPS,
+        f"{name} names {codes.max() + 1} groups, and it takes {MIN_GROUPS} to tell how groups "
+        "differ. For the information within a group, give them as z",
+    )
+    return codes
 
 
 def joined(
     sides: Mapping[str, Mapping[str, Any]],
     source: str,
     pilots: bool = False,
-    fewest_samples: int | None = None,
+    any_lengths: bool = False,
 ) -> Samples:
     """Each side's named arrays, joined. They must be finite, equally long and not constant.
 
-    With `fewest_samples`, y may be a capture with that many rows or more for each row of x, give
-    or take the tenth that a delay may add.
+    With `any_lengths`, x and y may be a capture's, which differ in length. z is as long as x.
     """
-    found: dict[str, Side] = {}
-    rows: dict[str, int] = {}
-    for side, arrays in sides.items():
-        parts = []
-        for name, values in arrays.items():
-            parts += _parts(values, source + name, as_input=pilots and side == "x")
-            rows[name] = len(parts[-1].values)
-        counts = ", ".join(f"{name} has {count}" for name, count in rows.items())
-        lengths = {len(part.values) for part in parts}
-        ratio = max(lengths) / next(iter(rows.values()))
-        is_capture = round(ratio) >= (fewest_samples or math.inf) and len(sides) == 2
-        fits = ratio == 1 or (is_capture and abs(ratio / round(ratio) - 1) <= 0.1)
-        require(len(lengths) == 1 and fits, f"{source}the rows don't pair up: {counts}")
-        found[side] = (
-            parts[0] if len(parts) == 1 else Side(*map(np.hstack, zip(*parts, strict=True)))
-        )
-        width = len(found[side].is_label)
-        require(
-            width <= MAX_COLUMNS,
-            f"{source}{side} has {width} real columns; it must have 1 to {MAX_COLUMNS}",
-        )
+    may_lie = any_lengths and "groups" not in sides
+    tables = {
+        side: {name: _table(values, source + name, may_lie) for name, values in arrays.items()}
+        for side, arrays in sides.items()
+    }
+    lengths = {side: {len(table) for table in own.values()} for side, own in tables.items()}
+    others = set().union(*(own for side, own in lengths.items() if not (side == "y" and may_lie)))
+    counts = ", ".join(f"{n} has {len(t)}" for own in tables.values() for n, t in own.items())
+    require(len(others) == len(lengths["y"]) == 1, f"{source}the rows don't pair up: {counts}")
+    groups = _groups(tables.pop("groups"), source) if "groups" in tables else None
+    found = {side: _side(own, source, side, pilots and side == "x") for side, own in tables.items()}
     require_size(f"{source}x with y", numbers=sum(side.values.size for side in found.values()))
-    return Samples(**found)
+    return Samples(**found, groups=groups)
 
 
-def checked_samples(x: Any, y: Any, z: Any = None) -> Samples:
+def checked_samples(x: Any, y: Any, z: Any = None, groups: Any = None) -> Samples:
     """From arrays, lists, tensors, Series or DataFrames, with a row for each sample.
 
     >>> x = checked_samples(["on", "off"] * 50, range(100)).x
     >>> x.values[:3, 0].tolist(), x.is_label.tolist()
     ([0.0, 1.0, 0.0], [True])
     """
-    given = {"x": x, "y": y} | ({} if z is None else {"z": z})
-    return joined({side: {side: values} for side, values in given.items()}, "")
+    given = {"x": x, "y": y, "z": z, "groups": groups}
+    named = {s: {s: values} for s, values in given.items() if values is not None or s in ("x", "y")}
+    return joined(named, "")
 
 
 def checked_pilots(x: Any, y: Any) -> Samples:
@@ -194,6 +240,7 @@ def checked_pilots(x: Any, y: Any) -> Samples:
     return joined({"x": {"x": x}, "y": {"y": y}}, "", pilots=True)
 
 
-def checked_capture(tx: Any, rx: Any) -> Samples:
-    """As `checked_samples`, but rx may have a whole number of rows for each row of tx."""
-    return joined({"x": {"tx": tx}, "y": {"rx": rx}}, "", fewest_samples=1)
+def checked_capture(tx: Any, rx: Any, z: Any = None) -> Samples:
+    """As `checked_samples`, but tx and rx may differ in length, or have a row for each stream."""
+    sides = {"x": {"tx": tx}, "y": {"rx": rx}} | ({} if z is None else {"z": {"z": z}})
+    return joined(sides, "", any_lengths=True)

@@ -11,9 +11,8 @@ from zipfile import ZipFile
 import numpy as np
 
 from semcomm.errors import UserError, explain, require
-from semcomm.samples.arrays import MAX_COLUMNS, MIN_ROWS, require_size
+from semcomm.samples.arrays import MIN_ROWS, is_lying, require_size
 
-MAX_LYING_ROWS = 8  # so few rows, if they are long, can only be signals that lie along them
 MATLAB_NUMBERS = ("double", "single", "logical", "int", "uint")
 
 
@@ -171,7 +170,7 @@ class Arrays:
         array = self.load(place)
         if array.ndim == 2 and len(array) == 1:
             return array.T
-        if array.ndim == 2 and len(array) <= MAX_LYING_ROWS and array.shape[1] > MAX_COLUMNS:
+        if is_lying(array.shape):
             self.notes.append(f"{self.names[place]} is transposed")
             return array.T
         return array

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from semcomm.errors import UserError, require
 from semcomm.files import existing
+from semcomm.parts import Range
 from semcomm.samples.arrays import Samples, Side, joined
 from semcomm.samples.binary import READERS, Arrays, Columns
 from semcomm.samples.layout import Matches
@@ -54,7 +55,28 @@ def _is_clock(values: Any) -> bool:
 class SampleFile:
     """Samples in one file, or x and y in a file each. Only `read` opens them.
 
-    `x`, `y` and `z` list names of columns or arrays, or numbers of columns from 1.
+    Columns are given by the names of columns or arrays, or by their numbers from 1.
+
+    Args:
+        path: A table, or a NumPy, MATLAB or HDF5 file, with a row for each sample.
+        x: The columns of x, or of what was sent. By default, those named like `x`, `x1` or `x_re`.
+        y: The same for y, or for what was received.
+        z: Columns to condition on. Of a capture, what the receiver knows.
+        x_path: A file for x alone, in place of `path`. `z` and `groups` may be in it too.
+        y_path: A file for y alone.
+        groups: Columns that name the subject, site or device of each row.
+        samples_per_symbol: Of a capture. Like the next two, it is found if it isn't given.
+        delay: How many symbols late the capture's y is.
+        bits_per_symbol: Where a capture's x is a stream of bits.
+
+    Examples:
+        >>> import semcomm, pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     file = pathlib.Path(folder, "pairs.csv")
+        ...     _ = file.write_text("sent,heard\\n" + "0,0.1\\n1,0.8\\n" * 50)
+        ...     samples = semcomm.SampleFile(str(file), x="sent", y="heard").read()
+        >>> samples.y.values.shape
+        (100, 1)
     """
 
     group = "data"  # the config group that messages name
@@ -68,11 +90,21 @@ class SampleFile:
         z: Names = None,
         x_path: str | None = None,
         y_path: str | None = None,
+        groups: Names = None,
+        samples_per_symbol: Annotated[float | None, Range(1, 1024)] = None,
+        delay: float | None = None,
+        bits_per_symbol: Annotated[int | None, Range(1, 16)] = None,
     ) -> None:
-        self.wanted = {"x": _listed(x), "y": _listed(y)} | ({"z": _listed(z)} if _listed(z) else {})
-        given = {"x": x_path, "y": y_path, "z": None if path else x_path}
+        self.hints = {
+            "samples_per_symbol": samples_per_symbol,
+            "delay": delay,
+            "bits_per_symbol": bits_per_symbol,
+        }
+        further = {side: _listed(n) for side, n in (("z", z), ("groups", groups)) if _listed(n)}
+        self.wanted = {"x": _listed(x), "y": _listed(y)} | further
+        given = {"x": x_path, "y": y_path} | dict.fromkeys(further, None if path else x_path)
         require(
-            not (path and x_path and y_path) or "z" in self.wanted,
+            not (path and x_path and y_path) or further,
             f"set {self.group}.path, or {self.group}.x_path and {self.group}.y_path, but not all",
         )
         self.paths: dict[str, Path] = {}
@@ -167,13 +199,13 @@ class SampleFile:
     def _read(self, content: Content, sides: list[str]) -> dict[str, dict[str, Any]]:
         places = {side: self._places(content, side, sides) for side in sides}
         owners: dict[int, str] = {}
-        for side, place in [(s, p) for s in sides for p in places[s]]:
+        for side, place in [(s, p) for s in sides if s != "groups" for p in places[s]]:
             require(
                 owners.setdefault(place, side) == side,
                 f"{content.source}: {content.label(place)} is in both "
                 f"{self.group}.{owners[place]} and {self.group}.{side}",
             )
-        values = {place: content.read(place) for place in owners}
+        values = {place: content.read(place) for place in [*owners, *places.get("groups", [])]}
         if isinstance(content, Table) and ends_with_sums(list(values.values())):
             content.leave_out([len(content.lines) - 1], "the sum of the others")
             values = {place: column[:-1] for place, column in values.items()}
@@ -197,9 +229,7 @@ class SampleFile:
             f"{self.name}: the files skip lines in different places, so their rows may not pair up",
         )
         source = f"{content.source}" * (len(self.files) == 1)
-        samples = joined(
-            found, source and f"{source}: ", self.is_pilots, None if self.is_pilots else 2
-        )
+        samples = joined(found, source and f"{source}: ", self.is_pilots, not self.is_pilots)
         parts = [
             _described(side, list(found[side]), getattr(samples, side)) for side in self.wanted
         ]
@@ -215,8 +245,10 @@ class PilotFile(SampleFile):
     is_pilots = True
 
 
-def _described(name: str, labels: list[str], side: Side) -> str:
+def _described(name: str, labels: list[str], side: Side | np.ndarray) -> str:
     shown = ", ".join(labels if len(labels) <= 6 else [*labels[:3], "…", labels[-1]])
+    if isinstance(side, np.ndarray):
+        return f"{shown} names {side.max() + 1:,} groups"
     counts = {"real": (~side.is_label).sum(), "of labels": side.is_label.sum()}
     kinds = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
     return f"{name} is {shown} ({kinds})"

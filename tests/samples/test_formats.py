@@ -73,7 +73,7 @@ SAVED = {
 def test_every_format_gives_the_same_samples(tmp_path, name):
     save, keys = SAVED[name]
     save(tmp_path / name)
-    x, y, _ = SampleFile(str(tmp_path / name), **keys).read()
+    x, y, *_ = SampleFile(str(tmp_path / name), **keys).read()
     np.testing.assert_allclose(np.c_[x.values, y.values], VALUES, rtol=1e-12)
 
 
@@ -89,7 +89,7 @@ def test_a_cut_file_is_named(tmp_path, name):
 def test_labels_from_matlab(tmp_path):
     names = np.where(X > 0, "high", "low").astype(object)
     savemat(tmp_path / "a.mat", {"x": X > 0, "y": names})
-    x, y, _ = SampleFile(str(tmp_path / "a.mat")).read()
+    x, y, *_ = SampleFile(str(tmp_path / "a.mat")).read()
     assert np.array_equal(x.values, y.values)
     assert (x.is_label & y.is_label).all()
 
@@ -125,7 +125,6 @@ REFUSED = {
     "huge.npy": (sparse_npy, "over the limit"),
     "huge 7.3.mat": (lambda p: save_mat_73(p, x=(10**11, 1), y=(10**11, 1)), "over the limit"),
     "other.npz": (lambda p: np.savez(p, x=X, z=X), "no array y: set data.y from x, z"),
-    "short.npz": (lambda p: np.savez(p, x=X, y=X[:110]), "array y has 110"),
     "pickled.npz": (lambda p: np.savez(p, x=X, y=X.astype(object)), "no .npz file of numbers"),
     "nan.npz": (
         lambda p: np.savez(p, x=X, y=np.where(VALUES[4, 1] == VALUES, np.nan, VALUES)),

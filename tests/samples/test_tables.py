@@ -170,7 +170,7 @@ def test_labels_and_a_third_side():
         for n, value in enumerate(VALUES[:, 0])
     ]
     source = SampleFile(write("\n".join(["x,y,on", *rows])), z="on")
-    x, y, z = source.read()
+    x, y, z, _ = source.read()
     assert np.array_equal(y.values, x.values <= 0)
     assert np.array_equal(z.values[:, 0], np.arange(120) % 2)
     assert source.description == (
@@ -275,7 +275,7 @@ def test_a_choice_that_is_in_doubt_is_refused(text, x, y, message):
 )
 def test_x_and_y_in_a_file_each(x_text):
     write(each_row("{1},{2}", "I,Q\n"), "rx.csv")
-    x, y, _ = SampleFile(x_path=write(x_text, "tx.csv"), y_path="rx.csv").read()
+    x, y, *_ = SampleFile(x_path=write(x_text, "tx.csv"), y_path="rx.csv").read()
     np.testing.assert_allclose(np.c_[x.values, y.values], VALUES)
 
 
@@ -284,10 +284,9 @@ def test_x_and_y_in_a_file_each(x_text):
     [
         (each_row("{n},{}", "t,I\n"), "column t only rises"),
         ("level\n" + "1,25\n3,5\n" * 60, "line 1 .* each of the 2 cells"),
-        (savetxt(VALUES[1:, 0]), "tx.csv has 119, column I of rx.csv has 120"),
         (savetxt(VALUES[:, 0]).replace("\n", "\n\n", 1), "skip lines in different places"),
     ],
-    ids=["a clock", "one name", "a row short", "gaps"],
+    ids=["a clock", "one name", "gaps"],
 )
 def test_two_files_that_may_not_pair_up(x_text, message):
     write(each_row("{1},{2}", "I,Q\n").replace("\n", "\n\n", 4), "rx.csv")
