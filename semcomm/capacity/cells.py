@@ -14,7 +14,8 @@ from torch import Tensor, nn
 
 from semcomm.capacity.constraints import Constraint
 from semcomm.channels import Channel
-from semcomm.estimators.spacings import dequantised, entropy
+from semcomm.estimators.spacings import entropy
+from semcomm.fitting.scaling import dequantised
 from semcomm.randomness import Rng
 
 WORTHWHILE = 0.06  # nats of bonus; on Gaussian noise, a spacing of 1.2 deviations

@@ -18,7 +18,7 @@ from semcomm.compute.replay import Replay, can_replay
 from semcomm.compute.resumable import Resumable
 from semcomm.estimators import Estimator
 from semcomm.estimators.base import Experiment
-from semcomm.estimators.features import View, faded, tail_compression, unchanged
+from semcomm.estimators.features import View, faded, unchanged, with_compressed_tails
 from semcomm.estimators.fitting import (
     ADAPT_EVERY,
     EVALUATION_BATCH,
@@ -76,7 +76,7 @@ def recent_gain(values: list[Tensor]) -> tuple[Tensor, Tensor]:
 
 
 def _view(channel: Channel, y: Tensor) -> View:
-    plain = unchanged if channel.differentiable else tail_compression(y)
+    plain = unchanged if channel.differentiable else with_compressed_tails(y)
     lift = faded if channel.reports_gain else plain
     return View(lift, channel.input_dim > 1, channel.reports_gain)
 

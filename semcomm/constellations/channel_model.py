@@ -1,21 +1,20 @@
 """A smooth model of a black box, fitted to its samples. It serves receivers and shaping."""
 
-import copy
 import math
 from typing import NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from semcomm.compute.batched import BatchedAdam, batched_mlp
+from semcomm.fitting.loop import Schedule, fit_rows, validation_count
+from semcomm.fitting.mixture import CorrelatedHead, CorrelatedMixture, MixtureNetwork, with_outliers
 from semcomm.randomness import Rng
 
-WIDTHS, COMPONENTS = (64, 64, 64), 3
+WIDTHS, COMPONENTS = (64, 64, 64), 5
 BATCH, LEARNING_RATE = 512, 6e-3
-MAX_STEPS, CHECK_EVERY, TRIAL_STEPS, MAX_PASSES = 2000, 100, 300, 40
+MIN_STEPS, MAX_STEPS, MAX_PASSES = 300, 2000, 40
 MIN_GAIN = 0.003  # nats, for the network to take the place of the linear model
 MAX_OUTPUTS = 8
-TAIL = 8.0  # deviations of the linear model's noise, past which an outlier costs little more
 
 
 class Gaussians(NamedTuple):
@@ -81,53 +80,41 @@ class NetworkModel(LinearModel):
 
     def __init__(self, x: Tensor, y: Tensor, rng: Rng) -> None:
         super().__init__(x, y)
-        self.size = size = self.slope.shape[1]
-        outputs = 1 + size + size * size
-        self.network = batched_mlp(
-            [x.shape[1] + 1, *WIDTHS, (1 + COMPONENTS) * outputs], nn.SiLU, rng
+        head = CorrelatedHead(
+            self.slope.shape[1], COMPONENTS, rng, spread=0.25, log_scale_limits=(-6, 6)
         )
-        self.offsets = 0.15 * rng.normal(COMPONENTS, outputs)
-        self.gain = self._train(x, self.white(y), rng)
+        self.network = MixtureNetwork(x.shape[1] + 1, WIDTHS, head, rng)
+        self.gain = self._train(x, y, rng)
+
+    def _features(self, x: Tensor) -> Tensor:
+        seen = 2 * self.standard(x)
+        return torch.cat([seen, seen.square().sum(1, keepdim=True) / 2 - 2], 1).float()
+
+    def _residual_law(self, features: Tensor) -> CorrelatedMixture:
+        return self.network(features.T[None])
 
     def __call__(self, x: Tensor) -> Gaussians:
-        seen = 2 * self.standard(x)
-        features = torch.cat([seen, seen.square().sum(1, keepdim=True) / 2 - 2], 1).float()
-        raw = self.network(features[None])[0].view(len(x), 1 + COMPONENTS, -1)
-        joined = (raw[:, :1] + raw[:, 1:] / 2 + self.offsets).to(x)  # the first row moves them all
-        logits, shifts, shapes = joined.split([1, self.size, self.size**2], 2)
-        shapes = shapes.unflatten(2, (self.size, self.size))
-        sharpness = shapes.diagonal(0, 2, 3).clamp(-6, 6).exp()
-        factors = sharpness[..., None] * (shapes.triu(1) + torch.eye(self.size))
-        return Gaussians(logits[..., 0].log_softmax(1), super().__call__(x).means + shifts, factors)
+        law = self._residual_law(self._features(x)).to(x.dtype)
+        factors = law.shear[0] * (-law.log_scales[0, :, None]).exp()
+        means = super().__call__(x).means + law.means[0].permute(2, 1, 0)
+        return Gaussians(law.log_weights[0].T, means, factors.permute(3, 2, 0, 1))
 
-    @staticmethod
-    def _log_likelihood(law: Gaussians, white: Tensor) -> Tensor:
-        energy = (law.factors * (white[:, None] - law.means)[:, :, None]).sum(3).square().sum(2)
-        tempered = TAIL**2 * (energy / TAIL**2).asinh()
-        return (law.log_heights - tempered / 2).logsumexp(1).mean()
+    def _log_likelihood(self, features: Tensor, residual: Tensor) -> Tensor:
+        return with_outliers(self._residual_law(features).log_density(residual.T)[0], residual.T)
 
-    def _train(self, x: Tensor, white: Tensor, rng: Rng) -> float:
-        """Nats gained over the linear model, on rows that are kept aside."""
+    def _train(self, x: Tensor, y: Tensor, rng: Rng) -> float:
+        """Nats gained over the linear model, on validation rows."""
         order = rng.permutation(len(x))[0]
-        aside, rest = order.tensor_split([min(8000, len(x) // 8 + 1)])
-        steps = min(MAX_STEPS, CHECK_EVERY + MAX_PASSES * len(x) // BATCH)
-        optimizer = BatchedAdam(self.network.parameters(), LEARNING_RATE, clip=1.0)
-        start = float(self._log_likelihood(LinearModel.__call__(self, x[aside]), white[aside]))
-        best, weights = -math.inf, self.network.state_dict()
-        for step in range(1, steps + 1):
-            optimizer.scale_learning_rates(min(step / 30, 1 - (step - 1) / steps))
-            rows = rest[rng.indices(len(rest), BATCH)[0]]
-            optimizer.descend(-self._log_likelihood(self(x[rows]), white[rows])[None])
-            if step % CHECK_EVERY == 0 or step == steps:
-                with torch.no_grad():
-                    value = float(self._log_likelihood(self(x[aside]), white[aside]))
-                if value > best:
-                    best, weights = value, copy.deepcopy(self.network.state_dict())
-                if step >= TRIAL_STEPS and best < start + MIN_GAIN:
-                    break
-        self.network.load_state_dict(weights)
+        residual = (self.white(y) - self.standard(x) @ self.slope)[order].float()
+        held_out = residual[: validation_count(len(x))].T
+        gaussian = -(held_out.square() + math.log(2 * math.pi)).sum(0) / 2
+        linear = float(with_outliers(gaussian, held_out).mean())
+        steps = min(MAX_STEPS, 100 + MAX_PASSES * len(x) // BATCH)
+        schedule = Schedule(steps, LEARNING_RATE, rival=linear + MIN_GAIN, min_steps=MIN_STEPS)
+        columns = self._features(x[order]), residual
+        history = fit_rows(self.network, self._log_likelihood, columns, BATCH, schedule, rng)
         self.network.requires_grad_(False)
-        return best - start
+        return history.best - linear
 
 
 def fit_model(x: Tensor, y: Tensor, rng: Rng) -> LinearModel:

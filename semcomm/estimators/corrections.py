@@ -13,7 +13,8 @@ from torch import Tensor
 from semcomm.compute.batched import take_rows
 from semcomm.estimators.base import Experiment, SampleMean
 from semcomm.estimators.density import Density
-from semcomm.estimators.spacings import GAP_VARIANCE, dequantised, joint_entropy
+from semcomm.estimators.spacings import GAP_VARIANCE, joint_entropy
+from semcomm.fitting.scaling import dequantised
 from semcomm.randomness import Rng, draw_indices
 
 # (x, y) -> what q is given, what r is given, and what both predict

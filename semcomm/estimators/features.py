@@ -6,6 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from semcomm.fitting.scaling import tail_compression
+
 Lift = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 
 MOMENTUM = 0.1
@@ -22,20 +24,10 @@ def faded(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     return x * y[..., -1:], y
 
 
-def tail_compression(sample: Tensor) -> Lift:
-    """Compresses y far beyond the bulk of a sample (trials, n, d), and loses no information.
-
-    Moments of heavy-tailed outputs would follow the outliers.
-    """
-    levels = sample.new_tensor([0.1, 0.5, 0.9])
-    low, centre, high = sample.quantile(levels, dim=1, keepdim=True)
-    reach = torch.where(high > low, 1.5 * (high - low), sample.std(1, keepdim=True) * 10 + 1e-30)
-
-    def lift(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-        size = (y - centre) / reach
-        return x, centre + reach * (size.clamp(-1, 1) + size.sign() * size.abs().clamp(min=1).log())
-
-    return lift
+def with_compressed_tails(sample: Tensor) -> Lift:
+    """Compresses y far beyond the bulk of a sample (trials, n, d)."""
+    compress = tail_compression(sample)
+    return lambda x, y: (x, compress(y))
 
 
 def coherent(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:

@@ -4,14 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from semcomm.estimators.features import Features
+from semcomm.fitting.scaling import canonical_pairs
 
 RIDGE = 1e-9
 GAIN = 4.0  # the two weights must reach about 1 well before the network settles
-
-
-def _whitening(correlation: Tensor) -> Tensor:
-    variance, axes = torch.linalg.eigh(correlation)
-    return axes * (variance.clamp(min=0) + RIDGE).rsqrt()[:, None]
 
 
 class QuadraticTerms(nn.Module):
@@ -32,12 +28,9 @@ class QuadraticTerms(nn.Module):
         self.weights = nn.Parameter(self.projection.new_full((len(self.explained), 2, 1), 1e-4))
 
     def _canonical(self, features: Features) -> dict[str, Tensor]:
-        correlation, d = features.correlation.nan_to_num(0, 0, 0), features.x_dim
-        x_white, y_white = _whitening(correlation[:, :d, :d]), _whitening(correlation[:, d:, d:])
-        cross = x_white.mT @ correlation[:, :d, d:] @ y_white
-        x_axes, rho, y_axes = torch.linalg.svd(cross, full_matrices=False)
-        left = ((1 - rho[:, None] ** 2) * (1 + self.chance)).clamp(RIDGE, 1)
-        u, v = x_white @ x_axes, y_white @ y_axes.mT
+        correlation = features.correlation.nan_to_num(0, 0, 0)
+        u, v, rho = canonical_pairs(correlation, features.x_dim, RIDGE)
+        left = ((1 - rho**2) * (1 + self.chance)).clamp(RIDGE, 1)
         output = torch.cat([torch.zeros_like(u), v], 1)
         residual = torch.cat([-(1 - left).sqrt() * u, v], 1) / left.sqrt()
         return {"projection": torch.cat([output, residual], 2).float(), "explained": 1 - left}

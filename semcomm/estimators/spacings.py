@@ -9,37 +9,10 @@ import math
 import torch
 from scipy import special
 from torch import Tensor
-from torch.nn.functional import max_pool1d
-
-from semcomm.randomness import Rng
 
 WIDE = 16  # gaps across this many samples are less noisy; single gaps follow sharper edges
 GAP_VARIANCE = math.pi**2 / 6 - 1  # that single gaps add to an entropy, times the sample's size
 TAIL = 1e-3  # the weight of a Cauchy law, which keeps outliers apart in float64
-ATOM = 8  # copies of a value at which it counts as a level of its own
-WINDOW = 65  # distinct values among which the smallest gap is taken as the resolution
-
-
-def dequantised(y: Tensor, rng: Rng) -> tuple[Tensor, Tensor]:
-    """Samples (n, d) with a density and the same information. `rng` has one trial.
-
-    A repeated level is spread over the values nearest to it. Rarer values are spread by the
-    output's resolution, as of a converter or of float32. Also returns the width of each sample's
-    level, which is zero where it has none.
-    """
-    spread, widths = y.double().clone(), torch.zeros_like(y, dtype=torch.float64)
-    for column, width in zip(spread.T, widths.T, strict=True):
-        values, index, counts = column.unique(return_inverse=True, return_counts=True)
-        if len(values) == len(column):
-            continue
-        gaps = values.diff() if len(values) > 1 else torch.ones_like(values)
-        below, above = (torch.cat(g)[: len(values)] for g in ([gaps[:1], gaps], [gaps, gaps[-1:]]))
-        finest = -max_pool1d(-below.minimum(above)[None], WINDOW, 1, WINDOW // 2)[0]
-        below, above = (gap.where(counts >= ATOM, finest) / 2 for gap in (below, above))
-        coarse, fine = rng.uniform(2, len(column)).double()  # float32 draws alone would tie
-        column += (coarse + fine / 2**24) * (below + above)[index] - below[index]
-        width += ((below + above) * (counts >= ATOM))[index]
-    return spread, widths
 
 
 def entropy(samples: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from semcomm.fitting.loop import MIN_GAIN
 from semcomm.mi import regression, table
 from semcomm.mi.columns import prepared
 from semcomm.mi.features import is_sparse, network_inputs, network_labels, relevant_columns
@@ -19,7 +20,7 @@ from semcomm.mi.method import Fit, Information, Method, Trial, unseen
 from semcomm.mi.networks import Critic, Inputs, Mixture, Network
 from semcomm.mi.regression import Regression
 from semcomm.mi.scoring import Score, scored
-from semcomm.mi.training import GAIN, train
+from semcomm.mi.training import train
 from semcomm.parts import Range
 from semcomm.randomness import Rng, stream_seed
 from semcomm.samples import Side
@@ -103,13 +104,12 @@ class Contest(Fit):
         seeds = range(FOLDS * self.trial.seed, FOLDS * (self.trial.seed + 1))
         rng = Rng(seeds, self.trial.device, "networks")
         network, start = build(rng), max(self.history, default=0)
-        with torch.enable_grad():
-            history, rise = train(network, self.folds, self.trial.settings, rng, self.best.assured)
-        self.history |= {start + step: value for step, value in history.items()}
-        if max(history.values()) < least:
+        history = train(network, self.folds, self.trial.settings, rng, self.best.assured)
+        self.history |= {start + step: value for step, value in history.scores.items()}
+        if history.best < least:
             return None
         score = scored(network, self.folds, self.sides[given])
-        return score._replace(doubt=score.doubt + rise)
+        return score._replace(doubt=score.doubt + history.rise(1 / 4))
 
     def _mixture(self, given: int) -> Score | None:
         if math.isinf(self.best.doubt):
@@ -117,7 +117,7 @@ class Contest(Fit):
         base = Regression(self.design(given)[0], self.folds)
         start = (self.scores[f"regression {given}"] or self.scores["copula"] or self.best).held_out
         build = partial(Mixture, self._inputs(given), base, start, self.width)
-        return self._trained(given, build, self.best.held_out + GAIN)
+        return self._trained(given, build, self.best.held_out + MIN_GAIN)
 
     def _critic(self, narrow: bool = False) -> Score | None:
         if self.best.held_out > MAX_CONTRAST:

@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from semcomm.compute.batched import BatchedLinear, take_rows
+from semcomm.fitting.mixture import StudentHead, StudentMixture
+from semcomm.fitting.scaling import canonical_pairs
 from semcomm.mi.folds import Folds
 from semcomm.mi.regression import Regression
 from semcomm.mi.scoring import Comparison, Model
@@ -72,18 +74,14 @@ def _canonical(x: Tensor, y: Tensor, training: Tensor) -> tuple[Tensor, Tensor]:
 
     Correlations as small as chance gives are dropped.
     """
-    centred = [side[training[:, :32_768]].double() for side in (x, y)]
-    rows, white = centred[0].shape[1], []
-    for side in centred:
-        variance, axes = torch.linalg.eigh(side.mT @ side / rows)
-        white.append(axes * (variance.clamp(min=0) + 1e-4).rsqrt()[:, None])
-    cross = white[0].mT @ (centred[0].mT @ centred[1] / rows) @ white[1]
-    x_axes, rho, y_axes = torch.linalg.svd(cross, full_matrices=False)
-    chance = (x.shape[1] ** 0.5 + y.shape[1] ** 0.5 + 1) ** 2 / rows
-    explained = (rho[:, None] ** 2 - chance).clamp(0, 0.999)
+    rows = training[:, :32_768]
+    both = torch.cat([x[rows], y[rows]], 2).double()
+    x_axes, y_axes, rho = canonical_pairs(both.mT @ both / rows.shape[1], x.shape[1], 1e-4)
+    chance = (x.shape[1] ** 0.5 + y.shape[1] ** 0.5 + 1) ** 2 / rows.shape[1]
+    explained = (rho**2 - chance).clamp(0, 0.999)
     rank = int((explained > 0).sum(2).max())
     noise = (1 - explained).sqrt()
-    u, v = white[0] @ x_axes * explained.sqrt() / noise, white[1] @ y_axes.mT / noise
+    u, v = x_axes * explained.sqrt() / noise, y_axes / noise
     return u[..., :rank].float(), v[..., :rank].float()
 
 
@@ -130,41 +128,29 @@ class Mixture(Network):
         distance = take_rows(self.residual, base.folds.held_out).square().sum(2)
         typical = float(distance.clamp(max=1000).mean())
         self.entropy = start + (typical + self.k * math.log(2 * math.pi)) / 2
-        self.components = count = max(4, 12 // self.k)
-        self.encoder = Encoder(*side, width, count * (2 * self.k + 1), rng, 0.0)
-        self.centres = nn.Parameter(0.6 * rng.normal(rng.trials, 1, count, self.k))
-        self.tails = nn.Parameter(torch.zeros_like(self.centres[..., 0]))
+        self.head = StudentHead(
+            self.k, max(4, 12 // self.k), rng, batch=(rng.trials,), log_scale_limits=(-10, 15)
+        )
+        self.encoder = Encoder(*side, width, self.head.size, rng, 0.0)
 
-    def _law(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Each component's log height, centre, inverse scale and degrees of freedom."""
-        out = self.encoder(rows).unflatten(2, (self.centres.shape[2], -1))
-        shift, log_scale, logit = out.split(self.k, 3)
-        log_scale = (log_scale - 0.3).clamp(-10, 15)
-        freedom, k = (3 + 4 * self.tails).clamp(-1, 6).exp(), self.k
-        height = ((freedom + k) / 2).lgamma() - (freedom / 2).lgamma() - k / 2 * math.log(math.pi)
-        height = height - k / 2 * freedom.log() + logit[..., 0].log_softmax(2) - log_scale.sum(3)
-        return height, self.centres + shift, (-log_scale).exp(), freedom
+    def _law(self, rows: Tensor) -> StudentMixture:
+        return self.head(self.encoder(rows).mT.contiguous())
 
     def objective(self, rows: Tensor) -> Tensor:
         """The log likelihood, plus a guess at the entropy of y."""
-        height, centre, precision, freedom = self._law(rows)
-        distance = (
-            ((take_rows(self.residual, rows)[:, :, None] - centre) * precision).square().sum(3)
-        )
-        each = height - (freedom + self.k) / 2 * (distance / freedom).log1p()
-        return each.logsumexp(2).mean(1) + self.entropy
+        return self._law(rows).log_density(take_rows(self.residual, rows).mT).mean(1) + self.entropy
 
     def pairs(self, x_rows: Tensor, y_rows: Tensor) -> Tensor:
-        height, centre, precision, freedom = self._law(x_rows)
-        y = take_rows(self.base.target, y_rows)
-        centre = centre + take_rows(self.base.mean, x_rows)[:, :, None]
-        weight = precision.double().square() / freedom[..., None]
-        constant = 1 + (weight * centre**2).sum(3, keepdim=True)
-        coefficients = torch.cat([weight, -2 * weight * centre, constant], 3).permute(2, 0, 3, 1)
+        """The distances of all pairs are one product of y's powers with coefficients from x."""
+        law, y = self._law(x_rows), take_rows(self.base.target, y_rows)
+        centre = law.means + take_rows(self.base.mean, x_rows).mT[:, :, None]
+        weight = (-2 * law.log_scales.double()).exp() / law.freedom[:, None]
+        constant = 1 + (weight * centre**2).sum(1, keepdim=True)
+        coefficients = torch.cat([weight, -2 * weight * centre, constant], 1).movedim(2, 0)
         powers = torch.cat([y**2, y, torch.ones_like(y[..., :1])], 2)
         scores = (powers @ coefficients).float().clamp_(min=1).log_()
-        scores.mul_(-(freedom + self.k).permute(2, 0, 1)[..., None] / 2)
-        return scores.add_(height.permute(2, 0, 1)[:, :, None]).logsumexp(0)
+        scores.mul_(-(law.freedom + self.k).movedim(1, 0)[..., None] / 2)
+        return scores.add_(law.log_heights.movedim(1, 0)[:, :, None]).logsumexp(0)
 
     def sharp_terms(self, compared: Comparison) -> Tensor:
         return self.base.sharp_terms(compared)

@@ -3,6 +3,7 @@
 Format 1 was written by releases 0.1 and 0.2, format 2 by release 0.3, and format 3 by 0.4.
 """
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -126,12 +127,24 @@ def upgrade_tables(tables: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     return {"context": np.array([0])} | tables if "bigrams.unigram" in tables else tables
 
 
+def _weight_name(name: Any) -> Any:
+    """Up to format 3, the densities of `Likelihood` held their networks' weights themselves.
+
+    >>> _weight_name("marginal.offsets"), _weight_name("marginal.biases.0")
+    ('marginal.network.head.offsets', 'marginal.network.biases.0')
+    """
+    if not isinstance(name, str):
+        return name
+    name = re.sub(r"^(conditional|marginal)\.offsets$", r"\1.network.head.offsets", name)
+    return re.sub(r"^(conditional|marginal)\.(weights|biases)\.", r"\1.network.\2.", name)
+
+
 def upgrade_weights(stored: Any) -> Any:
     """Weights, alone or within a training state, under the names of today's modules."""
     if not isinstance(stored, dict):
         return stored
     if not {"lexicon.directions", "lexicon.kind", "accuracy"} <= stored.keys():
-        return {key: upgrade_weights(value) for key, value in stored.items()}
+        return {_weight_name(key): upgrade_weights(value) for key, value in stored.items()}
     # lm_jscc in format 1. Release 0.1 had one curve of confidence for all five bands.
     weights = stored | {"accuracy": stored["accuracy"].expand(5, -1)}
     return {

@@ -18,8 +18,9 @@ from semcomm.compute.batched import BatchedAdam
 from semcomm.estimators import Likelihood
 from semcomm.estimators.base import Experiment
 from semcomm.estimators.fitting import critic_step
-from semcomm.estimators.spacings import dequantised, entropy, joint_entropy
+from semcomm.estimators.spacings import entropy, joint_entropy
 from semcomm.examples import simulators
+from semcomm.fitting.scaling import dequantised
 from semcomm.randomness import Rng
 from semcomm.samples import checked_pilots
 
