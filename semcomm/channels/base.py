@@ -1,6 +1,9 @@
 """What a channel offers: samples always, and its law where that is known."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -40,6 +43,9 @@ class Channel(Part, ABC):
     support: Tensor | None = None  # (n, input_dim): the only inputs that it takes, if it has such
     likelihood: Any = None  # a `Mixture` fitted to samples, if the channel is such a model
     description = ""  # one line on what was read from the user's files
+    block: int | None = None  # the length of every call, each of which is a stream of its own
+    rows_drawn = 0  # in this search, by a channel that counts them
+    has_independent_rows = False  # once this search knows that there is no memory
 
     @abstractmethod
     def sample(self, x: Tensor, rng: Rng) -> Tensor:
@@ -48,6 +54,20 @@ class Channel(Part, ABC):
     def step(self, x: Tensor, state: Tensor, rng: Rng) -> tuple[Tensor, Tensor]:
         """One symbol of each stream, and the next state (trials, streams, memory)."""
         return self.sample(x, rng), state
+
+    @property
+    def rows_left(self) -> float:
+        """How many more rows a search may draw."""
+        return math.inf
+
+    @contextmanager
+    def searched(self, record: Path | None = None) -> Iterator[None]:
+        """For one search, which has its own budget. A simulator keeps its outputs in `record`."""
+        self.rows_drawn, self.has_independent_rows = 0, self.stated_memory is False
+        try:
+            yield
+        finally:
+            self.rows_drawn, self.has_independent_rows = 0, False
 
     @property
     def is_stepped(self) -> bool:

@@ -1,53 +1,60 @@
 """The user's simulator: a plain function on NumPy arrays, with no gradient and no likelihood."""
 
 import inspect
-import pkgutil
-from collections.abc import Callable
-from contextlib import suppress
+import math
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 import torch
+from joblib import Parallel, delayed
 from torch import Tensor
+from tqdm import tqdm
 
 from semcomm.channels.base import Channel, checked_memory
-from semcomm.errors import UserError, explain, require
+from semcomm.channels.call_record import CallRecord, call_record
+from semcomm.channels.simulator import Simulator
+from semcomm.errors import UserError, require
 from semcomm.parts import Range
 from semcomm.randomness import Rng
-from semcomm.samples import real_columns
 
-MAX_OUTPUTS = 64
+MIN_BUDGET, MIN_BLOCKS = 10_000, 10
+# Independent rows are sent in calls of at most so many, which workers can share.
+INDEPENDENT_CALL_ROWS = 8192
 
-
-def _resolve(target: str) -> Callable:
-    try:
-        found = pkgutil.resolve_name(target)
-    except SystemExit:
-        raise UserError(
-            f"channel.target: importing {target} calls sys.exit; put the module's script under "
-            "`if __name__ == '__main__':`"
-        ) from None
-    except Exception as error:
-        raise UserError(
-            f"channel.target: cannot import {target} ({explain(error)}); write module.function, "
-            "for a file module.py in this folder or an installed module"
-        ) from None
-    require(callable(found), f"channel.target: {target} is no function; write module.function")
-    return found
+Call = tuple[np.ndarray, int]  # inputs, and the seed
 
 
-def _shown(row: np.ndarray) -> str:
-    return f"x = [{', '.join(f'{value:.9g}' for value in np.atleast_1d(row))}]"
+def _numbered(simulator: Simulator, number: int, call: Call) -> tuple[int, np.ndarray]:
+    return number, simulator(*call)
 
 
 class FunctionChannel(Channel):
-    """y = target(x, **arguments), for x of shape (n, input_dim). y has n rows; complex will do.
+    """A channel that is known only by calling your simulator: y = target(x, **arguments).
 
-    Text gives it complex symbols of shape (n,), or with `input_dim` 2 their (re, im).
-    Rows are in time order, and each call is a new stream. A test finds any `memory`.
-    NumPy's global generator is seeded for each call, and then put back. A function with a
-    parameter `rng` gets a seeded `numpy.random.Generator` there.
+    x is a float64 array (n, input_dim) in time order, and each call is a new stream. y has n rows,
+    real, complex or discrete. A text link sends complex symbols (n,), or with `input_dim=2` their
+    real and imaginary parts. The global generators of NumPy, torch and Python are seeded for each
+    call, and a function with a parameter `rng` gets a seeded `numpy.random.Generator` there.
+
+    Args:
+        target: The function, or its name as `module.function`.
+        input_dim: Real dimensions of one input. A complex input has two.
+        arguments: Further keyword arguments of the function.
+        memory: Whether an output depends on earlier rows. `auto` tests for that.
+        max_rows: The most rows that one search may send, over all of its calls and trials.
+        block: The only number of rows that the function accepts, such as a slot's symbols.
+        workers: Processes that call the function in parallel. The numbers don't depend on it.
+
+    Examples:
+        >>> import numpy as np
+        >>> import semcomm
+        >>> def amplifier(x, rng):
+        ...     return 3 * np.tanh(x / 3) + rng.normal(size=x.shape)
+        >>> semcomm.FunctionChannel(amplifier, max_rows=100_000, block=1008).rows_left
+        99792
     """
 
     differentiable = False
@@ -58,73 +65,49 @@ class FunctionChannel(Channel):
         input_dim: Annotated[int, Range(1, 16)] = 1,
         arguments: dict[str, Any] | None = None,
         memory: bool | str = "auto",
+        max_rows: Annotated[int | None, Range(MIN_BUDGET, 10**12)] = None,
+        block: Annotated[int | None, Range(1, 2**22)] = None,
+        workers: Annotated[int, Range(1, 1024)] = 1,
     ) -> None:
         self.stated_memory = checked_memory(memory)
         self.memory = int(self.stated_memory is True)
         if not target:
             raise UserError("channel.target is not set: add channel.target=my_module.my_channel")
-        self.function = _resolve(target) if isinstance(target, str) else target
-        self.name = target if isinstance(target, str) else getattr(target, "__name__", repr(target))
-        self.input_dim, self.arguments = input_dim, arguments or {}
-        self.takes_rng, self.carries_text = False, input_dim <= 2
-        with suppress(ValueError):  # compiled functions may have no signature
-            self.takes_rng = "rng" in inspect.signature(self.function).parameters
+        require(
+            not (max_rows and block) or max_rows >= MIN_BLOCKS * block,
+            f"channel.max_rows is {max_rows}; it must be at least {MIN_BLOCKS} times channel.block",
+        )
+        self.simulator = Simulator(target, arguments or {}, may_bisect=not (max_rows or block))
+        self.name = self.simulator.name
+        self.input_dim, self.carries_text = input_dim, input_dim <= 2
+        self.max_rows, self.block, self.workers = max_rows, block, workers
         self.output_dim: int | None = None
+        self.record: CallRecord | None = None
+        self.progress: tqdm | None = None
 
     @property
     def files(self) -> list[Path]:
-        source = getattr(inspect.getmodule(self.function), "__file__", None)
+        source = getattr(inspect.getmodule(self.simulator.function), "__file__", None)
         return [Path(source)] if source else []
 
-    def _call(self, x: np.ndarray, seed: int) -> Any:
-        given = {"rng": np.random.default_rng(seed)} if self.takes_rng else {}
-        before = np.random.get_state()
-        np.random.seed(seed)
-        try:
-            return self.function(x.copy(), **given, **self.arguments)
-        finally:
-            np.random.set_state(before)
+    @property
+    def rows_left(self) -> float:
+        if self.max_rows is None:
+            return math.inf
+        left = self.max_rows - self.rows_drawn
+        return left - left % (self.block or 1)
 
-    def _culprit(self, x: np.ndarray, seed: int) -> str:
-        """Halves the batch for as long as a half still makes the function raise."""
-        whole = len(x)
-        while len(x) > 1:
-            raising = []
-            for half in np.array_split(x, 2):
-                try:
-                    self._call(half, seed)
-                except (Exception, SystemExit):
-                    raising.append(half)
-            if not raising:
-                return f"a batch of shape {x.shape} that starts with {_shown(x[0])}"
-            x = raising[0]
-        return f"{_shown(x[0])}, in a batch of shape {(whole, *x.shape[1:])}"
-
-    def _outputs(self, x: np.ndarray, seed: int) -> np.ndarray:
-        try:
-            returned = self._call(x, seed)
-        except SystemExit as stop:
-            raise UserError(
-                f"{self.name} called sys.exit({stop.code!r}) for {self._culprit(x, seed)}"
-            ) from None
-        except Exception as error:
-            raise UserError(
-                f"{self.name} raised {type(error).__name__} ({' '.join(str(error).split())}) "
-                f"for {self._culprit(x, seed)}"
-            ) from error
-        given = f"for an input of shape {x.shape} that starts with {_shown(x[0])}"
-        y = real_columns(returned, f"what {self.name} returned {given}")
-        self.output_dim = self.output_dim or y.shape[1]
-        require(
-            y.shape == (len(x), self.output_dim) and 0 < self.output_dim <= MAX_OUTPUTS,
-            f"{self.name} returned shape {np.shape(returned)} {given}; it must return a row for "
-            f"each input, always of one length up to {MAX_OUTPUTS}",
-        )
-        if not np.isfinite(y).all():
-            row, column = np.argwhere(~np.isfinite(y))[0]
-            value = str(y[row, column]).replace("nan", "NaN")
-            raise UserError(f"{self.name} returned {value} for {_shown(x[row])}")
-        return y
+    @contextmanager
+    def searched(self, record: Path | None = None) -> Iterator[None]:
+        with super().searched(), ExitStack() as stack:
+            self.record = stack.enter_context(call_record(record)) if record else None
+            self.progress = stack.enter_context(
+                tqdm(None, "simulator", self.max_rows, False, unit=" rows", delay=5, disable=None)
+            )
+            try:
+                yield
+            finally:
+                self.record = self.progress = None
 
     def sample(self, x: Tensor, rng: Rng) -> Tensor:
         """In float64, which keeps small noise on a large offset."""
@@ -135,8 +118,50 @@ class FunctionChannel(Channel):
         x = x.detach().double()
         return self._streams(torch.view_as_complex(x) if self.input_dim == 1 else x, rng)
 
+    def _call_inputs(self, stream: np.ndarray) -> list[np.ndarray]:
+        """With `block`, the last call is filled up with the stream's own first rows."""
+        if self.block:
+            calls = math.ceil(len(stream) / self.block)
+            return np.split(np.resize(stream, (calls * self.block, *stream.shape[1:])), calls)
+        if self.has_independent_rows:
+            return np.array_split(stream, math.ceil(len(stream) / INDEPENDENT_CALL_ROWS))
+        return [stream]
+
     def _streams(self, x: Tensor, rng: Rng) -> Tensor:
-        inputs = x.cpu().numpy()
-        seeds = rng.indices(2**32, 1)[:, 0].tolist()
-        outputs = [self._outputs(*pair) for pair in zip(inputs, seeds, strict=True)]
-        return torch.from_numpy(np.stack(outputs)).to(x.device)
+        streams = [self._call_inputs(stream) for stream in x.cpu().numpy()]
+        seeds = rng.indices(2**32, len(streams[0])).tolist()
+        calls = [c for pair in zip(streams, seeds, strict=True) for c in zip(*pair, strict=True)]
+        y = np.concatenate(self._outputs(calls)).reshape(len(x), -1, self.output_dim or 1)
+        return torch.from_numpy(y[:, : x.shape[1]]).to(x.device)
+
+    def _outputs(self, calls: list[Call]) -> list[np.ndarray]:
+        rows = sum(len(x) for x, _ in calls)
+        require(
+            rows <= self.rows_left,
+            f"this method needs more than channel.max_rows={self.max_rows}: raise that, or leave "
+            "out model and estimator, whose defaults keep to it",
+        )
+        outputs: dict[int, np.ndarray] = {}
+        for number, y in self._finished(calls):
+            self.output_dim = self.output_dim or y.shape[1]
+            if y.shape[1] != self.output_dim:
+                raise self.simulator.wrong_shape(y.shape, calls[number][0])
+            outputs[number] = y
+            self.rows_drawn += len(y)
+            if self.progress is not None:
+                self.progress.update(len(y))
+        return [outputs[number] for number in range(len(calls))]
+
+    def _finished(self, calls: list[Call]) -> Iterator[tuple[int, np.ndarray]]:
+        """Each call's number and outputs: the recorded ones first, then the rest as they finish."""
+        waiting = []
+        for number, call in enumerate(calls):
+            if self.record and (y := self.record.outputs(*call)) is not None:
+                yield number, y
+            else:
+                waiting.append(delayed(_numbered)(self.simulator, number, call))
+        workers = self.workers if len(waiting) > 1 else 1
+        for number, y in Parallel(workers, "loky", "generator_unordered", batch_size=1)(waiting):
+            if self.record:
+                self.record.add(*calls[number], y)
+            yield number, y
