@@ -3,7 +3,7 @@
 from .capacity.api import channel_capacity as channel_capacity
 from .capacity.atoms import Atoms as Atoms
 from .capacity.constraints import Constraint as Constraint
-from .capacity.exact import ExactSolver as ExactSolver
+from .capacity.exact_solver import ExactSolver as ExactSolver
 from .capacity.grid import Grid as Grid
 from .capacity.nit import Nit as Nit
 from .capacity.nit_lstm import NitLstm as NitLstm

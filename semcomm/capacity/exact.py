@@ -1,4 +1,4 @@
-"""The referee: a bracket on capacity from the channel's law, with no neural network.
+"""A bracket on capacity from the channel's law, with no neural network.
 
 The lower bound is the rate of an explicit input. The upper bound is the dual one: for any output
 law q and multipliers λ ≥ 0, C ≤ sup_x [D(p(· | x)‖q) - Σ λ (cost(x) - 1)].
@@ -6,7 +6,6 @@ law q and multipliers λ ≥ 0, C ≤ sup_x [D(p(· | x)‖q) - Σ λ (cost(x) -
 
 import math
 from dataclasses import dataclass
-from typing import Annotated, Any
 
 import numpy as np
 
@@ -20,8 +19,8 @@ from semcomm.capacity.interior_point import (
 )
 from semcomm.channels.laws import Bracket, ScalarLaw
 from semcomm.errors import UserError, require
-from semcomm.parts import Part, Range
 
+DEFAULT_GAP = 1e-4  # nats between the bounds
 MAX_GRID_POINTS = 50_000
 MAX_ENTRIES = 3_200_000  # of the banded transition matrix
 MAX_ROUNDS = 12
@@ -34,18 +33,8 @@ class GridTooLarge(UserError):
     """The constraint allows more distinguishable inputs than the solver will take."""
 
 
-@dataclass(frozen=True)
-class ExactSolver(Part):
-    """`estimator=exact`: stop when upper - lower is at most `gap` nats."""
-
-    gap: Annotated[float, Range(1e-05, 1)] = 1e-4
-
-    def defaults(self, task: str) -> dict[str, Any]:
-        return {"model": None, "train": None, "eval": None}
-
-
 @dataclass
-class Referee:
+class NumericalSolver:
     """The solver as a channel's law calls it."""
 
     constraint: Constraint
@@ -139,7 +128,7 @@ def _grid(law: ScalarLaw, constraint: Constraint, reach: float) -> np.ndarray:
     return np.r_[low, inner, reach]
 
 
-def bracket(law: ScalarLaw, constraint: Constraint, gap: float = 1e-4) -> Bracket:
+def bracket(law: ScalarLaw, constraint: Constraint, gap: float = DEFAULT_GAP) -> Bracket:
     """Bracket capacity to `gap` nats, adding inputs wherever the dual objective peaks."""
     reach = _first_reach(constraint)
     fine = _grid(law, constraint, reach)

@@ -1,28 +1,30 @@
-"""A capacity question, with its defaults filled in and its parts checked against each other."""
+"""A capacity question, and what every method of answering it offers."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import torch
 
 from semcomm import parts
 from semcomm.capacity.candidates import grid_points
-from semcomm.capacity.compatibility import require_fit, require_size
 from semcomm.capacity.constraints import Constraint
-from semcomm.capacity.exact import ExactSolver
-from semcomm.capacity.inputs import InputModel
-from semcomm.capacity.search import Evaluation, SearchSettings
-from semcomm.capacity.streams.base import StreamInput
+from semcomm.capacity.result import CapacityResult
 from semcomm.channels import Channel, MatrixChannel
 from semcomm.channels.measured import Pilots
 from semcomm.errors import UserError, require
-from semcomm.estimators import Estimator
+from semcomm.parts import Part, Range
 from semcomm.samples import checked_pilots
 
 DEFAULT_SNR_DB = 10.0
-SNR_DB, TRIALS, SEEDS = parts.Range(-60, 80), parts.Range(1, 200), parts.Range(0, 2**32)
+SNR_DB, TRIALS, SEEDS = Range(-60, 80), Range(1, 200), Range(0, 2**32)
 OBJECTIVES = ("mi", "gmi")
+CPU = torch.device("cpu")
 KEYS = "constraint.power, constraint.mean or constraint.peak"
+
+# Given a `CapacitySearch` before it starts, it may restore it. It returns what to call each step.
+Watcher = Callable[[Any], Callable[[], None]]
 
 
 def as_channel(given: Any, input_dim: int | None = None) -> Channel:
@@ -72,73 +74,12 @@ def constraint_on(channel: Channel, snr_db: float | None, given: dict[str, Any])
     return Constraint(**limits)  # type: ignore[arg-type]
 
 
-def _part(group: str, given: Any, kind: Any) -> Any:
-    part = parts.make(group, given) if isinstance(given, str) else given
-    if not isinstance(part, kind):
-        choices = ", ".join(parts.options_of_kind(group, kind))
-        raise UserError(f"{group}={given!r} finds no capacity; choose {choices}")
-    return part
-
-
-def section(kind: type, name: str, given: Any, preferred: dict[str, Any]) -> Any:
-    """Settings as an object, or as keys that replace the preferred ones."""
-    if not isinstance(given, kind):
-        keys = parts.keys_under(name, preferred) | dict(given or {})
-        known = [field.name for field in fields(kind)]
-        for key in keys.keys() - set(known):
-            raise UserError(parts.unknown_key(f"{name}.{key}", known))
-        given = kind(**keys)
-    for field in fields(given):
-        parts.check_range(f"{name}.{field.name}", getattr(given, field.name), field.type)
-    return given
-
-
 @dataclass(frozen=True)
-class Search:
-    """The parts and settings of a neural search."""
-
-    model: InputModel
-    estimator: Estimator
-    settings: SearchSettings
-    evaluation: Evaluation
-
-
-def choose_method(
-    channel: Channel, model: Any, estimator: Any, train: Any, evaluation: Any
-) -> Search | ExactSolver | StreamInput:
-    """Whatever isn't given is what the channel prefers, or else the input model."""
-    preferred = channel.defaults("capacity")
-    estimator = estimator or preferred.get("estimator")
-    if estimator is not None:
-        estimator = _part("estimator", estimator, (Estimator, ExactSolver))
-        if isinstance(estimator, ExactSolver):
-            return estimator
-    model = _part("model", model or preferred["model"], (InputModel, StreamInput))
-    if isinstance(model, StreamInput):
-        return model
-    preferred = model.defaults("capacity") | preferred
-    estimator = _part("estimator", estimator or preferred["estimator"], Estimator)
-    preferred = estimator.defaults("capacity") | preferred
-    return Search(
-        model,
-        estimator,
-        section(SearchSettings, "train", train, preferred),
-        section(Evaluation, "eval", evaluation, preferred),
-    )
-
-
-def _require_solvable(channel: Channel, constraint: Constraint) -> None:
-    if isinstance(channel, Pilots) and channel.family.has_likelihood:
-        return
-    law, advice = channel.law, "choose a neural estimator, such as estimator=mine"
-    require(
-        law.is_solvable(Constraint(power=1)),
-        f"estimator=exact needs the channel's likelihood; {advice}",
-    )
-    require(
-        law.is_solvable(constraint),
-        f"this channel's capacity is known under a power limit alone; for {constraint}, {advice}",
-    )
+class Evaluation:
+    samples: Annotated[int, Range(256, 10**9)] = 262_144  # fresh ones, for the reported value
+    upper_estimate: bool | None = None  # by default, only where the channel's law is unknown
+    blocklength: Annotated[int | None, Range(1, 10**12)] = None  # for the rate of short codes
+    error_rate: Annotated[float, Range(1e-15, 0.5)] = 1e-3  # of those codes' blocks
 
 
 @dataclass(frozen=True)
@@ -147,48 +88,44 @@ class Problem:
 
     channel: Channel
     constraint: Constraint
-    method: Search | ExactSolver | StreamInput
+    evaluation: Evaluation = Evaluation()
     seed: int = 0
     trials: int = 1
     objective: str = "mi"
+    device: torch.device = CPU
+    watch: Watcher | None = None
 
     @property
-    def samples(self) -> int:
-        """How many fresh ones the reported value rests on."""
-        return (
-            self.method.evaluation.samples
-            if isinstance(self.method, Search)
-            else Evaluation.samples
-        )
+    def seeds(self) -> range:
+        return range(self.seed, self.seed + self.trials)
 
     def __post_init__(self) -> None:
-        channel, method = self.channel, self.method
         for name, value, limits in (("seed", self.seed, SEEDS), ("trials", self.trials, TRIALS)):
             require(
                 isinstance(value, int) and limits.low <= value <= limits.high,
                 f"{name} is {value}; it must be a whole number {limits}",
             )
         require(
-            self.constraint.mean is None or channel.input_dim == 1,
+            self.constraint.mean is None or self.channel.input_dim == 1,
             "constraint.mean is for scalar inputs; use constraint.power or constraint.peak",
         )
         require(self.objective in OBJECTIVES, f"objective is {self.objective!r}; choose mi or gmi")
+        if isinstance(self.channel, Pilots):
+            grid_points(self.channel, self.constraint, 2, CPU)
+
+
+class Method(Part, ABC):
+    """A way to find a capacity: the exact solver, a neural search, or a family of inputs."""
+
+    has_labels = False  # whether its inputs carry bit labels, as objective=gmi needs
+
+    def check(self, problem: Problem) -> None:
+        """Refuse a problem that the method doesn't fit, without calling the channel."""
         require(
-            self.objective == "mi" or (isinstance(method, StreamInput) and method.has_labels),
+            problem.objective == "mi" or self.has_labels,
             "objective=gmi needs labelled points; choose model=qam, pam, psk or constellation",
         )
-        if isinstance(channel, Pilots):
-            grid_points(channel, self.constraint, 2, torch.device("cpu"))
-        if isinstance(method, ExactSolver):
-            _require_solvable(channel, self.constraint)
-            return
-        if isinstance(method, StreamInput):
-            method.check(channel, self.constraint, self.objective)
-            return
-        require_fit(channel, method.model, method.estimator)
-        sizes = self.trials, method.settings.batch_size, method.evaluation.samples
-        require_size(channel, method.model, method.estimator, *sizes)
-        require(
-            not method.evaluation.upper_estimate or (channel.input_dim == 1 and not channel.memory),
-            "eval.upper_estimate needs a scalar input and a channel without memory",
-        )
+
+    @abstractmethod
+    def solve(self, problem: Problem) -> CapacityResult:
+        """In nats, for a problem that has passed `check`."""

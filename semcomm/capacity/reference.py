@@ -2,26 +2,34 @@
 
 import math
 import statistics
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-import torch
+import numpy as np
 from torch import nn
 
 from semcomm.capacity.constraints import Constraint
-from semcomm.capacity.exact import ExactSolver, GridTooLarge, Referee
+from semcomm.capacity.exact import DEFAULT_GAP, NumericalSolver
 from semcomm.capacity.grid import Grid
-from semcomm.capacity.problem import Problem, Search
+from semcomm.capacity.problem import Problem
+from semcomm.capacity.result import CapacityResult, law_table
 from semcomm.channels import Channel
 from semcomm.channels.laws import Bracket
 from semcomm.channels.measured import Pilots
-from semcomm.estimate import Flag
+from semcomm.estimate import MAX_WIDTH, Estimate, Flag, worst
 from semcomm.fitting.channel_mixture import Mixture
 from semcomm.randomness import Rng
-from semcomm.result import Quantity
+from semcomm.result import Quantity, Trial
 
-MISFIT = 0.02  # nats between held-out pilots and their model at which that counts as unconverged
+MAX_MISFIT = 0.02  # nats between held-out pilots and a model that counts as evidence
 PARTS, STUDENT = 4, 3.18  # the second is the 97.5 % point of t with 3 degrees of freedom
-WIDE = 0.1  # nats of interval, past which the pilots are too few
+MAX_SHORTFALL = 0.05  # nats below what is achievable, at which a value counts as unconverged
+
+
+def shortfall_tolerance(capacity: float) -> float:
+    """In nats. It is smaller where the capacity itself is small."""
+    return min(MAX_SHORTFALL, max(0.005, capacity / 4))
 
 
 @dataclass
@@ -29,28 +37,80 @@ class Reference:
     channel: Channel  # the one to search
     truth: Bracket | None = None  # only from the channel's own law
     solved: Bracket | None = None  # the truth, or else the capacity of a fitted model
+    interval: tuple[float, float] | None = None  # where the law or the pilots put the capacity
+    ceiling: float = math.inf  # the largest entropy of an input, where there are few
+    flag: Flag = ""  # what casts doubt on any value found for this channel
+    bounds_flag: Flag = ""  # and on `solved` alone
+    refusal: str = ""  # why the channel's law wasn't solved
     quantities: list[Quantity] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     networks: dict[str, nn.Module] = field(default_factory=dict)
-    flag: Flag = ""  # what casts doubt on any value found for this channel
-    interval: tuple[float, float] | None = None  # what pilots allow, if that is all there is
+
+    def bracketed(self, found: Estimate) -> Estimate:
+        """An estimate of capacity, with an interval that reaches the law's or the pilots' bounds.
+
+        The value itself stays, even above the truth, since that shows the estimator's error.
+        """
+        if self.interval is None:
+            return found
+        (low, high), flag = self.interval, worst([found.flag, self.flag])
+        if self.truth is not None and found.value - 3 * found.stderr > high:
+            flag = worst([flag, "above_bound"])
+        elif self.truth is not None and self.is_short(found.value + 3 * found.stderr):
+            flag = worst([flag, "unconverged"])
+        margin = found.coverage * found.stderr
+        below = max(0.0, found.value - margin - low)
+        above = max(0.0, high - max(0.0, found.value) - margin)
+        return replace(found, below=below, above=above, flag=flag, ceiling=self.ceiling)
+
+    def is_short(self, rate: float) -> bool:
+        """Whether this rate, in nats, is clearly below the true capacity."""
+        truth = self.truth
+        return truth is not None and rate < truth.lower - shortfall_tolerance(truth.lower)
+
+    def achieved(self, points: np.ndarray, probability: np.ndarray, rng: Rng) -> list[Quantity]:
+        """The true rate of an input, where the channel's law gives it."""
+        if not (found := self.channel.law.rate(points, probability, rng)):
+            return []
+        rate, stderr = found
+        row = Quantity("achieved", rate, stderr, flag="unconverged" if self.is_short(rate) else "")
+        return [replace(row, kind="exact") if stderr is None else row]
+
+    def result(
+        self,
+        trials: Iterable[Trial],
+        quantities: Iterable[Quantity] = (),
+        notes: Iterable[str] = (),
+        networks: dict[str, nn.Module] | None = None,
+        **fields: Any,
+    ) -> CapacityResult:
+        """The pooled trials, with the reference's own rows, notes and optimal input."""
+        solved = self.solved
+        if solved is not None and len(solved.points):
+            fields["optimal_input"] = law_table(solved.points, solved.probability)
+        return CapacityResult.from_trials(
+            trials,
+            quantities=[*self.quantities, *quantities],
+            notes=[*notes, *self.notes],
+            networks=self.networks | (networks or {}),
+            **fields,
+        )
 
 
-def _from_law(channel: Channel, constraint: Constraint, gap: float, is_needed: bool) -> Reference:
-    law, referee = channel.law, Referee(constraint, gap)
-    truth = law.reference(constraint, referee) if law.is_solvable(constraint) else None
-    found = Reference(channel, truth, truth)
+def _from_law(channel: Channel, constraint: Constraint, gap: float) -> Reference:
+    law, solver = channel.law, NumericalSolver(constraint, gap)
+    truth = law.reference(constraint, solver) if law.is_solvable(constraint) else None
+    found = Reference(channel, truth, truth, refusal=solver.refusal)
     if truth is not None:
         flag: Flag = "unconverged" if truth.upper - truth.lower > gap else ""
-        is_exact = truth.lower == truth.upper
+        found.interval = max(0.0, truth.lower), max(0.0, truth.upper)
+        found.bounds_flag, is_exact = flag, truth.lower == truth.upper
         found.quantities += [
             Quantity("lower", truth.lower, kind="exact" if is_exact else "lower_bound", flag=flag),
             Quantity("upper", truth.upper, kind="exact" if is_exact else "upper_bound", flag=flag),
         ]
-    elif is_needed:
-        raise GridTooLarge(referee.refusal)
-    elif referee.refusal:
-        found.notes.append(f"No true value beside this run: {referee.refusal}")
+    elif solver.refusal:
+        found.notes.append(f"No true value beside this run: {solver.refusal}")
     found.quantities += [
         Quantity(metric, value, kind="lower_bound" if metric.endswith("lower") else "upper_bound")
         for metric, value in law.cited_bounds(constraint).items()
@@ -58,25 +118,28 @@ def _from_law(channel: Channel, constraint: Constraint, gap: float, is_needed: b
     return found
 
 
-def _interval(
+def _sampling_margin(
     capacity: float, pilots: Pilots, constraint: Constraint, count: int, rng: Rng
-) -> tuple[float, float]:
+) -> float:
     """Around the capacity of a mixture of all pilots, from mixtures of disjoint parts of them.
 
     The parts' spread shows the sampling error. An error that falls as 1 / √rows or faster is at
-    most as large as the distance between their mean and the whole.
+    most as large as the distance between their mean and the whole. So few parts can agree by
+    chance, so the margin is at least three standard errors of a Gaussian channel's rate.
     """
     found = [
         Grid(count).solve(part, constraint, rng).solution.lower for part in pilots.parts(PARTS, rng)
     ]
-    margin = STUDENT * statistics.stdev(found) / PARTS**0.5
-    margin += abs(statistics.fmean(found) - capacity)
-    return max(0.0, capacity - margin), capacity + margin
+    dispersion = min(2 * max(0.0, capacity), pilots.input_dim)
+    least = 3 * math.sqrt(dispersion / len(pilots.x))
+    sampling = max(least, STUDENT * statistics.stdev(found) / PARTS**0.5)
+    return sampling + abs(statistics.fmean(found) - capacity)
 
 
 def _from_pilots(pilots: Pilots, constraint: Constraint, grid: Grid, rng: Rng) -> Reference:
     channel, scores = pilots.fit(rng)
-    found = Reference(channel, networks={"channel": channel.model})
+    inputs = len(pilots.support.unique(dim=0))
+    found = Reference(channel, ceiling=math.log(inputs), networks={"channel": channel.model})
     if covered := pilots.narrower(constraint):
         reason = f"which is tighter than the constraint {constraint}"
         found.notes.append(f"The input stays within the {covered}, {reason}.")
@@ -85,33 +148,39 @@ def _from_pilots(pilots: Pilots, constraint: Constraint, grid: Grid, rng: Rng) -
     mixture, checks = (channel, scores) if channel.likelihood else pilots.fit(rng, Mixture)
     solved = (grid if channel.likelihood else Grid(grid.count)).solve(mixture, constraint, rng)
     best, points = solved.solution, solved.cells.centres.cpu().numpy()
-    low, high = _interval(best.lower, pilots, constraint, grid.count, rng)
+    margin = _sampling_margin(best.lower, pilots, constraint, grid.count, rng)
     # A model that blurs the pilots loses about their divergence from it. A critic sees part of it.
-    high += 2 * max(0.0, float(sum(checks["held_out_divergence"])))
-    is_saturated = best.lower > solved.cells.ceiling
-    found.interval = low, math.inf if is_saturated else high
+    low = max(0.0, best.lower - margin)
+    high = best.lower + margin + 2 * max(0.0, float(sum(checks["held_out_divergence"])))
+    is_thinned = len(points) < inputs
+    if is_thinned and pilots.input_dim > 1:  # what more points would add, as half as many lose
+        coarse = Grid(max(9, grid.count // 2)).solve(mixture, constraint, rng).solution.lower
+        high += 2 * max(0.0, best.lower - coarse)
 
-    divergence, stderr = map(float, scores["held_out_divergence"])
-    misfit: Flag = "unconverged" if divergence - 3 * stderr > MISFIT else ""
-    found.flag = (
-        "saturated" if is_saturated else misfit or ("data_limited" if high - low > WIDE else "")
-    )
+    def misfit(held_out: dict) -> Flag:
+        divergence, stderr = map(float, held_out["held_out_divergence"])
+        return "model_limited" if divergence - 3 * stderr > MAX_MISFIT else ""
+
+    is_saturated = is_thinned and best.lower > solved.cells.ceiling
+    found.interval = low, math.inf if is_saturated or misfit(checks) else high
+    too_few: Flag = "data_limited" if high - low > MAX_WIDTH else ""
+    found.flag = worst(["saturated" if is_saturated else too_few, misfit(checks), misfit(scores)])
     if channel.likelihood:
         found.solved = Bracket(best.lower, best.upper, points, best.probability)
         ends = {"lower": best.lower, "upper": best.upper}
         found.quantities += [Quantity(end, max(0.0, ends[end]), flag=found.flag) for end in ends]
     for metric, (value, error) in scores.items():
-        flag = misfit if metric == "held_out_divergence" else ""
+        flag = misfit(scores) if metric == "held_out_divergence" else ""
         found.quantities.append(Quantity(metric, float(value), float(error), flag=flag))
     return found
 
 
-def reference_for(problem: Problem, device: torch.device) -> Reference:
-    channel, method = problem.channel, problem.method
+def reference_for(
+    problem: Problem, *, grid: Grid | None = None, gap: float = DEFAULT_GAP
+) -> Reference:
+    """Pilots are solved on `grid`, which keeps the solution. A law is solved to `gap` nats."""
+    channel, constraint = problem.channel, problem.constraint
     if isinstance(channel, Pilots):
-        model = method.model if isinstance(method, Search) else None
-        grid = model if isinstance(model, Grid) else Grid()
-        return _from_pilots(channel, problem.constraint, grid, Rng(problem.seed, device, "pilots"))
-    if isinstance(method, ExactSolver):
-        return _from_law(channel, problem.constraint, method.gap, is_needed=True)
-    return _from_law(channel, problem.constraint, ExactSolver.gap, is_needed=False)
+        rng = Rng(problem.seed, problem.device, "pilots")
+        return _from_pilots(channel, constraint, grid or Grid(), rng)
+    return _from_law(channel, constraint, gap)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from torch import nn
 
+from semcomm.capacity.constraints import Constraint
 from semcomm.result import Quantity, Result
 
 if TYPE_CHECKING:
@@ -22,6 +23,24 @@ def law_table(points: np.ndarray, probability: np.ndarray) -> pd.DataFrame:
     kept = probability[:MAX_EXPORTED]
     columns = {f"x{axis + 1}": values[:MAX_EXPORTED] for axis, values in enumerate(points.T)}
     return pd.DataFrame(columns | {"probability": kept / kept.sum()})
+
+
+def laws_table(laws: dict[int, tuple[np.ndarray, np.ndarray]]) -> pd.DataFrame | None:
+    """The points and probabilities of each seed, one table after the other."""
+    tables = [(seed, law_table(*law)) for seed, law in laws.items()]
+    seeded = [table.assign(seed=seed)[["seed", *table]] for seed, table in tables]
+    return pd.concat(seeded, ignore_index=True) if seeded else None
+
+
+def input_rows(
+    constraint: Constraint, points: np.ndarray, probability: np.ndarray, is_discrete: bool = False
+) -> list[Quantity]:
+    """How much of each limit a law uses, and for a discrete one how many points it has."""
+    used = constraint.audit(points, probability)
+    rows = [Quantity("mass_points", len(points), None, "count", "exact")] * is_discrete
+    return rows + [
+        Quantity(f"input_{name}", used[name], None, "", "exact") for name in constraint.limits
+    ]
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -12,6 +12,7 @@ from semcomm.capacity.compatibility import require_fit, require_size
 from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.inputs import InputLaw, InputModel, Source
 from semcomm.capacity.objectives import Objective, information
+from semcomm.capacity.problem import Evaluation
 from semcomm.channels import Channel
 from semcomm.compute.batched import BatchedAdam
 from semcomm.compute.replay import Replay, can_replay
@@ -45,14 +46,6 @@ class SearchSettings:
     anneal: Annotated[float, Range(0, 0.9)] = 0.4
     # Nats gained between thirds of the search that count as no gain.
     tolerance: Annotated[float, Range(0, 1)] = 0.002
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    samples: Annotated[int, Range(256, 10**9)] = 262_144  # fresh ones, for the reported value
-    upper_estimate: bool | None = None  # by default, only where the channel's law is unknown
-    blocklength: Annotated[int | None, Range(1, 10**12)] = None  # for the rate of short codes
-    error_rate: Annotated[float, Range(1e-15, 0.5)] = 1e-3  # of those codes' blocks
 
 
 @dataclass(frozen=True)

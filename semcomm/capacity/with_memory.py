@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-import torch
 
-from semcomm.capacity.problem import Problem
+from semcomm.capacity.problem import Method, Problem
 from semcomm.capacity.result import CapacityResult
 from semcomm.capacity.streams.base import Bench, StreamInput
 from semcomm.capacity.streams.search import BestStream
@@ -45,9 +44,9 @@ def _from_pilots(pilots: Pilots, seed: int) -> CapacityResult | None:
     )
 
 
-def result_with_memory(problem: Problem, device: torch.device) -> CapacityResult | None:
+def result_with_memory(problem: Problem, method: Method) -> CapacityResult | None:
     """None where a critic or the exact solver is the right method."""
-    channel, method = problem.channel, problem.method
+    channel, device = problem.channel, problem.device
     if isinstance(channel, Pilots):
         return _from_pilots(channel, problem.seed)
     is_declared = channel.stated_memory is False or channel.memory or channel.law is channel
@@ -59,8 +58,8 @@ def result_with_memory(problem: Problem, device: torch.device) -> CapacityResult
         return replace(result, notes=(*said, *result.notes))
     if not found.in_channel:
         return None
-    default = BestStream(max(BestStream.MIN_SYMBOLS, 4 * problem.samples))
-    result = streamed_result(replace(problem, method=default), default, True, device)
+    default = BestStream(max(BestStream.MIN_SYMBOLS, 4 * problem.evaluation.samples))
+    result = streamed_result(problem, default, True, device)
     note = (
         f"The channel has memory: {found}. So model=stream took the place of the model and the "
         "estimator, which assume none."

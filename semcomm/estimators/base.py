@@ -169,6 +169,10 @@ class Estimator(nn.Module, Part, ABC):
         """Whether, once built, it needs the search's steps even where the input is fixed."""
         return True
 
+    def may_overshoot(self) -> bool:
+        """Whether, once built, a poor fit can put its value any distance above the truth."""
+        return False
+
     def measure(self, experiment: Experiment, samples: int, rng: Rng) -> SampleMean | None:
         """The final value, for an estimator that can do better by choosing its own samples."""
         return None

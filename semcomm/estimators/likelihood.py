@@ -103,6 +103,9 @@ class Likelihood(Estimator):
     def needs_long_training(self) -> bool:
         return self.conditional.columns > 1
 
+    def may_overshoot(self) -> bool:
+        return self.conditional.columns > 1
+
     def measure(self, experiment: Experiment, samples: int, rng: Rng) -> SampleMean:
         return corrected_rate(
             self.conditional, self.marginal, self._split, experiment, samples, rng

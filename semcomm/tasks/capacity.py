@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from semcomm.capacity.api import channel_capacity
-from semcomm.capacity.exact import ExactSolver
+from semcomm.capacity.exact_solver import ExactSolver
 from semcomm.capacity.inputs import InputModel
-from semcomm.capacity.problem import Problem, choose_method, constraint_on, snr_in_force
-from semcomm.capacity.search import CapacitySearch, Evaluation, SearchSettings
+from semcomm.capacity.methods import choose_method, section
+from semcomm.capacity.neural import trace_of
+from semcomm.capacity.problem import Evaluation, Problem, constraint_on, snr_in_force
+from semcomm.capacity.search import CapacitySearch, SearchSettings
 from semcomm.capacity.streams.base import StreamInput
-from semcomm.capacity.trials import trace_of
 from semcomm.channels import Channel
 from semcomm.errors import require
 from semcomm.estimators import Estimator
@@ -54,19 +55,14 @@ class CapacityTask(Task):
             "model": self.build("model"),
             "estimator": self.build("estimator"),
             "train": self.settings["train"],
-            "evaluation": self.settings["eval"],
         }
         if files := getattr(self.method["model"], "files", None):
             self.hashes["points_hash"] = fingerprint(files)
         constraint = constraint_on(channel, config.snr_db, self.settings["constraint"])
         # A sweep checks all of its jobs before it runs the first.
-        Problem(
-            channel,
-            constraint,
-            choose_method(channel, **self.method),
-            trials=config.trials,
-            objective=config.objective,
-        )
+        wanted = section(Evaluation, "eval", self.settings["eval"], {})
+        problem = Problem(channel, constraint, wanted, config.seed, config.trials, config.objective)
+        choose_method(channel, **self.method).check(problem)
         self.labels = Row(
             "capacity",
             channel=self.name("channel"),
@@ -97,6 +93,7 @@ class CapacityTask(Task):
             device=str(self.device),
             watch=watch,
             **self.settings["constraint"],
+            evaluation=self.settings["eval"],
             **self.method,
         )
         self.labels = replace(self.labels, **result.labels)

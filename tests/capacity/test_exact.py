@@ -5,7 +5,7 @@ import pytest
 from scipy import integrate, special, stats
 
 from semcomm.capacity.constraints import Constraint
-from semcomm.capacity.exact import GridTooLarge, Referee, bracket, bracket_matrix
+from semcomm.capacity.exact import GridTooLarge, NumericalSolver, bracket, bracket_matrix
 from semcomm.capacity.interior_point import maximise_information
 from semcomm.channels import Awgn
 from semcomm.channels.gaussian_bounds import published_bounds
@@ -102,7 +102,7 @@ def test_past_the_size_limit_published_bounds_stand_in():
     constraint = Constraint(peak=1e6, nonnegative=True)
     with pytest.raises(GridTooLarge):
         bracket(Awgn(), constraint)
-    found = Awgn().reference(constraint, Referee(constraint, 1e-4))
+    found = Awgn().reference(constraint, NumericalSolver(constraint, 1e-4))
     assert 0 < found.upper - found.lower < 1e-3
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize, special
 
 from semcomm.capacity.constraints import Constraint
-from semcomm.capacity.exact import Referee
+from semcomm.capacity.exact import NumericalSolver
 from semcomm.capacity.problem import Problem
 from semcomm.capacity.streams.base import Bench
 from semcomm.capacity.streams.markov_shaping import Constellation
@@ -81,7 +81,7 @@ def gap_to_shannon(problem: Problem, rate: Result, seed: int) -> list[Quantity]:
 
     def excess(gap_db: float) -> float:
         lower = Constraint(power=power * 10 ** (-gap_db / 10))
-        truth = law.reference(lower, Referee(lower, gap=1e-3))
+        truth = law.reference(lower, NumericalSolver(lower, gap=1e-3))
         return truth.lower - target if truth and truth.lower == truth.upper else math.nan
 
     if not excess(0) > 0 > excess(widest := 10 * math.log10(power / 1e-6)):

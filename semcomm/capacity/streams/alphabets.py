@@ -6,10 +6,10 @@ from typing import Annotated
 
 import numpy as np
 
+from semcomm.capacity.problem import Problem
 from semcomm.capacity.streams.alphabet_search import shaped_design
 from semcomm.capacity.streams.base import Bench, Process, StreamInput
 from semcomm.capacity.streams.markov_shaping import Constellation, shaped
-from semcomm.channels import Channel
 from semcomm.constellations import shapes
 from semcomm.constellations.file import MAX_POINTS, Points, read_points
 from semcomm.constellations.shaping import SHAPINGS, Limits
@@ -52,8 +52,9 @@ class Alphabet(StreamInput):
         is_labelled = is_labelled and shapes.label_bits(len(shape)) is not None
         return Constellation(limits, shape, MarkovSource(probability[None], 0), is_labelled)
 
-    def check(self, channel: Channel, limits: Limits, objective: str) -> None:
-        super().check(channel, limits, objective)
+    def check(self, problem: Problem) -> None:
+        super().check(problem)
+        channel, limits, objective = problem.channel, problem.constraint, problem.objective
         start = self._start(channel.input_dim, limits)
         require(
             start.is_labelled or objective != "gmi",

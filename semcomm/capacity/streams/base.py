@@ -8,11 +8,13 @@ import numpy as np
 import scipy  # loads scipy.signal, which is slow to import, only when it is used
 import torch
 
+from semcomm.capacity.problem import Method, Problem
+from semcomm.capacity.result import CapacityResult
 from semcomm.captures.api import Densities, information_densities
 from semcomm.channels import Channel
 from semcomm.constellations.shaping import Limits
 from semcomm.errors import require
-from semcomm.parts import Part, Range
+from semcomm.parts import Range
 from semcomm.randomness import Rng, stream_seed
 from semcomm.receivers.sources import MarkovSource
 
@@ -86,14 +88,13 @@ class Bench:
         return float(replace(self, seed=self.seed + 2**32).measure(process, count)[1].best.mean())
 
 
-class StreamInput(Part, ABC):
+class StreamInput(Method, ABC):
     """A family of inputs that are judged by the rate of a whole stream, with no gradient.
 
     The final stream has `symbols` fresh symbols, and a trial stream at most an eighth.
     """
 
     MIN_SYMBOLS = 16_000
-    has_labels = False
     seeks_capacity = False  # or only the rate of one alphabet
 
     def __init__(self, symbols: Annotated[int, Range(MIN_SYMBOLS, 10**7)] = 2**20) -> None:
@@ -103,12 +104,18 @@ class StreamInput(Part, ABC):
         """The receivers of a capture score it, in place of a critic."""
         return {"estimator": None, "train": None, "eval": None}
 
-    def check(self, channel: Channel, limits: Limits, objective: str) -> None:
-        """Refuse a channel or a constraint that the family doesn't fit."""
+    def check(self, problem: Problem) -> None:
+        super().check(problem)
+        channel = problem.channel
         require(
             channel.support is None or channel.memory,
             "this channel takes only its own inputs; leave out model, or choose model=grid",
         )
+
+    def solve(self, problem: Problem) -> CapacityResult:
+        from semcomm.capacity.streams.trials import streamed_result  # which imports this module
+
+        return streamed_result(problem, self, bool(problem.channel.memory), problem.device)
 
     @abstractmethod
     def search(self, bench: Bench) -> Process:

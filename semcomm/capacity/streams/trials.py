@@ -65,7 +65,7 @@ def _stream_rates(bench: Bench, process: Process, drawn: Draw) -> Result:
 def streamed_result(
     problem: Problem, model: StreamInput, has_memory: bool, device: torch.device
 ) -> CapacityResult:
-    reference, started = reference_for(problem, device), time.process_time()
+    reference, started = reference_for(problem), time.process_time()
     quantities, rates, laws, spectra, notes = [], [], [], [], list(reference.notes)
     for seed in range(problem.seed, problem.seed + problem.trials):
         bench = Bench(

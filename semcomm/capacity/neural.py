@@ -1,0 +1,147 @@
+"""The method that trains an input model against a neural estimator, and judges each trial."""
+
+import math
+import time
+from dataclasses import dataclass, replace
+
+import torch
+
+from semcomm.capacity.compatibility import require_fit, require_size
+from semcomm.capacity.dual import upper_estimate
+from semcomm.capacity.grid import Grid
+from semcomm.capacity.inputs import InputModel
+from semcomm.capacity.problem import Method, Problem
+from semcomm.capacity.reference import Reference, reference_for, shortfall_tolerance
+from semcomm.capacity.result import CapacityResult, input_rows, laws_table
+from semcomm.capacity.search import CapacitySearch, SearchResult, SearchSettings
+from semcomm.errors import require
+from semcomm.estimate import Estimate, Flag, worst
+from semcomm.estimators import Estimator
+from semcomm.randomness import Rng
+from semcomm.result import Quantity, Trial
+
+RELATIVE_GAP = 0.025  # the upper estimate is a maximum over inputs, and rises with their number
+MAX_STDERR = 0.05  # nats, past which a critic hasn't settled
+
+
+def trace_of(means: dict[int, torch.Tensor], seeds: range) -> tuple[Quantity, ...]:
+    """The finite values of `CapacitySearch.trace`."""
+    listed = {step: values.tolist() for step, values in means.items()}
+    return tuple(
+        Quantity("training_value", values[trial], seed=seed, step=step)
+        for trial, seed in enumerate(seeds)
+        for step, values in listed.items()
+        if math.isfinite(values[trial])
+    )
+
+
+def _below_dual(found: Estimate, upper: Quantity) -> Estimate:
+    """With the top that an upper estimate gives. One below the value is off by at least as much."""
+    assert upper.value is not None and upper.stderr is not None
+    gap, noise = upper.value - max(0.0, found.value), math.hypot(found.stderr, upper.stderr)
+    is_apart = gap - 3 * noise > max(shortfall_tolerance(found.value), RELATIVE_GAP * found.value)
+    above = abs(gap) + found.coverage * (noise - found.stderr)
+    return replace(found, above=above, flag=worst([found.flag, "unconverged" if is_apart else ""]))
+
+
+@dataclass(frozen=True)
+class NeuralSearch(Method):
+    """The parts and settings of a `CapacitySearch`."""
+
+    model: InputModel
+    estimator: Estimator
+    settings: SearchSettings
+
+    def check(self, problem: Problem) -> None:
+        super().check(problem)
+        channel, evaluation = problem.channel, problem.evaluation
+        require_fit(channel, self.model, self.estimator)
+        sizes = problem.trials, self.settings.batch_size, evaluation.samples
+        require_size(channel, self.model, self.estimator, *sizes)
+        require(
+            not evaluation.upper_estimate or (channel.input_dim == 1 and not channel.memory),
+            "eval.upper_estimate needs a scalar input and a channel without memory",
+        )
+
+    def solve(self, problem: Problem) -> CapacityResult:
+        grid = self.model if isinstance(self.model, Grid) else None
+        reference, started = reference_for(problem, grid=grid), time.process_time()
+        search = CapacitySearch(
+            reference.channel,
+            problem.constraint,
+            self.model,
+            self.estimator,
+            Rng(problem.seeds, problem.device),
+            self.settings,
+            problem.evaluation.samples,
+        )
+        found = search.run(problem.watch(search)) if problem.watch else search.run()
+        seconds = (time.process_time() - started) / problem.trials
+        laws = {
+            seed: found.law.of_trial(index)
+            for index, seed in enumerate(problem.seeds)
+            if found.failed_at[index] < 0
+        }
+        return reference.result(
+            [self._trial(problem, reference, found, index) for index in range(problem.trials)],
+            [Quantity("cpu_seconds_per_trial", seconds, unit="s")],
+            networks={"input": self.model, "critic": self.estimator},
+            learned_input=laws_table(laws),
+            trace=trace_of(found.trace, problem.seeds),
+        )
+
+    def _trial(
+        self, problem: Problem, reference: Reference, result: SearchResult, index: int
+    ) -> Trial:
+        seed = problem.seeds[index]
+        if (step := int(result.failed_at[index])) >= 0:
+            return Trial(seed, Estimate(math.nan), failed_at=step)
+        value, stderr = (float(part[index]) for part in result.estimate)
+        found = Estimate(value, stderr, flag=self._flag(value, stderr, reference, result, index))
+        if self.estimator.may_overshoot() and reference.interval is None:
+            found = replace(found, below=math.inf, flag=worst([found.flag, "model_limited"]))
+        rows, law = [], result.law.of_trial(index)
+        if dual := self._upper_estimate(problem, reference, index, value - 3 * stderr):
+            upper, is_evidence = dual
+            rows.append(upper)
+            found = _below_dual(found, upper) if is_evidence else found
+        if found.flag == "saturated":
+            found = replace(found, above=math.inf)
+        rows += reference.achieved(*law, Rng(seed, problem.device, "achieved"))
+        rows += input_rows(problem.constraint, *law, self.model.is_discrete)
+        return Trial(seed, reference.bracketed(found), rows)
+
+    def _flag(
+        self, value: float, stderr: float, reference: Reference, result: SearchResult, index: int
+    ) -> Flag:
+        # Past its ceiling a critic can report anything, so the truth counts too where it is known.
+        truth = reference.truth.lower if reference.truth else value
+        level = max(value, truth, self.model.expected_rate(index))
+        ceiling = self.estimator.ceiling(self.settings.batch_size) - self.estimator.headroom
+        if level > min(ceiling, self.model.ceiling()):
+            return "saturated"
+        return "unconverged" if result.unconverged[index] or stderr > MAX_STDERR else ""
+
+    def _upper_estimate(
+        self, problem: Problem, reference: Reference, index: int, least: float
+    ) -> tuple[Quantity, bool] | None:
+        """The row, and whether it is evidence. By default, only where no law gives a bound."""
+        channel, wanted = reference.channel, problem.evaluation.upper_estimate
+        if wanted is None:
+            wanted = channel.input_dim == 1 and not channel.memory and not reference.truth
+        if not wanted:
+            return None
+        rng = Rng(problem.seeds[index], problem.device, "dual")
+        if isinstance(grid := self.model, Grid):
+            solved = grid.solutions[index]
+        else:
+            grid = Grid(steps=min(Grid().steps, 2 * self.settings.steps))
+            solved = grid.solve(channel, problem.constraint, rng)
+        found = upper_estimate(solved, channel, 4 * problem.evaluation.samples, rng)
+        value, stderr = map(float, found)
+        is_low = value + 3 * stderr < least - shortfall_tolerance(value) / 2
+        flag = "unconverged" if is_low else reference.flag
+        flag = "saturated" if value > solved.cells.ceiling else flag
+        # Only with one output column is the fit checked against histograms, which assume no shape.
+        is_evidence = solved.fit.outputs == 1 and flag != "saturated"
+        return Quantity("upper_estimate", max(0.0, value), stderr, flag=flag), is_evidence
