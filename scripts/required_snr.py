@@ -9,7 +9,7 @@ from scipy import optimize
 
 from semcomm.channels import ComplexAwgn
 from semcomm.channels.constellation_rates import exact_rates
-from semcomm.constellations.file import read_points
+from semcomm.constellations.file import read_constellation
 from semcomm.constellations.shapes import qam, unit_power
 from semcomm.reports.capacity_figures import draw_inputs
 from semcomm.reports.report import Report
@@ -40,7 +40,7 @@ def main() -> None:
     sweep, rows = parser.parse_args().sweep, []
     runs = [run for run in runs_in(sweep) if "record" in run.path.name]
     for run in runs:
-        points = read_points(run / "input_law.csv").shape
+        points = read_constellation(run / "input_law.csv")[0].points
         square = qam(*points.shape)
         assert square is not None
         rows.append((run.record["swept"]["case"], required_snr_db(points), required_snr_db(square)))

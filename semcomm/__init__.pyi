@@ -7,10 +7,6 @@ from .capacity.exact_solver import ExactSolver as ExactSolver
 from .capacity.grid import Grid as Grid
 from .capacity.nit import Nit as Nit
 from .capacity.nit_lstm import NitLstm as NitLstm
-from .capacity.streams.alphabets import OwnPoints as OwnPoints
-from .capacity.streams.alphabets import Pam as Pam
-from .capacity.streams.alphabets import Psk as Psk
-from .capacity.streams.alphabets import Qam as Qam
 from .capacity.streams.search import BestStream as BestStream
 from .captures.api import information_rate as information_rate
 from .channels import Awgn as Awgn
@@ -30,6 +26,10 @@ from .channels.with_memory import GilbertElliott as GilbertElliott
 from .channels.with_memory import Isi as Isi
 from .channels.with_memory import PhaseNoise as PhaseNoise
 from .constellations.constellation import Constellation as Constellation
+from .constellations.modulations import OwnPoints as OwnPoints
+from .constellations.modulations import Pam as Pam
+from .constellations.modulations import Psk as Psk
+from .constellations.modulations import Qam as Qam
 from .errors import UserError as UserError
 from .estimators import ChiSquare as ChiSquare
 from .estimators import Classifier as Classifier

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import torch
+from numpy.typing import ArrayLike
 
 from semcomm.capacity.inputs import InputModel
 from semcomm.capacity.methods import choose_method, section
@@ -21,6 +22,8 @@ from semcomm.capacity.result import CapacityResult
 from semcomm.capacity.search import SearchSettings
 from semcomm.capacity.short_blocks import with_short_blocks
 from semcomm.capacity.with_memory import result_with_memory
+from semcomm.constellations.constellation import Constellation
+from semcomm.constellations.modulations import Modulation, as_model
 from semcomm.estimators import Estimator
 from semcomm.result import require_unit
 from semcomm.runs.device import fast_arithmetic, select_device
@@ -34,7 +37,7 @@ def channel_capacity(
     peak: float | None = None,
     nonnegative: bool | None = None,
     snr_db: float | None = None,
-    model: str | InputModel | Method | None = None,
+    model: str | InputModel | Method | Modulation | Constellation | ArrayLike | None = None,
     estimator: str | Estimator | Method | None = None,
     objective: str = "mi",
     seed: int = 0,
@@ -67,6 +70,7 @@ def channel_capacity(
     channel = as_channel(channel, input_dim)
     given = {"power": power, "mean": mean, "peak": peak, "nonnegative": nonnegative}
     constraint = constraint_on(channel, snr_in_force(channel, snr_db, given), given)
+    model = as_model(model)
     # A search trains its parts, and the caller may use the same ones again.
     method = choose_method(channel, *copy.deepcopy((model, estimator)), train)
     wanted = section(Evaluation, "eval", evaluation, channel.defaults("capacity"))

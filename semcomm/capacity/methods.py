@@ -9,8 +9,10 @@ from semcomm.capacity.inputs import InputModel
 from semcomm.capacity.neural import NeuralSearch
 from semcomm.capacity.problem import Method
 from semcomm.capacity.search import SearchSettings
+from semcomm.capacity.streams.alphabets import ConstellationRate
 from semcomm.capacity.streams.base import StreamInput
 from semcomm.channels import Channel
+from semcomm.constellations.modulations import Modulation
 from semcomm.errors import UserError
 from semcomm.estimators import Estimator
 
@@ -44,7 +46,9 @@ def choose_method(channel: Channel, model: Any, estimator: Any, train: Any) -> M
         estimator = _part("estimator", estimator, (Estimator, ExactSolver))
         if isinstance(estimator, Method):
             return estimator
-    model = _part("model", model or preferred["model"], (InputModel, StreamInput))
+    model = _part("model", model or preferred["model"], (InputModel, StreamInput, Modulation))
+    if isinstance(model, Modulation):
+        return ConstellationRate(model)
     if isinstance(model, Method):
         return model
     preferred = model.defaults("capacity") | preferred

@@ -129,7 +129,7 @@ class FunctionChannel(Channel):
 
     def _streams(self, x: Tensor, rng: Rng) -> Tensor:
         streams = [self._call_inputs(stream) for stream in x.cpu().numpy()]
-        seeds = rng.indices(2**32, len(streams[0])).tolist()
+        seeds = rng.indices(2**32, sum(map(len, streams)) // rng.trials).view(len(x), -1).tolist()
         calls = [c for pair in zip(streams, seeds, strict=True) for c in zip(*pair, strict=True)]
         y = np.concatenate(self._outputs(calls)).reshape(len(x), -1, self.output_dim or 1)
         return torch.from_numpy(y[:, : x.shape[1]]).to(x.device)

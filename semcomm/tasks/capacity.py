@@ -14,6 +14,7 @@ from semcomm.capacity.problem import Evaluation, Problem, constraint_on, snr_in_
 from semcomm.capacity.search import CapacitySearch, SearchSettings
 from semcomm.capacity.streams.base import StreamInput
 from semcomm.channels import Channel
+from semcomm.constellations.modulations import Modulation
 from semcomm.errors import require
 from semcomm.estimators import Estimator
 from semcomm.files import fingerprint, write_text
@@ -30,7 +31,7 @@ SHORT_BLOCK_KEYS = ("blocklength", "error_rate")
 class CapacityTask(Task):
     groups: ClassVar = {
         "channel": Group(Channel, "awgn"),
-        "model": Group((InputModel, StreamInput)),
+        "model": Group((InputModel, StreamInput, Modulation)),
         "estimator": Group((Estimator, ExactSolver)),
     }
     sections: ClassVar = {"constraint": Limits, "train": SearchSettings, "eval": Evaluation}

@@ -7,12 +7,12 @@ from scipy.signal import lfilter
 
 import semcomm as library
 from semcomm.capacity.constraints import Constraint
-from semcomm.capacity.streams.alphabets import Pam, Qam
 from semcomm.capacity.streams.base import Bench
 from semcomm.capacity.streams.markov_shaping import shaped, uniform_grid
 from semcomm.capacity.streams.search import BestStream
 from semcomm.channels import Channel
 from semcomm.channels.with_memory import GilbertElliott, Isi, PhaseNoise
+from semcomm.constellations.modulations import Pam, Qam
 from semcomm.errors import UserError
 from semcomm.examples.simulators import coloured_noise
 from semcomm.receivers.sources import MarkovSource

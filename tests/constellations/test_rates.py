@@ -6,9 +6,9 @@ import pytest
 from scipy import special
 
 import semcomm as library
-from semcomm.capacity.streams.alphabets import Pam, Qam
 from semcomm.channels import ComplexAwgn
 from semcomm.channels.constellation_rates import exact_rates
+from semcomm.constellations.modulations import Pam, Qam
 from semcomm.errors import UserError
 from semcomm.examples.simulators import complex_gaussian
 from semcomm.runs.results import read_results

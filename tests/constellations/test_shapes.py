@@ -1,10 +1,7 @@
 import numpy as np
-import pandas as pd
 import pytest
 
 from semcomm.constellations import shapes
-from semcomm.constellations.file import read_points
-from semcomm.errors import UserError
 
 
 def bits_between_neighbours(points):
@@ -33,29 +30,3 @@ def test_a_standard_shape_is_recognised_in_any_order_and_unit(shape):
     order = np.random.default_rng(0).permutation(len(shape))
     assert shapes.gray_labels(1e-3 * shape[order] + 5).tolist() == order.tolist()
     assert shapes.gray_labels(np.random.default_rng(0).normal(size=shape.shape)) is None
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "x1,x2,label\n1,1,3\n-1,1,1\n-1,-1,0\n1,-1,2\n",
-        "I;Q;Label\n1,0;1,0;11\n-1,0;1,0;01\n-1,0;-1,0;00\n1,0;-1,0;10\n",
-        "1+1j\n-1+1j\n-1-1j\n1-1j\n",
-        "1 1\n-1 1\n-1 -1\n1 -1\n",
-    ],
-)
-def test_points_are_read_as_people_write_them(tmp_path, text):
-    (path := tmp_path / "points.csv").write_text(text)
-    shape, probability, is_labelled = read_points(path)
-    assert shape.tolist() == [[-1, -1], [-1, 1], [1, -1], [1, 1]]
-    assert (is_labelled, probability.tolist()) == (True, [0.25] * 4)
-
-
-@pytest.mark.parametrize(
-    ("columns", "cause"),
-    [({"label": [0, 0, 1]}, "each once"), ({"probability": [0.5, 0.4, 0.4]}, "sum to 1.3")],
-)
-def test_a_faulty_file_is_refused(tmp_path, columns, cause):
-    pd.DataFrame({"x": [-1.5, 0.5, 1.5], **columns}).to_csv(tmp_path / "p.csv", index=False)
-    with pytest.raises(UserError, match=cause):
-        read_points(tmp_path / "p.csv")

@@ -95,6 +95,7 @@ class StreamInput(Method, ABC):
     """
 
     MIN_SYMBOLS = 16_000
+    description = ""
     seeks_capacity = False  # or only the rate of one alphabet
 
     def __init__(self, symbols: Annotated[int, Range(MIN_SYMBOLS, 10**7)] = 2**20) -> None:

@@ -67,6 +67,7 @@ def streamed_result(
 ) -> CapacityResult:
     reference, started = reference_for(problem), time.process_time()
     quantities, rates, laws, spectra, notes = [], [], [], [], list(reference.notes)
+    notes += filter(None, [model.description])
     for seed in range(problem.seed, problem.seed + problem.trials):
         bench = Bench(
             problem.channel, problem.constraint, seed, device, has_memory, problem.objective
