@@ -5,37 +5,33 @@ class's arguments: their types, ranges and defaults are written once, in the con
 """
 
 import difflib
-import inspect
-import math
 import pkgutil
-import typing
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from importlib import resources
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import yaml
 
+import semcomm
+from semcomm.arguments import POSITIVE as POSITIVE
+from semcomm.arguments import BaseKeys as BaseKeys
+from semcomm.arguments import Checked as Checked
+from semcomm.arguments import Range as Range
+from semcomm.arguments import arguments_of, converted, is_plain, plain, plain_defaults
+from semcomm.arguments import check_range as check_range
+from semcomm.arguments import checked as checked
+from semcomm.arguments import parameters as parameters
 from semcomm.errors import UserError, explain, require
 
-
-class Range(NamedTuple):
-    """Limits of a number, or of each number of a list, as in `Annotated[int, Range(1, 64)]`."""
-
-    low: float
-    high: float = math.inf
-
-    def __str__(self) -> str:
-        if self.low == POSITIVE.low:
-            return f"above 0, at most {self.high:g}"
-        return f"from {self.low:g} to {self.high:g}"
+Seed = Annotated[int, Range(0, 2**32)]
+Trials = Annotated[int, Range(1, 200)]
+SYMBOLS_PER_WORD = Range(0.5, 128)
+SymbolsPerWord = Annotated[float, SYMBOLS_PER_WORD]
 
 
-POSITIVE = Range(1e-12, 1e12)
-BaseKeys = Annotated[Any, "passed on to the base class, which keeps its defaults"]
-
-
-class Part:
-    """A channel, input model, estimator or link."""
+class Part(Checked):
+    """A channel, input model, estimator or link. Its constructor checks its arguments."""
 
     def defaults(self, task: str) -> dict[str, Any]:
         """What this part prefers in a task, as overrides: {"model": "grid", "train.steps": 50}.
@@ -59,6 +55,18 @@ def keys_under(prefix: str, overrides: Mapping[str, Any]) -> dict[str, Any]:
     return {key[len(start) :]: value for key, value in overrides.items() if key.startswith(start)}
 
 
+def dotted(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """
+    >>> dotted({"train": {"steps": 5}, "seed": 1})
+    {'train.steps': 5, 'seed': 1}
+    """
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        is_nested = isinstance(value, dict) and value
+        flat |= dotted(value, f"{prefix}{key}.") if is_nested else {f"{prefix}{key}": value}
+    return flat
+
+
 def options(group: str) -> list[str]:
     files = (resources.files("semcomm.conf") / group).iterdir()
     return sorted(file.name.removesuffix(".yaml") for file in files if file.name.endswith(".yaml"))
@@ -71,38 +79,6 @@ def unknown_key(key: str, known: Iterable[str]) -> str:
     guess = f" (did you mean {parent}{dot}{close[0]}?)" if close else ""
     listing = f"choose from {', '.join(choices)}" if choices else f"{parent} has no keys here"
     return f"unknown key {key}{guess}; {listing}"
-
-
-def parameters(target: Callable) -> dict[str, inspect.Parameter]:
-    """A constructor's named arguments, with those that its **keywords may pass to a base class.
-
-    The base's defaults count only behind `**keys: BaseKeys`, since a subclass may set its own.
-    """
-    found: dict[str, inspect.Parameter] = {}
-    keeps_defaults = True
-    for base in target.__mro__[:-1] if isinstance(target, type) else [target]:
-        if isinstance(base, type) and "__init__" not in vars(base):
-            continue
-        listed = inspect.signature(base).parameters.values()
-        for p in listed:
-            if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY):
-                found.setdefault(p.name, p if keeps_defaults else p.replace(default=p.empty))
-        keywords = [p for p in listed if p.kind == p.VAR_KEYWORD]
-        if not keywords:
-            break
-        keeps_defaults &= keywords[0].annotation == BaseKeys
-    return found
-
-
-def check_range(key: str, value: Any, annotation: Any) -> None:
-    for limits in typing.get_args(annotation):
-        if isinstance(limits, Range) and value is not None:
-            for number in value if isinstance(value, list | tuple) else [value]:
-                is_number = isinstance(number, int | float) and not isinstance(number, bool)
-                require(
-                    is_number and limits.low <= number <= limits.high,
-                    f"{key} is {number}; it must be a number {limits}",
-                )
 
 
 def locate(group: str, target: str) -> Callable:
@@ -127,7 +103,8 @@ def build(group: str, settings: Mapping[str, Any]) -> Any:
     }
     target = locate(group, settings["_target_"])
     for name, parameter in parameters(target).items():
-        check_range(f"{group}.{name}", arguments.get(name), parameter.annotation)
+        if arguments.get(name) is not None:  # so that a refusal names the key, and not the class
+            converted(f"{group}.{name}", arguments[name], parameter.annotation)
     try:
         return target(**arguments)
     except UserError:
@@ -137,6 +114,11 @@ def build(group: str, settings: Mapping[str, Any]) -> Any:
 
 
 def option_file(group: str, name: str) -> dict[str, Any]:
+    return plain(_read_option(group, name))
+
+
+@cache
+def _read_option(group: str, name: str) -> dict[str, Any]:
     require(
         name in options(group),
         f"{group}={name} is no option; choose from {', '.join(options(group))}",
@@ -155,3 +137,39 @@ def options_of_kind(group: str, kind: type | tuple[type, ...]) -> list[str]:
     targets = {name: option_file(group, name).get("_target_") for name in options(group)}
     found = {name: locate(group, path) if path else type(None) for name, path in targets.items()}
     return [name for name, t in found.items() if isinstance(t, type) and issubclass(t, kind)]
+
+
+def _path_of(target: Any) -> str:
+    name = target.__qualname__
+    is_public = name in dir(semcomm) and getattr(semcomm, name) is target
+    return f"semcomm.{name}" if is_public else f"{target.__module__}.{name}"
+
+
+def keys_of(part: object) -> dict[str, Any]:
+    """The option that builds this part again, with a function named by its import path.
+
+    >>> keys_of(semcomm.Poisson(dark=3))
+    {'_target_': 'semcomm.Poisson', 'dark': 3.0}
+    """
+    keys = {"_target_": _path_of(type(part))}
+    for key, value in arguments_of(part).items():
+        if isinstance(value, Checked):
+            keys[key] = keys_of(value)  # type: ignore[assignment]
+        elif key == "target" and "<" not in getattr(value, "__qualname__", "<"):
+            keys[key] = _path_of(value)
+        else:
+            keys[key] = plain(value)
+    return keys
+
+
+def name_of(group: str, part: object) -> str:
+    """The option of ours that this part is, or else its class's name.
+
+    >>> name_of("channel", semcomm.Rician()), name_of("channel", semcomm.Rician(k=4))
+    ('rayleigh', 'rician')
+    """
+    defaults, keys = plain_defaults(type(part)), keys_of(part)
+    files = {name: option_file(group, name) for name in options(group)}
+    of_class = [name for name in files if files[name].get("_target_") == keys["_target_"]]
+    same = [n for n in of_class if is_plain(keys) and defaults | files[n] == defaults | keys]
+    return (same or of_class)[0] if same or len(of_class) == 1 else type(part).__name__.lower()

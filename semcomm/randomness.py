@@ -2,6 +2,7 @@
 
 import copy
 import random
+import threading
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+_globals_lock = threading.RLock()
+
 
 def stream_seed(seed: int, stream: str) -> int:
     """A seed for one named purpose, independent of every other (seed, purpose)."""
@@ -17,25 +20,39 @@ def stream_seed(seed: int, stream: str) -> int:
 
 
 @contextmanager
-def seeded_globals(seed: int, stream: str, device: torch.device | None = None) -> Iterator[None]:
-    """Seed the global generators for others' code, such as dropout, and then put them back."""
+def kept_globals(device: torch.device | None = None) -> Iterator[list[torch.Generator]]:
+    """Put the global generators of Python, NumPy and torch back afterwards. It yields torch's."""
     generators = [torch.default_generator]
     if device is not None and device.type == "cuda":
         torch.cuda.init()
         generators.append(torch.cuda.default_generators[device.index or 0])
     states = [generator.get_state() for generator in generators]
-    python, numpy, number = random.getstate(), np.random.get_state(), stream_seed(seed, stream)
-    random.seed(number)
-    np.random.seed(number)
-    for generator in generators:
-        generator.manual_seed(number)
+    python, numpy = random.getstate(), np.random.get_state()
     try:
-        yield
+        yield generators
     finally:
         random.setstate(python)
         np.random.set_state(numpy)
         for generator, state in zip(generators, states, strict=True):
             generator.set_state(state)
+
+
+@contextmanager
+def seeded_globals(
+    seed: int, stream: str | None = None, device: torch.device | None = None
+) -> Iterator[None]:
+    """Seed the global generators for others' code, such as a simulator, and then put them back.
+
+    All threads share those generators, so one thread at a time gets them. Without a `stream`,
+    the seed is used as it is.
+    """
+    number = seed if stream is None else stream_seed(seed, stream)
+    with _globals_lock, kept_globals(device) as generators:
+        random.seed(number)
+        np.random.seed(number)
+        for generator in generators:
+            generator.manual_seed(number)
+        yield
 
 
 class Rng:

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from semcomm.parts import Range
+from semcomm.parts import SYMBOLS_PER_WORD, Checked, Range, Seed, Trials
 
 
 @dataclass(frozen=True)
-class Limits:
+class Limits(Checked):
     """The `constraint` keys. They combine with what `snr_db` sets."""
 
     power: float | None = None
@@ -19,8 +19,8 @@ class Limits:
 @dataclass(frozen=True)
 class Config:
     task: str = "capacity"
-    seed: Annotated[int, Range(0, 2**32)] = 0
-    trials: Annotated[int, Range(1, 200)] = 1
+    seed: Seed = 0
+    trials: Trials = 1
     device: str = "auto"
     threads: Annotated[int | None, Range(1, 1024)] = None
     out: str | None = None
@@ -32,7 +32,7 @@ class Config:
     snr_db: Annotated[float | None, Range(-60)] = None
     objective: str = "mi"
     constraint: Any = None
-    symbols_per_word: Annotated[float | None, Range(0.5, 128)] = None
+    symbols_per_word: Annotated[float | None, SYMBOLS_PER_WORD] = None
     channel: Any = None
     estimator: Any = None
     model: Any = None

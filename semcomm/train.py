@@ -1,19 +1,22 @@
 """The `semcomm` command: compose, validate, dispatch, and print errors in one line."""
 
 import sys
-from dataclasses import asdict
 
-from omegaconf import OmegaConf
-
-from semcomm.cli.compose import parse_arguments, plan_jobs
-from semcomm.cli.help import help_text
-from semcomm.cli.resolve import Incomplete
 from semcomm.errors import UserError, exit_as_failure, explain
-from semcomm.reports.settings import ReportSettings
+
+# Modules are imported where they are needed, so that --version and --help answer at once.
 
 
 def _show(arguments: list[str]) -> None:
     """--cfg job: a YAML document for each job."""
+    from dataclasses import asdict
+
+    from omegaconf import OmegaConf
+
+    from semcomm.cli.compose import plan_jobs
+    from semcomm.reports.settings import ReportSettings
+    from semcomm.resolver.request import Incomplete
+
     try:
         plan = plan_jobs(arguments)
         is_shown = plan.sources or plan.report != ReportSettings()
@@ -26,14 +29,23 @@ def _show(arguments: list[str]) -> None:
 
 def run(arguments: list[str]) -> int:
     """The command with these arguments. A fault in them raises `UserError`."""
+    if "--version" in arguments:
+        from semcomm.runs.version import describe, this_semcomm
+
+        print(describe([this_semcomm()]))
+        return 0
     if {"-h", "--help"} & set(arguments):
+        from semcomm.cli.help import help_text
+
         print(help_text())
         return 0
+    from semcomm.cli.compose import parse_arguments, plan_jobs
+
     if parse_arguments(arguments).cfg:
         _show(arguments)
         return 0
     plan = plan_jobs(arguments)
-    from semcomm.cli import jobs  # it imports torch, which --help has no need of
+    from semcomm.cli import jobs
 
     return jobs.run_single(plan) if plan.keys is None else jobs.run_sweep(plan)
 

@@ -27,14 +27,14 @@ from semcomm.estimators.fitting import (
     critic_step,
     evaluate,
 )
-from semcomm.parts import POSITIVE, Range
+from semcomm.parts import POSITIVE, Checked, Range
 from semcomm.randomness import Rng
 
 WINDOW = 50  # steps between trace points, convergence checks and tidying
 
 
 @dataclass(frozen=True)
-class SearchSettings:
+class SearchSettings(Checked):
     steps: Annotated[int, Range(1, 10**8)] = 1100  # the limit on alternating steps
     batch_size: Annotated[int, Range(2, 65_536)] = 512
     critic_steps: Annotated[int, Range(1, 100)] = 2  # for each step of the input

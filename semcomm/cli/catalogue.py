@@ -1,9 +1,10 @@
 """The files of the config groups, ours and those under --config-dir, as Hydra composes them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
+from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from hydra import compose, initialize
@@ -14,9 +15,9 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from semcomm.errors import UserError, explain
-
-PARTS = ("channel", "estimator", "model", "data", "phy", "prior")
-GROUPS = ("task", *PARTS, "budget", "experiment")
+from semcomm.jobs.config import interpolated
+from semcomm.parts import dotted, options
+from semcomm.resolver.request import GROUPS, Options, Settings
 
 # Hydra looks first beside the root config. Kept apart, it lets a user's file win over one of ours
 # of the same name, so a later release's option can't take its place.
@@ -24,18 +25,6 @@ ROOT = "semcomm-root"
 ConfigStore.instance().store(
     ROOT, OmegaConf.create((resources.files("semcomm.conf") / "config.yaml").read_text())
 )
-
-
-def dotted(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """
-    >>> dotted({"train": {"steps": 5}, "seed": 1})
-    {'train.steps': 5, 'seed': 1}
-    """
-    flat: dict[str, Any] = {}
-    for key, value in settings.items():
-        is_nested = isinstance(value, dict) and value
-        flat |= dotted(value, f"{prefix}{key}.") if is_nested else {f"{prefix}{key}": value}
-    return flat
 
 
 def _plain(config: DictConfig) -> dict[str, Any]:
@@ -50,7 +39,7 @@ class Experiment(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Catalogue:
+class Catalogue(Options):
     config_dir: str | None = None
 
     def compose(self, overrides: Sequence[str]) -> DictConfig:
@@ -68,8 +57,16 @@ class Catalogue:
             raise UserError(f"{' '.join(overrides)}: {explain(error)}") from None
 
     def option(self, group: str, name: str) -> dict[str, Any]:
-        """The keys in the file that `group=name` chooses."""
+        is_built_in = name in options(group) and not self.is_users(group, name)
+        if is_built_in and group != "experiment":  # composing is slow, and these need none
+            return super().option(group, name)
         return dict(_option(self, group, name))
+
+    def is_users(self, group: str, name: str) -> bool:
+        return bool(self.config_dir) and Path(f"{self.config_dir}/{group}/{name}.yaml").is_file()
+
+    def interpolated(self, settings: Settings) -> Settings:
+        return interpolated(settings)
 
     def experiment(self, name: str) -> Experiment:
         config = self.compose([f"experiment='{name}'"])

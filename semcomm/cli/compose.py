@@ -9,12 +9,15 @@ from typing import Any, NamedTuple, NoReturn
 from tqdm import tqdm
 
 from semcomm.cli import links
-from semcomm.cli.catalogue import Catalogue, Experiment, dotted
+from semcomm.cli.catalogue import Catalogue, Experiment
 from semcomm.cli.overrides import MAX_JOBS, Overrides, by_key, crossed, quote_path, swept_values
-from semcomm.cli.resolve import JobConfig, Request
 from semcomm.cli.unused import resolve_all
 from semcomm.errors import UserError, require
+from semcomm.jobs.config import JobConfig, literal
+from semcomm.jobs.stored import in_their_folders
+from semcomm.parts import dotted
 from semcomm.reports.settings import ReportSettings
+from semcomm.resolver.request import Request
 
 LABELS = "report.labels."
 
@@ -122,13 +125,14 @@ def plan_jobs(arguments: list[str]) -> Plan:
     if any(request.overrides.get("task") == "report" for request in requests):
         require(not is_sweep, "task=report is no sweep: leave out -m, and write 'run=[A,B]'")
         sources = links.listed(requests[0])
-        shown = ", ".join(sources).replace("${", "\\${")
+        shown = literal(", ".join(sources))
         requests = [replace(requests[0], overrides=requests[0].overrides | {"run": shown})]
     elif any(map(links.names_several, requests)):
         requests, unfinished = links.each_link(requests)
         require(len(requests) <= MAX_JOBS, f"a sweep takes at most {MAX_JOBS} jobs")
         keys, is_sweep = list(dict.fromkeys([*keys, "run"])), True
     require(is_sweep or launcher == "basic", f"hydra/launcher={launcher} runs sweeps: add -m")
+    requests = requests if sources else in_their_folders(requests)
     checked = tqdm(requests, "checking jobs", leave=False, disable=None if is_sweep else True)
     return Plan(
         resolve_all(checked, set(typed), experiment),

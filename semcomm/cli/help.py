@@ -2,8 +2,8 @@
 
 import textwrap
 
-from semcomm.cli.catalogue import GROUPS
 from semcomm.parts import options
+from semcomm.resolver.request import GROUPS
 
 TEMPLATE = """\
 semcomm: channel capacity and text semantic communication experiments
@@ -22,7 +22,8 @@ Common keys: seed, device, out, threads, trials, snr_db, unit, constraint.power,
 constraint.peak, constraint.nonnegative, train.steps, train.batch_size, eval.snr_db,
 eval.sentences, symbols_per_word, report.metric, report.labels.NAME, report.width.
 
-Add --cfg job to a command to see all of its keys, and --config-dir DIR for your own options."""
+Add --cfg job to a command to see all of its keys, and --config-dir DIR for your own options.
+semcomm --version prints the release, and the fingerprint of its source."""
 
 
 def help_text() -> str:

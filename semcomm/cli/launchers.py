@@ -19,8 +19,8 @@ from filelock import FileLock, Timeout
 from omegaconf import OmegaConf
 
 from semcomm.cli.compose import Plan
-from semcomm.cli.resolve import JobConfig
 from semcomm.errors import require
+from semcomm.jobs.config import JobConfig
 from semcomm.runs.device import usable_gpus
 
 Work = Callable[[JobConfig], None]

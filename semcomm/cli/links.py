@@ -5,8 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from semcomm.cli.resolve import TOP_LEVEL, Request, interpolated
 from semcomm.errors import require
+from semcomm.jobs.config import interpolated
+from semcomm.resolver.defaults import TOP_LEVEL
+from semcomm.resolver.request import Request
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.search import find_runs, short_names
 

@@ -1,24 +1,12 @@
 """A key applies to the jobs that have it. One that no job has is refused."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
-from semcomm.cli.catalogue import GROUPS, Experiment
-from semcomm.cli.resolve import JobConfig, Request, Unused, resolve
+from semcomm.cli.catalogue import Experiment
 from semcomm.errors import UserError
-from semcomm.runs.records import read_record
-
-# Before format 3, a job dropped what it had no use for of these, and its command still holds.
-DROPPED_BEFORE_FORMAT_3 = ("model", "estimator", "train", "eval")
-
-
-def _was_accepted(fault: Unused, request: Request) -> bool:
-    out = request.overrides.get("out")
-    if not (out and fault.is_idle and fault.key.partition(".")[0] in DROPPED_BEFORE_FORMAT_3):
-        return False
-    folder = Path(str(out)).expanduser()
-    records = [*folder.glob("run.json"), *folder.glob("*/run.json")]
-    return any(read_record(path)["format_version"] < 3 for path in records)
+from semcomm.jobs.config import JobConfig, resolve_job
+from semcomm.jobs.stored import agrees_with_stored
+from semcomm.resolver.request import GROUPS, Request, Unused
 
 
 def resolve_all(
@@ -30,7 +18,7 @@ def resolve_all(
     for request in requests:
         unused: dict[str, Unused] = {}
         try:
-            jobs.append(resolve(request, unused))
+            jobs.append(resolve_job(request, unused))
         except UserError as error:
             if not unused:
                 raise
@@ -44,7 +32,7 @@ def resolve_all(
     for (key, _), found in faults.items():
         if all(fault for fault, _ in found) and (key in typed or not is_narrowed):
             for fault, request in found:
-                if fault and not (fault.is_harmless or _was_accepted(fault, request)):
+                if fault and not (fault.is_harmless or agrees_with_stored(fault, request)):
                     raise fault
     for first in errors:
         raise first

@@ -10,7 +10,7 @@ import torch
 
 from semcomm.compute.resumable import Resumable
 from semcomm.estimate import Flag
-from semcomm.parts import POSITIVE, Part, Range
+from semcomm.parts import POSITIVE, Checked, Part, Range
 from semcomm.samples import Side
 
 REACH = 2.0  # standard errors on each side
@@ -18,7 +18,7 @@ MAX_SHORTFALL, MAX_SHARE = 0.1, 0.02  # an interval that reaches higher than bot
 
 
 @dataclass(frozen=True)
-class FitSettings:
+class FitSettings(Checked):
     steps: Annotated[int, Range(1, 10**8)] = 2000  # at most, for each network
     batch_size: Annotated[int, Range(2, 65_536)] = 256
     learning_rate: Annotated[float, POSITIVE] = 8e-3

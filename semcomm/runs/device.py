@@ -3,13 +3,17 @@
 import ctypes
 import os
 import platform
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from semcomm.errors import UserError, require
+from semcomm.randomness import kept_globals
+from semcomm.torch_state import torch_defaults
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4
 # glibc hands large tensors back to the kernel, and every step would fault them in again.
@@ -19,6 +23,7 @@ RETURN_MEMORY = {M_MMAP_MAX: 2**16, M_MMAP_THRESHOLD: 2**25, M_TRIM_THRESHOLD: 2
 OMP_PAUSE_SOFT = 1
 
 _is_tuned = False
+_call_lock = threading.RLock()
 
 
 def usable_gpus() -> int:
@@ -89,8 +94,8 @@ def tune_process(threads: int | None = None) -> None:
 
 
 @contextmanager
-def fast_arithmetic() -> Iterator[None]:
-    """The speed of `tune_process` for one library call, which leaves the process as it was."""
+def _tuned_process() -> Iterator[None]:
+    """The speed of `tune_process` for a while."""
     global _is_tuned
     if _is_tuned:
         yield
@@ -103,3 +108,19 @@ def fast_arithmetic() -> Iterator[None]:
         _is_tuned = False
         _flush_denormals(was_flushing)
         _set_allocator(RETURN_MEMORY)
+
+
+@contextmanager
+def library_call() -> Iterator[None]:
+    """Around every public call: the same numbers in any mode of torch or NumPy, at full speed.
+
+    The caller's settings and global generators are put back afterwards. They belong to the whole
+    process, so calls from several threads run one after another.
+    """
+    warnings = np.errstate(all="warn", under="ignore")  # NumPy's own default
+    with _call_lock, kept_globals(), torch_defaults(), torch.enable_grad(), warnings:  # noqa: SIM117
+        with _tuned_process():
+            yield
+
+
+fast_arithmetic = library_call

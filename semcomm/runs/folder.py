@@ -16,16 +16,20 @@ from filelock import FileLock, Timeout
 from semcomm.errors import UserError, require
 from semcomm.files import observing, remove_scratch, write_text
 from semcomm.runs.damage import checksum, has_whole_structure
-from semcomm.runs.migrations import Settings, files_of_format_1, upgrade_settings
+from semcomm.runs.migrations import (
+    Settings,
+    files_of_format_1,
+    upgrade_settings,
+    without_removed_keys,
+)
 from semcomm.runs.records import (
+    FORMAT_VERSION,
     Record,
-    describe,
-    is_other_code,
     read_record,
-    this_semcomm,
     write_record,
 )
 from semcomm.runs.user_code import Files, changed_file, user_files
+from semcomm.runs.version import describe, is_other_code, this_semcomm
 
 PACKAGES = ("semcomm", "torch", "numpy", "scipy", "hydra-core", "sacrebleu")
 RESUME = "resume*.pt"
@@ -72,7 +76,18 @@ class RunFolder:
         return bool(self.record) and (self.is_finished or len(list(self.path.glob("[!.]*"))) > 1)
 
     @property
+    def is_of_other_code(self) -> bool:
+        record = self.record
+        return record["format_version"] < FORMAT_VERSION or is_other_code(record["computed_by"])
+
+    @property
     def config(self) -> Settings:
+        """The stored settings that today's classes take."""
+        return {top: without_removed_keys(keys) for top, keys in self.stored_config.items()}
+
+    @property
+    def stored_config(self) -> Settings:
+        """All of config.yaml, under today's names."""
         self.require_whole("config.yaml")
         try:
             stored = yaml.safe_load((self / "config.yaml").read_text(encoding="utf-8"))
@@ -98,7 +113,7 @@ class RunFolder:
         if record["format_version"] > 1:
             listed = [name for name in record["checksums"] if fnmatch(name, pattern)]
             return [n for n in listed if checksum(self / n) not in record["checksums"][n]]
-        settings = {} if pattern == "config.yaml" else self.config
+        settings = {} if pattern == "config.yaml" else self.stored_config
         names = files_of_format_1(self.path, record, settings)
         return [
             name
@@ -120,7 +135,7 @@ class RunFolder:
     def changed_user_file(self) -> Path | None:
         """Format 1 has no list of the user's files."""
         stored = self.record.get("user_files")
-        return None if stored is None else changed_file(stored, self.config)
+        return None if stored is None else changed_file(stored, self.stored_config)
 
     def announce_origin(self) -> None:
         """For whoever opens what the run made: say if the code is no longer the same."""
@@ -168,10 +183,18 @@ class RunFolder:
         record: Record = {"computed_by": [], "checksums": {}}
         if self.is_claimed:
             record = self.record
-            lost = self._faults(record, "*")
+            lost, stored = self._faults(record, "*"), self.stored_config
+            settings = {  # a key that this release has removed still says what was computed
+                top: keys | {k: v for k, v in (stored.get(top) or {}).items() if k not in keys}
+                if isinstance(keys, dict)
+                else keys
+                for top, keys in settings.items()
+            }
             for name in lost:
                 print(f"{self / name} is missing, and will be computed again", file=sys.stderr)
-            names = record.get("checksums") or files_of_format_1(self.path, record, self.config)
+            names = record.get("checksums") or files_of_format_1(
+                self.path, record, self.stored_config
+            )
             record["checksums"] = {n: [checksum(self / n)] for n in names if n not in lost}
         facts |= {"status": "running", "user_files": files | record.get("user_files", {})}
         write_record(self / "run.json", {"status": None} | record | facts)
@@ -189,7 +212,7 @@ class RunFolder:
             computed_by=computed_by + [this_semcomm()] * (computed_by[-1:] != [this_semcomm()]),
             error=None,
         )
-        settings, earlier = self.config, self.record["user_files"]
+        settings, earlier = self.stored_config, self.record["user_files"]
 
         def facts() -> Record:
             return {"user_files": user_files(settings, earlier)}

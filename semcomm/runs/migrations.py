@@ -1,20 +1,22 @@
 """All that is known about folders of earlier releases. They are read through here.
 
-Format 1 was written by releases 0.1 and 0.2, format 2 by release 0.3, and format 3 by 0.4.
+Format 1 was written by releases 0.1 and 0.2, format 2 by 0.3, format 3 by 0.4, and 4 by 0.5.
+A key that is added or removed needs no migration, and nor does a changed default.
 """
 
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import semcomm
+from semcomm import parts
+from semcomm.arguments import takes
+from semcomm.errors import UserError
 
 Settings = dict[str, Any]
 
-FORMAT_1 = ("0.1.0", "0.2.0")
 RENAMED_AFTER_FORMAT_1 = {
     "model": {"rate": "learning_rate"},
     "train": {
@@ -25,33 +27,6 @@ RENAMED_AFTER_FORMAT_1 = {
 }
 WITH_PRIOR_IN_FORMAT_2 = (".LmJscc", ".LmLdpc")
 
-# Keys that no longer exist, each with the value at which a stored run is still today's run.
-RETIRED_KEYS: Settings = {}
-# Defaults that have changed since a release, each with the jobs that it held for.
-EARLIER_DEFAULTS: list[tuple[tuple[str, ...], Callable[[Settings], bool], Settings]] = [
-    (FORMAT_1, lambda job: job["task"] == "mi", {"estimator": "mine"}),
-    (FORMAT_1, lambda job: job["names"]["estimator"] == "likelihood", {"estimator": "mine"}),
-    (
-        FORMAT_1,
-        lambda job: job["task"] == "text" and not is_ours(job["model"]),
-        {"estimator": "mine"},
-    ),
-    (
-        ("0.1.0",),
-        lambda job: job["task"] == "text" and job["names"]["model"] == "lm_jscc",
-        {"model.candidates": 10, "model.context": 0}
-        | {"train.steps": 1200, "train.learning_rate": 3e-3, "train.validations": 2},
-    ),
-]
-
-
-def earlier_defaults(release: str, job: Settings) -> Settings:
-    """Overrides that turn a job with today's defaults into the one that `release` ran."""
-    found: Settings = {}
-    for releases, applies, defaults in EARLIER_DEFAULTS:
-        found |= defaults if release in releases and applies(job) else {}
-    return found
-
 
 def upgrade_record(record: Settings) -> Settings:
     """A run.json or sweep.json of format 1."""
@@ -60,7 +35,7 @@ def upgrade_record(record: Settings) -> Settings:
     version = record["versions"]["semcomm"]
     needed = {key: record[key] for key in ("status", "task", "swept", "hashes")}
     computed_by = [{"version": version, "source": None}]
-    return record | needed | {"release": version, "computed_by": computed_by}
+    return record | needed | {"computed_by": computed_by}
 
 
 def files_of_format_1(folder: Path, record: Settings, settings: Settings) -> list[str]:
@@ -80,19 +55,33 @@ def files_of_format_1(folder: Path, record: Settings, settings: Settings) -> lis
 
 def is_ours(group: Settings) -> bool:
     """Whether a section's or group's keys are semcomm's, and not those of a user's class."""
-    return group.get("_target_", "semcomm.").startswith("semcomm.")
+    return str(group.get("_target_", "semcomm.")).startswith("semcomm.")
 
 
 def with_public_target(keys: Any) -> Any:
-    """Up to format 3, an option named the module that its class was in.
+    """Our classes by their public names. Up to format 3, an option named the class's module.
 
     >>> with_public_target({"_target_": "semcomm.capacity.alphabets.Qam", "order": 64})
     {'_target_': 'semcomm.Qam', 'order': 64}
     """
+    if not (isinstance(keys, dict) and "_target_" in keys):
+        return keys
+    keys = {key: with_public_target(value) for key, value in keys.items()}
+    name = str(keys["_target_"]).replace(":", ".").rpartition(".")[2]
+    is_public = is_ours(keys) and name in dir(semcomm)
+    return keys | {"_target_": f"semcomm.{name}"} if is_public else keys
+
+
+def without_removed_keys(keys: Any) -> Any:
+    """A stored group of ours, with only the keys that its class still takes."""
     if not (isinstance(keys, dict) and "_target_" in keys and is_ours(keys)):
         return keys
-    name = keys["_target_"].rpartition(".")[2]
-    return keys | {"_target_": f"semcomm.{name}"} if name in dir(semcomm) else keys
+    try:
+        target = parts.locate("_target_", keys["_target_"])
+    except UserError:  # only a task that builds it needs the class
+        return keys
+    kept = (key for key in keys if key == "_target_" or takes(target, key))
+    return {key: without_removed_keys(keys[key]) for key in kept}
 
 
 def upgrade_settings(stored: Settings) -> Settings:
@@ -105,6 +94,8 @@ def upgrade_settings(stored: Settings) -> Settings:
     for group, names in RENAMED_AFTER_FORMAT_1.items():
         if settings.get(group) and is_ours(settings[group]):
             settings[group] = {names.get(key, key): value for key, value in settings[group].items()}
+    if (settings.get("model") or {}).get("_target_") == "semcomm.LmJscc":
+        settings["model"].setdefault("context", 0)  # release 0.1 had no context network
     if "names" in settings and "phy" not in settings:
         return _with_physical_layer(settings)
     return settings

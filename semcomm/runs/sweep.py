@@ -6,7 +6,8 @@ from pathlib import Path
 
 from semcomm.errors import require
 from semcomm.runs.folder import RunFolder, require_record, require_unused
-from semcomm.runs.records import describe, is_other_code, read_record, this_semcomm, write_record
+from semcomm.runs.records import read_record, write_record
+from semcomm.runs.version import describe, is_other_code, this_semcomm
 
 
 def job_name(swept: dict[str, str]) -> str:
@@ -92,5 +93,5 @@ def require_current(folder: Path) -> None:
             f"the results in {run.path} come from another version of {changed}; {rerun}",
         )
         run.require_whole()
-        if (link := run.config.get("run")) and Path(link).expanduser().exists():
+        if (link := run.stored_config.get("run")) and Path(link).expanduser().exists():
             require_current(Path(link).expanduser())

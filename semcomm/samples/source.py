@@ -8,7 +8,7 @@ import numpy as np
 
 from semcomm.errors import UserError, require
 from semcomm.files import existing
-from semcomm.parts import Range
+from semcomm.parts import Checked, Range
 from semcomm.samples.arrays import Samples, Side, joined
 from semcomm.samples.binary import READERS, Arrays, Columns
 from semcomm.samples.layout import Matches
@@ -52,7 +52,7 @@ def _is_clock(values: Any) -> bool:
     return is_real and values.size == len(values) > 1 and bool((np.diff(values.ravel()) > 0).all())
 
 
-class SampleFile:
+class SampleFile(Checked):
     """Samples in one file, or x and y in a file each. Only `read` opens them.
 
     Columns are given by the names of columns or arrays, or by their numbers from 1.

@@ -12,12 +12,13 @@ from semcomm import parts
 from semcomm.errors import UserError
 from semcomm.files import fingerprint, fingerprint_bytes
 from semcomm.reports.run import File, Flat, Run, text_of
+from semcomm.resolver import EVERY_TASK
 from semcomm.runs.folder import RunFolder
-from semcomm.runs.migrations import RETIRED_KEYS, earlier_defaults, is_ours, upgrade_settings
+from semcomm.runs.migrations import is_ours, upgrade_settings
 from semcomm.runs.records import Record
 from semcomm.runs.user_code import WORKING_FOLDER, targets_in
 from semcomm.schema import Config
-from semcomm.tasks.base import EVERY_TASK, Settings, Task
+from semcomm.tasks.base import Settings, Task
 from semcomm.text.harq import Harq
 
 # These don't make another system, unless a sweep varies them; those in NEVER, not even then.
@@ -52,7 +53,7 @@ def _leaves(prefix: str, keys: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
         yield from _leaves(f"{prefix}{key}.", value) if is_nested else [(f"{prefix}{key}", value)]
 
 
-def _flat(stored: Settings, release: str | None) -> tuple[Settings, Settings]:
+def _flat(stored: Settings) -> tuple[Settings, Settings]:
     """Settings and defaults by dotted key. A key that is newer than the run has its default."""
     task: Any = parts.locate("task", parts.option_file("task", stored["task"])["_target_"])
     names, defaults = stored["names"], _defaults("", Config) | _defaults("harq.", Harq)
@@ -72,11 +73,10 @@ def _flat(stored: Settings, release: str | None) -> tuple[Settings, Settings]:
         elif target and names[top] in parts.options(top):  # a user's class, under a name of ours
             found[top] = target.replace(":", ".").rpartition(".")[2]
         found |= _leaves(f"{top}.", keys)
-    earlier = earlier_defaults(release, stored) if release else {}
-    found = defaults | {key: value for key, value in earlier.items() if key in defaults} | found
+    found = defaults | found
     defaults["symbols_per_word"] = rate = found.pop("model.symbols_per_word", None)
     found["symbols_per_word"] = found["symbols_per_word"] or rate
-    return {k: v for k, v in found.items() if v != RETIRED_KEYS.get(k)}, defaults
+    return {key: value for key, value in found.items() if value is not None}, defaults
 
 
 def _link_of(folder: RunFolder, record: Record, stored: Settings) -> Record:
@@ -93,7 +93,7 @@ def _link_of(folder: RunFolder, record: Record, stored: Settings) -> Record:
 
 def link_facts(link: RunFolder) -> Record:
     """For the record of a run that opens this link, whose folder may be gone by a later report."""
-    return {"link": link.config, "link_corpus_hash": link.record["hashes"]["corpus_hash"]}
+    return {"link": link.stored_config, "link_corpus_hash": link.record["hashes"]["corpus_hash"]}
 
 
 def _file_name(stored: Settings, group: str) -> str:
@@ -126,8 +126,8 @@ def _code(stored: Settings, record: Record) -> Flat:
 
 
 def _describe(folder: RunFolder, varied: set[str]) -> Run:
-    record, stored = folder.record, folder.config
-    settings, defaults = _flat(stored, record.get("release"))
+    record, stored = folder.record, folder.stored_config
+    settings, defaults = _flat(stored)
     settings |= _code(stored, record)
     hashes, link_seed = record["hashes"], None
     files = {
@@ -137,7 +137,7 @@ def _describe(folder: RunFolder, varied: set[str]) -> Run:
     }
     if stored["run"] and (facts := _link_of(folder, record, stored)):
         link = upgrade_settings(facts["link"])
-        trained, of_training = _flat(link, None)
+        trained, of_training = _flat(link)
         settings, defaults = settings | _training(settings, trained), of_training | defaults
         link_seed, corpus = link["seed"] if link["train"] else None, facts.get("link_corpus_hash")
         if corpus not in (None, hashes.get("corpus_hash")):

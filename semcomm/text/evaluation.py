@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from semcomm.errors import require
 from semcomm.estimate import Kind
-from semcomm.parts import Range, check_range, parameters
+from semcomm.parts import Checked, Range, check_range, parameters
 from semcomm.text.confidence import calibration_error
 from semcomm.text.corpus import Corpus
 from semcomm.text.costs import link_costs, papr_db
@@ -27,7 +27,7 @@ SAME_AT_EVERY_SNR |= {"weight_bytes", "table_bytes", "operations_per_word"}
 
 
 @dataclass(frozen=True)
-class ScoringSettings:
+class ScoringSettings(Checked):
     snr_db: Annotated[Any, Range(-40)] = (0, 3, 6, 9, 12, 15, 18)  # inf is a noiseless channel
     sentences: Annotated[int, Range(1, 10**6)] = 3000  # or the whole split, if it is smaller
     split: str = "test"  # or validation, for tuning

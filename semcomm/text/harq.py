@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 
 from semcomm.errors import require
-from semcomm.parts import Range, check_range, parameters
+from semcomm.parts import Checked, Range, check_range, parameters
 from semcomm.text.frames import Reception
 from semcomm.text.link import Delivery, Link
 
 
 @dataclass(frozen=True)
-class Harq:
+class Harq(Checked):
     rounds: Annotated[int, Range(1, 32)] = 1  # at most; `symbols_per_word` is for all of them
 
     def __post_init__(self) -> None:

@@ -19,7 +19,7 @@ from semcomm.errors import TrainingFailed, require
 from semcomm.estimate import Flag
 from semcomm.estimators import Estimator
 from semcomm.estimators.fitting import ADAPT_EVERY
-from semcomm.parts import POSITIVE, Range
+from semcomm.parts import POSITIVE, Checked, Range
 from semcomm.randomness import Rng, seeded_globals
 from semcomm.result import Quantity
 from semcomm.runs.device import fast_products
@@ -35,7 +35,7 @@ WINDOW = 10  # steps between looks at the loss, which make a GPU wait
 
 
 @dataclass(frozen=True)
-class TrainingSettings:
+class TrainingSettings(Checked):
     steps: Annotated[int, Range(1, 10**8)] = 600
     batch_size: Annotated[int, Range(1, 8192)] = 128
     learning_rate: Annotated[float, POSITIVE] = 3e-3

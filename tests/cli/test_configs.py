@@ -4,8 +4,9 @@ import pytest
 import yaml
 
 from semcomm import parts
-from semcomm.cli.catalogue import PARTS, Catalogue
+from semcomm.cli.catalogue import Catalogue
 from semcomm.cli.compose import plan_jobs
+from semcomm.resolver.request import PARTS
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 

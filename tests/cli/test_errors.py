@@ -1,7 +1,10 @@
 import subprocess
 import sys
+from importlib import metadata
 
 import pytest
+
+from semcomm.runs.version import this_semcomm
 
 
 @pytest.mark.parametrize(
@@ -87,9 +90,20 @@ def test_a_mistake_gets_one_line_and_leaves_nothing(semcomm, tmp_path, command, 
     assert not list(tmp_path.iterdir())
 
 
-def test_help_lists_the_groups_without_importing_torch():
-    command = [sys.executable, "-X", "importtime", "-m", "semcomm.train", "--help"]
+def imports_and_output(option):
+    command = [sys.executable, "-X", "importtime", "-m", "semcomm.train", option]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert all(word in done.stdout for word in ("task:", "experiment:", "optical_mean", "smoke"))
-    assert "hydra" in done.stderr
-    assert "torch" not in done.stderr
+    assert "semcomm.errors" in done.stderr
+    return done.stderr, done.stdout
+
+
+def test_help_lists_the_groups_without_importing_torch():
+    imports, out = imports_and_output("--help")
+    assert all(word in out for word in ("task:", "experiment:", "optical_mean", "smoke"))
+    assert "torch" not in imports
+
+
+def test_version_names_the_release_and_its_source_without_importing_libraries():
+    imports, out = imports_and_output("--version")
+    assert out == f"semcomm {metadata.version('semcomm')} (source {this_semcomm()['source']})\n"
+    assert not any(name in imports for name in ("torch", "numpy", "hydra"))

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from semcomm.cli.catalogue import Catalogue
-from semcomm.cli.resolve import Request, resolve
 from semcomm.files import write_text
+from semcomm.jobs.config import resolve_job
 from semcomm.reports import writing
+from semcomm.resolver.request import Request
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row, to_frame, write_results
 
@@ -23,7 +23,7 @@ def stored(semcomm):
 
     def write(out, scores, corpus="one", with_sentences=True, rate=8.0, **keys):
         asked = {"task": "text", "model": "huffman_rs"} | keys
-        settings = resolve(Request(asked, {}, Catalogue())).settings
+        settings = resolve_job(Request(asked)).settings
         names = {key: settings["names"][key] or "" for key in ("data", "channel", "model")}
         rows, tables = [], []
         for snr_db, values in scores.items():

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from semcomm.cli.compose import plan_jobs
-from semcomm.runs import migrations
+from semcomm import open_link
 from semcomm.runs.folder import RunFolder
-from semcomm.runs.records import describe, this_semcomm
 from semcomm.runs.results import read_results
+from semcomm.runs.version import describe, this_semcomm
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 TEXT = "task=text budget=smoke data=files data.path=minutes.txt eval.snr_db=[3] eval.sentences=20"
@@ -133,12 +132,11 @@ def test_a_renamed_key_still_tells_runs_apart(semcomm, release, change):
     assert f"different run ({change.partition('=')[0]} is" in code
 
 
-@pytest.mark.parametrize("release", ["format-1"])
+@pytest.mark.parametrize("release", ["release-0.2"])
 def test_a_key_that_is_new_since_counts_only_away_from_its_default(semcomm, release):
-    command = f"{COMMANDS[release]['lm_jscc']} model.candidates=10 out=lm_jscc"
-    default = plan_jobs(command.split()).jobs[0].config.model.context
-    assert "already finished" in semcomm(command, f"model.context={default}")[2]
-    assert "model.context is not set there" in semcomm(command, f"model.context={default + 1}")[0]
+    command = f"{COMMANDS[release]['capacity-nit']} out=capacity-nit"
+    assert "already finished" in semcomm(command, "eval.error_rate=0.001")[2]
+    assert "eval.error_rate is not set there" in semcomm(command, "eval.error_rate=0.01")[0]
 
 
 @pytest.mark.parametrize("release", ["release-0.2"])
@@ -148,9 +146,7 @@ def test_an_added_argument_makes_another_run(semcomm, release):
 
 
 @pytest.mark.parametrize("release", ["release-0.2"])
-def test_earlier_defaults_hold_only_in_that_releases_folders(semcomm, release, monkeypatch):
-    changed = (("0.2.0",), lambda job: True, {"estimator.width": 4})
-    monkeypatch.setattr(migrations, "EARLIER_DEFAULTS", [*migrations.EARLIER_DEFAULTS, changed])
+def test_stored_settings_stand_in_for_what_is_not_typed(semcomm, release):
     command = COMMANDS[release]["capacity-sweep"].replace("estimator.width=4", "")
     code, _, err = semcomm(f"{command},7 out=capacity-sweep")
     assert (code, err.count("already finished")) == (0, 2)
@@ -158,3 +154,37 @@ def test_earlier_defaults_hold_only_in_that_releases_folders(semcomm, release, m
     assert added.config["estimator"]["width"] == 4
     single = command.removeprefix("-m").replace("0,5", "7")
     assert "estimator.width is 4 there" in semcomm(single, f"out={added.path}")[0]
+    code, _, err = semcomm("out=capacity-exact")
+    assert (code, "already finished" in err) == (0, True)
+    assert "keeps its stored settings: snr_db=3.0" in err
+
+
+@pytest.mark.parametrize("release", ["release-0.2"])
+@pytest.mark.parametrize(
+    "typed", ["seed=1", "task=mi data.path=pairs.csv", "channel=awgn", "constraint.mean=1"]
+)
+def test_what_is_typed_must_agree_with_the_folder(semcomm, release, typed):
+    assert "holds a different run" in semcomm(f"{typed} out=capacity-exact")[0]
+
+
+@pytest.mark.parametrize("release", ["release-0.2"])
+def test_a_key_that_has_been_removed_does_not_stop_a_folder(semcomm, release):
+    for name in ("huffman_rs", "deepsc-unfinished"):
+        path = Path(name, "config.yaml")
+        path.write_text(path.read_text().replace("\nmodel:\n", "\nmodel:\n  removed: 3\n"))
+        command = f"{COMMANDS[release][name]} out={name}"
+        assert "unknown key model.removed" in semcomm(command, "model.removed=4")[0]
+        assert semcomm(command)[0] == semcomm(command, "model.removed=3")[0] == 0
+        assert open_link(name).send("The council signs.", 30).text
+
+
+@pytest.mark.parametrize("release", ["release-0.2"])
+def test_an_own_option_may_name_our_class_by_its_module(semcomm, release):
+    option = Path("conf/channel/optical_peak.yaml")
+    option.parent.mkdir(parents=True)
+    text = "_target_: semcomm.channels.gaussian.Awgn\nsnr_sets: peak\nnonnegative: {}\n"
+    command = f"{COMMANDS[release]['capacity-exact']} out=capacity-exact --config-dir"
+    option.write_text(text.format("true"))
+    assert "already finished" in semcomm(command, shutil.copytree("conf", "same"))[2]
+    option.write_text(text.format("false"))
+    assert "channel.nonnegative is True there" in semcomm(command, "conf")[0]

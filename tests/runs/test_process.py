@@ -19,7 +19,7 @@ from semcomm.runs.device import fast_products, select_device
 SCRIPT = """
 import platform, resource, sys, torch
 from semcomm.compute.adam import Adam
-from semcomm.runs.device import fast_arithmetic, fast_products, tune_process
+from semcomm.runs.device import library_call, fast_products, tune_process
 
 def flushed():
     return float((torch.full((2**20,), 1e-30) * 1e-10).view(torch.int32).eq(0).float().mean())
@@ -33,15 +33,15 @@ def keeps_memory():
 torch.set_num_threads(2)
 held = []
 for _ in range(2):  # before torch has started its threads, and after
-    with fast_arithmetic():
-        with fast_arithmetic():
+    with library_call():
+        with library_call():
             pass
         print(flushed(), keeps_memory())
     # glibc reuses gaps in its heap under any settings, so fill those that the call has left.
     held += [torch.empty(2**24) for _ in range(8)]
     print(flushed(), keeps_memory())
 tune_process()
-with fast_arithmetic():
+with library_call():
     pass
 print(flushed(), keeps_memory())
 

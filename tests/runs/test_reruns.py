@@ -9,7 +9,7 @@ import pytest
 from semcomm import open_link
 from semcomm.cli import jobs
 from semcomm.errors import UserError, exit_as_failure
-from semcomm.runs import records
+from semcomm.runs import version
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import read_results
 from semcomm.runs.sweep import require_current
@@ -231,14 +231,14 @@ def test_only_what_todays_code_computed_is_current(semcomm, monkeypatch):
     sweep = f"-m {EXACT} snr_db=0,1 out=sweep"
     assert "Computed by" not in semcomm(sweep)[1]
     require_current(Path("sweep"))
-    source = records.this_semcomm()["source"]
+    source = version.this_semcomm()["source"]
     with monkeypatch.context() as patch:
-        patch.setattr(records, "fingerprint", lambda paths: "edited")
-        records.this_semcomm.cache_clear()
+        patch.setattr(version, "fingerprint", lambda paths: "edited")
+        version.this_semcomm.cache_clear()
         code, out, err = semcomm(sweep)
         with pytest.raises(UserError, match=r"another version: .*delete sweep and run it again"):
             require_current(Path("sweep"))
-    records.this_semcomm.cache_clear()
+    version.this_semcomm.cache_clear()
     assert (code, err.count("already finished")) == (0, 2)
     assert f"(source {source})" in out
     shutil.rmtree("sweep/snr_db=1")

@@ -19,6 +19,7 @@ from tqdm import tqdm
 
 from semcomm.errors import UserError, explain, require
 from semcomm.files import decode, existing
+from semcomm.parts import Checked
 from semcomm.text.corpus.normalise import deepsc_tokens, normalise, split_sentences
 
 PREPARATION_VERSION = 1  # raise it whenever the same text would give another corpus
@@ -33,7 +34,7 @@ def cache_folder() -> Path:
 
 
 @dataclass(frozen=True)
-class Source(ABC):
+class Source(Checked, ABC):
     """Text whose distinct sentences of `min_words` to `max_words` words make a corpus."""
 
     keeps_form: ClassVar[bool] = True  # case and punctuation, for the links that can carry them

@@ -1,9 +1,9 @@
 """Which runs a report is of, and where it may be written."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
-from semcomm.cli.compose import Plan
 from semcomm.errors import UserError, require
 from semcomm.reports.outside import read_curves
 from semcomm.reports.report import Report
@@ -49,10 +49,12 @@ def report_in_place(path: Path, settings: ReportSettings) -> str:
     return _write(report, folders, path)
 
 
-def report_on_request(plan: Plan, out: Path, is_out_given: bool) -> str:
+def report_on_request(
+    sources: Sequence[str], settings: ReportSettings, out: Path, is_out_given: bool
+) -> str:
     """task=report. One run or sweep is redrawn in its own folder, unless `out` is another."""
-    folders, first = find_runs(plan.sources), Path(plan.sources[0]).expanduser()
-    is_one = len(plan.sources) == 1 and is_run_or_sweep(first)
+    folders, first = find_runs(sources), Path(sources[0]).expanduser()
+    is_one = len(sources) == 1 and is_run_or_sweep(first)
     is_in_place = is_one and (not is_out_given or out.resolve() == first.resolve())
     if not is_in_place:
         require(
@@ -61,8 +63,8 @@ def report_on_request(plan: Plan, out: Path, is_out_given: bool) -> str:
         )
         if not (out / MARK).is_file():
             require_unused(out)
-    report = _report(folders, plan.report)
-    require(report, f"run: nothing in {', '.join(plan.sources)} has any results yet")
+    report = _report(folders, settings)
+    require(report, f"run: nothing in {', '.join(sources)} has any results yet")
     assert report
     report.require_all_found()
     if not is_in_place:
