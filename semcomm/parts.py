@@ -37,7 +37,8 @@ class Part(Checked):
         """What this part prefers in a task, as overrides: {"model": "grid", "train.steps": 50}.
 
         They yield to a budget, to an experiment and to whatever the user has chosen. A group or
-        section that the part has no use for is None, as in {"train": None}.
+        section that the part has no use for is None, as in {"train": None}. A key such as
+        "model.with_estimator" names the model that holds if the user has chosen an estimator.
         """
         return {}
 
@@ -65,6 +66,12 @@ def dotted(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         is_nested = isinstance(value, dict) and value
         flat |= dotted(value, f"{prefix}{key}.") if is_nested else {f"{prefix}{key}": value}
     return flat
+
+
+def is_path(key: str) -> bool:
+    """Whether a dotted key of ours names an input file, whose content identifies the run."""
+    is_split = key in ("data.train", "data.validation", "data.test")
+    return is_split or key.endswith((".path", "_path"))
 
 
 def options(group: str) -> list[str]:

@@ -75,7 +75,7 @@ def constraint_on(channel: Channel, snr_db: float | None, given: dict[str, Any])
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(parts.Checked):
     samples: Annotated[int, Range(256, 10**9)] = 262_144  # fresh ones, for the reported value
     upper_estimate: bool | None = None  # by default, only where the channel's law is unknown
     blocklength: Annotated[int | None, Range(1, 10**12)] = None  # for the rate of short codes

@@ -7,6 +7,7 @@ from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
 
 from semcomm.errors import UserError, require
+from semcomm.parts import is_path
 
 MAX_JOBS = 2000
 
@@ -41,8 +42,8 @@ def _paths(text: str) -> list[str]:
 def quote_path(text: str) -> str:
     """Paths hold accents, brackets and digits that Hydra's grammar would reject or convert."""
     key, _, value = text.partition("=")
-    is_path = key in ("out", "run", "input", "report.curves") or key.endswith((".path", "_path"))
-    if not is_path or value in ("", "null") or value[0] in "'\"":
+    has_path = key in ("out", "run", "input", "report.curves") or is_path(key)
+    if not has_path or value in ("", "null") or value[0] in "'\"":
         return text
     if key == "run" and value[0] + value[-1] == "[]" and not _is_there(value):
         paths = _paths(value[1:-1])

@@ -27,7 +27,7 @@ def _identifying(settings: Settings) -> Settings:
             flat |= {} if value is None else {top: value}
             continue
         for key in value:
-            is_hashed = is_ours(value) and key.rpartition("_")[2] == "path"
+            is_hashed = is_ours(value) and parts.is_path(f"{top}.{key}")
             flat |= {} if is_hashed else {f"{top}.{key}": value[key]}
     return {key: value for key, value in flat.items() if key not in NOT_COMPARED}
 

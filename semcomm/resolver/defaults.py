@@ -135,8 +135,10 @@ class Resolution:
             self.names[group] = name = inherited["names"][group]
             if self.given.get(group, name) == name:
                 return inherited[group]
-        name = ({group: self.keys.groups[group].default} | self._defaults() | self.asked)[group]
-        self.names[group] = name
+        name = self._defaults().get(group, self.keys.groups[group].default)
+        for other in self.keys.groups.keys() & self.asked.keys():
+            name = self.preferred.get(f"{group}.with_{other}", name)
+        self.names[group] = name = self.given.get(group, name)
         if name is None:
             return None
         return with_public_target(self.catalogue.option(group, name))

@@ -66,7 +66,7 @@ def _flat(stored: Settings) -> tuple[Settings, Settings]:
         if top in task.sections:
             defaults |= _defaults(f"{top}.", task.sections[top])
         elif target and is_ours(keys):
-            keys = {k: v for k, v in keys.items() if k.rpartition("_")[2] != "path"}  # hashed
+            keys = {k: v for k, v in keys.items() if not parts.is_path(f"{top}.{k}")}
             keys["_target_"] = defaults[f"{top}._target_"] = target.rpartition(".")[2]
             with suppress(UserError):  # a class of an earlier release may be gone
                 defaults |= _defaults(f"{top}.", parts.locate(top, target))
