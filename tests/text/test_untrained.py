@@ -73,7 +73,7 @@ def test_the_n_grams_are_counted_once_and_again_if_damaged(capsys):
         ({"model": "deepsc"}, "must be trained first"),
         ({"model": "nit"}, "no text link"),
         ({"model": "huffman_rs", "rounds": 2}, "one round"),
-        ({"rounds": 0}, "harq.rounds is 0"),
+        ({"rounds": 0}, "rounds is 0"),
         ({"symbols_per_word": 0}, "symbols_per_word is 0"),
         ({"prior": 3}, "prior must be"),
         ({"text": "\ud800"}, "surrogate"),
