@@ -31,7 +31,19 @@ def power_at(snr_db: float | None) -> dict[str, float]:
 
 
 class Channel(Part, ABC):
-    """Estimators and input searches see nothing of a channel but its samples."""
+    """The base class of a channel written in torch. A subclass gives `sample`.
+
+    Estimators and input searches see nothing of a channel but its samples. Set `input_dim` for a
+    vector input, and `differentiable = False` if the output has no gradient in the input.
+
+    Examples:
+        >>> import semcomm
+        >>> class Clipping(semcomm.Channel):
+        ...     def sample(self, x, rng):
+        ...         return x.clamp(-1, 1) + 0.1 * rng.normal(*x.shape)
+        >>> Clipping().input_dim
+        1
+    """
 
     input_dim = 1
     differentiable = True  # whether the output has a gradient in the input

@@ -11,7 +11,18 @@ from semcomm.randomness import Rng
 
 
 class ComplexChannel(Channel):
-    """Write `transform`, and it serves text links and capacity tasks alike."""
+    """The base class of a channel on complex symbols, for text links and capacity alike.
+
+    A subclass gives `transform`, in torch, so that a link can be trained through it.
+
+    Examples:
+        >>> import semcomm
+        >>> class Limiter(semcomm.ComplexChannel):
+        ...     def transform(self, x, rng):
+        ...         return x / x.abs().clamp(min=1)
+        >>> Limiter().input_dim
+        2
+    """
 
     input_dim = 2
 

@@ -14,10 +14,22 @@ from semcomm.randomness import Rng
 
 
 class ComplexAwgn(LinearGaussian):
-    """Y = X + N, as (re, im) for each polarisation. Noise and `snr_db` are for each complex symbol.
+    """Y = X + N on complex symbols, with N ~ CN(0, 1). Its capacity is ln(1 + P) for each symbol.
 
-    >>> round(ComplexAwgn().capacity(power=10), 4)  # ln(1 + P)
-    2.3979
+    The input has the columns (re, im) for each polarisation. `snr_db` is that of each symbol.
+
+    Args:
+        polarisations: How many complex symbols one use of the channel carries.
+
+    References:
+        Shannon, "A Mathematical Theory of Communication", 1948.
+
+    Examples:
+        >>> import semcomm
+        >>> channel = semcomm.ComplexAwgn()
+        >>> found = semcomm.channel_capacity(channel, power=3, estimator="exact", unit="bits")
+        >>> round(found.value, 3)
+        2.0
     """
 
     replayable = True

@@ -26,9 +26,25 @@ def add_noise(x: Tensor, rng: Rng, variance: Tensor | float = 1.0) -> Tensor:
 
 
 class Awgn(Channel, ScalarLaw):
-    """Y = X + N, with unit noise variance in capacity tasks.
+    """Y = X + N, with real Gaussian noise. Under a power limit P its capacity is ½ ln(1 + P).
 
-    `snr_db` sets the constraint named by `snr_sets` to 10^(snr_db / db_per_decade).
+    The noise has unit variance in capacity tasks. For text, it is complex and set by the SNR.
+
+    Args:
+        snr_sets: The limit that `snr_db` sets, to 10^(snr_db / db_per_decade).
+        db_per_decade: 10 where the SNR is a ratio of that limit to the noise, and 20 where the
+            limit is an amplitude.
+        nonnegative: Whether X ≥ 0, as for the intensity of light.
+
+    References:
+        Smith, "The Information Capacity of Amplitude- and Variance-Constrained Scalar Gaussian
+        Channels", 1971. Lapidoth, Moser and Wigger, "On the Capacity of Free-Space Optical
+        Intensity Channels", 2009.
+
+    Examples:
+        >>> import semcomm
+        >>> round(semcomm.channel_capacity(semcomm.Awgn(), peak=1, estimator="exact").value, 3)
+        0.337
     """
 
     replayable = True

@@ -17,7 +17,20 @@ from semcomm.samples.matrix import checked_matrix, read_matrix
 
 
 class MatrixChannel(Channel, Law):
-    """Row i is P(y | x = i), in a file or an array. Constraints apply to i, counted from 0."""
+    """A discrete memoryless channel. Row i of its matrix is P(y | x = i).
+
+    Constraints apply to i, counted from 0. By default the capacity is solved exactly.
+
+    Args:
+        path: A file that holds the matrix.
+        transitions: The matrix itself, of shape (inputs, outputs), in place of a file.
+
+    Examples:
+        >>> import semcomm
+        >>> erasures = semcomm.MatrixChannel(transitions=[[0.75, 0.25, 0], [0, 0.25, 0.75]])
+        >>> round(semcomm.channel_capacity(erasures, unit="bits").value, 3)
+        0.75
+    """
 
     differentiable = False
 

@@ -18,9 +18,20 @@ FREQUENCIES = 2**16
 
 
 class MovingAverage(PowerLimited):
-    """Y_i = X_i + U_i + α U_(i-1), where U has unit variance.
+    """Y_i = X_i + U_i + α U_(i-1), where U is white Gaussian noise of unit variance.
 
-    With `feedback`, the transmitter sees every earlier output.
+    Args:
+        alpha: α, the weight of the previous noise sample.
+        feedback: Whether the transmitter sees every earlier output.
+
+    References:
+        Kim, "Feedback Capacity of the First-Order Moving Average Gaussian Channel", 2006.
+
+    Examples:
+        >>> import semcomm
+        >>> channel = semcomm.MovingAverage(alpha=0.5, feedback=True)
+        >>> round(semcomm.channel_capacity(channel, snr_db=0, estimator="exact").value, 3)
+        0.546
     """
 
     replayable = True

@@ -15,10 +15,20 @@ OUTPUT_STEP = 0.25
 
 
 class NoncoherentRayleigh(Channel, ScalarLaw):
-    """Y = hX + N, with h and N both CN(0, 1) and fresh for each symbol.
+    """Y = hX + N, where neither end knows h. Both h and N are CN(0, 1), and fresh for each symbol.
 
     Phases carry nothing, so the input is |X| and the output ln|Y|² = ln(1 + |X|²) + ln E, where E
-    is a unit exponential.
+    is a unit exponential. `snr_db` sets the input's power.
+
+    References:
+        Abou-Faycal, Trott and Shamai, "The Capacity of Discrete-Time Memoryless Rayleigh-Fading
+        Channels", 2001.
+
+    Examples:
+        >>> import semcomm
+        >>> channel = semcomm.NoncoherentRayleigh()
+        >>> round(semcomm.channel_capacity(channel, snr_db=10, estimator="exact").value, 3)
+        0.499
     """
 
     replayable = True

@@ -14,7 +14,19 @@ from semcomm.randomness import Rng
 
 
 class Poisson(Channel, ScalarLaw):
-    """Y ~ Poisson(X + dark), for X ≥ 0 in photons a symbol."""
+    """A photon counter: Y ~ Poisson(X + dark), for X ≥ 0 in photons a symbol.
+
+    Args:
+        dark: The mean count without light, in photons a symbol.
+
+    References:
+        Shamai, "Capacity of a Pulse Amplitude Modulated Direct Detection Photon Channel", 1990.
+
+    Examples:
+        >>> import semcomm
+        >>> round(semcomm.channel_capacity(semcomm.Poisson(), peak=3, estimator="exact").value, 3)
+        0.594
+    """
 
     replayable = True
     differentiable = False

@@ -56,10 +56,26 @@ def score_against(
 
 
 class Estimator(nn.Module, Part, ABC):
-    """A critic, its loss and its reported value. Samples x and y have shape (trials, n, d).
+    """The base class of a neural estimator: a critic f(x, y), its loss and its reported value.
 
-    A subclass gives `value`, and `loss` if that isn't -value.
-    `build` makes the networks once shapes are known.
+    A subclass gives `value`, and `loss` if that isn't -value. Samples x and y have the shape
+    (trials, n, d). `build` makes the networks once those shapes are known.
+
+    Args:
+        critic: A perceptron, `mlp`, or the text paper's convolutional network, `conv`.
+        width: Units in each hidden layer of the perceptron.
+        depth: Its number of hidden layers.
+        activation: Its nonlinearity.
+        negatives: Shuffled pairs for each joint pair.
+
+    Examples:
+        >>> import semcomm
+        >>> from semcomm.estimators import bounds
+        >>> class DonskerVaradhan(semcomm.Estimator):
+        ...     def value(self, scores):
+        ...         return bounds.donsker_varadhan(scores)
+        >>> DonskerVaradhan(width=64).hidden
+        [64, 64, 64]
     """
 
     takes_fades = True  # whether y may carry the fade, as it does in text tasks

@@ -19,11 +19,26 @@ RANGE_IN_DEVIATIONS = 2.5
 
 
 class ChiSquare(Estimator):
-    """I(X;Y) ≥ equation 3 for D(P_XY‖U U) - ln(1 + χ²(P_X‖U)) - ln(1 + χ²(P_Y‖U)).
+    """The χ² bound I ≥ D(P_XY‖U U) - ln(1 + χ²(P_X‖U)) - ln(1 + χ²(P_Y‖U)), in nats.
 
-    X and Y are scalars, cut into equal bins on which U is uniform; the outer bins take the tails.
-    The critic sees only the bins. If it saw more, an input could gain by structure inside a bin
-    that the histograms don't charge for.
+    The divergence is bounded as in `Tuba`. X and Y are scalars, cut into equal bins on which U is
+    uniform; the outer bins take the tails. The critic sees only the bins. If it saw more, an input
+    could gain by structure inside a bin that the histograms don't charge for.
+
+    Args:
+        bins: How many bins each side has.
+        **critic: The critic's size and form, as for `Estimator`.
+
+    References:
+        Theorem 3 of Mirkarimi, Rini and Farsad, "Neural Capacity Estimators: How Reliable Are
+        They?".
+
+    Examples:
+        >>> import semcomm
+        >>> short = {"train": {"steps": 20, "settle_steps": 20}, "evaluation": {"samples": 16_384}}
+        >>> found = semcomm.channel_capacity("awgn", estimator=semcomm.ChiSquare(), **short)
+        >>> found.value < found["upper"]
+        True
     """
 
     replayable = True

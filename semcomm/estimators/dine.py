@@ -15,10 +15,22 @@ MAX_ATOM = 0.02  # the share of outputs that may have one value
 
 
 class Dine(Estimator):
-    """I(X;Y) = D(P_XY‖P_X Q) - D(P_Y‖Q), each by Donsker-Varadhan; a difference is no bound.
+    """DINE without memory: I(X;Y) = D(P_XY‖P_X Q) - D(P_Y‖Q), in nats. A difference is no bound.
 
-    Q is logistic with y's mean and a scale of y's deviation. Unlike a uniform reference it covers
-    every output, so neither divergence is infinite.
+    Each divergence is estimated by Donsker-Varadhan. Q is logistic, with y's mean and deviation.
+    Unlike a uniform reference it covers every output, so neither divergence is infinite. It takes
+    the arguments of `Estimator`.
+
+    References:
+        Aharoni, Tsur, Goldfeld and Permuter, "Capacity of Continuous Channels with Memory via
+        Directed Information Neural Estimator", 2020.
+
+    Examples:
+        >>> import semcomm
+        >>> short = {"train": {"steps": 20, "settle_steps": 20}, "evaluation": {"samples": 16_384}}
+        >>> found = semcomm.channel_capacity("awgn", estimator=semcomm.Dine(), **short)
+        >>> round(found.value, 1)  # ½ ln(1 + 10)
+        1.2
     """
 
     replayable = True

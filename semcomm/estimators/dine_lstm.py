@@ -19,11 +19,26 @@ CONTEXT = 4  # numbers that a critic is told about the past
 
 
 class DineLstm(Dine):
-    """I(X^t; Y_t | Y^(t-1)) = D(P(y_t | x^t, y^(t-1))‖Q) - D(P(y_t | y^(t-1))‖Q).
+    """DINE with memory: the rate of directed information, in nats for each symbol.
 
-    One LSTM reads past inputs and outputs, and the other past outputs alone. Both read only true
-    samples, never references. Each batch continues the streams of the one before, so there is no
-    start-up transient for an input to exploit. Sequences have shape (trials, time, STREAMS, d).
+    I(X^t; Y_t | Y^(t-1)) = D(P(y_t | x^t, y^(t-1))‖Q) - D(P(y_t | y^(t-1))‖Q). One LSTM reads past
+    inputs and outputs, and the other past outputs alone. Both read only true samples, never
+    references. Each batch continues the streams of the one before, so there is no start-up
+    transient for an input to exploit. Sequences have the shape (trials, time, streams, d).
+
+    Args:
+        memory: The size of each LSTM's state.
+        **critic: The critic's size and form, as for `Estimator`.
+
+    References:
+        Tsur, Aharoni, Goldfeld and Permuter, "Neural Estimation and Optimization of Directed
+        Information over Continuous Spaces", 2023.
+
+    Examples:
+        >>> import semcomm
+        >>> estimator = semcomm.DineLstm(memory=32)  # for channel_capacity("ma1", estimator=...)
+        >>> estimator.reads_sequences
+        True
     """
 
     replayable = True

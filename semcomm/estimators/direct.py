@@ -17,7 +17,25 @@ from semcomm.randomness import Rng
 
 
 class Mine(Estimator):
-    """Donsker-Varadhan, with a moving average of E_Q[e^f] in the gradient's denominator."""
+    """MINE: the Donsker-Varadhan bound I ≥ E_P[f] - ln E_Q[e^f], in nats.
+
+    P is the law of joint pairs, and Q that of shuffled ones. The gradient divides by a moving
+    average of E_Q[e^f], which lessens its bias.
+
+    Args:
+        decay: The share of that average that is kept at each step.
+        **critic: The critic's size and form, as for `Estimator`.
+
+    References:
+        Belghazi and others, "Mutual Information Neural Estimation", 2018.
+
+    Examples:
+        >>> import semcomm
+        >>> short = {"train": {"steps": 20, "settle_steps": 20}, "evaluation": {"samples": 16_384}}
+        >>> found = semcomm.channel_capacity("awgn", estimator=semcomm.Mine(), **short)
+        >>> round(found.value, 1)  # ½ ln(1 + 10)
+        1.2
+    """
 
     replayable = True
     log_average: Tensor
@@ -45,7 +63,25 @@ class Mine(Estimator):
 
 
 class Smile(Estimator):
-    """Trained by Jensen-Shannon; reports Donsker-Varadhan with the ratio clipped to e^±tau."""
+    """SMILE: E_P[f] - ln E_Q[clip(e^f, e^-τ, e^τ)], in nats. It is no bound.
+
+    The critic is trained with the Jensen-Shannon loss.
+
+    Args:
+        tau: τ, in nats. A small one steadies the value, and biases it upwards at high SNR.
+        **critic: The critic's size and form, as for `Estimator`.
+
+    References:
+        Song and Ermon, "Understanding the Limitations of Variational Mutual Information
+        Estimators", 2020.
+
+    Examples:
+        >>> import semcomm
+        >>> short = {"train": {"steps": 20, "settle_steps": 20}, "evaluation": {"samples": 16_384}}
+        >>> found = semcomm.channel_capacity("awgn", estimator=semcomm.Smile(tau=5), **short)
+        >>> round(found.value, 1)  # ½ ln(1 + 10)
+        1.2
+    """
 
     replayable = True
 
@@ -61,7 +97,19 @@ class Smile(Estimator):
 
 
 class Nwj(Estimator):
-    """The Nguyen-Wainwright-Jordan bound."""
+    """The bound I ≥ E_P[f] - E_Q[e^(f - 1)], in nats. It takes the arguments of `Estimator`.
+
+    References:
+        Nguyen, Wainwright and Jordan, "Estimating Divergence Functionals and the Likelihood Ratio
+        by Convex Risk Minimization", 2010.
+
+    Examples:
+        >>> import semcomm
+        >>> short = {"train": {"steps": 20, "settle_steps": 20}, "evaluation": {"samples": 16_384}}
+        >>> found = semcomm.channel_capacity("awgn", estimator=semcomm.Nwj(), **short)
+        >>> round(found.value, 1)  # ½ ln(1 + 10)
+        1.2
+    """
 
     replayable = True
 
@@ -70,7 +118,20 @@ class Nwj(Estimator):
 
 
 class Tuba(Estimator):
-    """Equation 3 of the capacity paper, with its constant α learned beside the critic."""
+    """The bound I ≥ E_P[f] - E_Q[e^f] / α - ln α + 1, in nats, with α learned beside the critic.
+
+    It is equation 3 of Mirkarimi, Rini and Farsad, and takes the arguments of `Estimator`.
+
+    References:
+        Poole and others, "On Variational Bounds of Mutual Information", 2019.
+
+    Examples:
+        >>> import semcomm
+        >>> short = {"train": {"steps": 20, "settle_steps": 20}, "evaluation": {"samples": 16_384}}
+        >>> found = semcomm.channel_capacity("awgn", estimator=semcomm.Tuba(), **short)
+        >>> round(found.value, 1)  # ½ ln(1 + 10)
+        1.2
+    """
 
     replayable = True
 
@@ -83,7 +144,22 @@ class Tuba(Estimator):
 
 
 class JensenShannon(Estimator):
-    """Trained by Jensen-Shannon; reports NWJ. With `reverse`, both are the reverse-Jensen bound."""
+    """A critic trained on E_P[ln σ(f)] + E_Q[ln σ(-f)], and scored by the bound of `Nwj`, in nats.
+
+    Args:
+        reverse: Train and score by the reverse-Jensen bound instead.
+        **critic: The critic's size and form, as for `Estimator`.
+
+    References:
+        Poole and others, "On Variational Bounds of Mutual Information", 2019.
+
+    Examples:
+        >>> import semcomm
+        >>> short = {"train": {"steps": 20, "settle_steps": 20}, "evaluation": {"samples": 16_384}}
+        >>> found = semcomm.channel_capacity("awgn", estimator=semcomm.JensenShannon(), **short)
+        >>> round(found.value, 1)  # ½ ln(1 + 10)
+        1.2
+    """
 
     replayable = True
 
@@ -99,10 +175,26 @@ class JensenShannon(Estimator):
 
 
 class Classifier(Estimator):
-    """Tells joint pairs from shuffled ones; reports its mean log ratio on the joint pairs.
+    """A classifier of joint against shuffled pairs. Its value is the mean log ratio E_P[f].
 
-    Negatives weigh `odds` times as much. At even odds and high SNR nearly every joint pair is a
-    sure call, and the loss says little about how large its ratio is.
+    That is in nats, and no bound. The effects of `smoothing` and `odds` on the ratio are undone.
+
+    Args:
+        smoothing: The label smoothing of its cross-entropy.
+        odds: The weight of shuffled pairs over that of joint ones. At even odds and high SNR the
+            classifier is sure of nearly every joint pair, and learns little about its ratio.
+        **critic: The critic's size and form, as for `Estimator`.
+
+    References:
+        Wang, Wang, Shi and Yang, "Maximizing Channel Capacity in Semantic Communication: A
+        Classifier-Based Mutual Information Estimation Approach".
+
+    Examples:
+        >>> import semcomm
+        >>> short = {"train": {"steps": 20, "settle_steps": 20}, "evaluation": {"samples": 16_384}}
+        >>> found = semcomm.channel_capacity("awgn", estimator=semcomm.Classifier(), **short)
+        >>> round(found.value, 1)  # ½ ln(1 + 10)
+        1.2
     """
 
     replayable = True
@@ -132,11 +224,26 @@ class Classifier(Estimator):
 
 
 class InfoNce(Estimator):
-    """Picks each y's own x among others. The value cannot exceed ln(candidates).
+    """InfoNCE: I ≥ E[f(x, y) - ln mean_k e^f(x_k, y)], in nats. It is at most ln(candidates).
 
-    Importance sampling inside a logarithm would break the bound, so rivals are drawn plainly.
-    The best critic doesn't depend on their number: training uses `negatives` of them, and the
-    frozen critic is scored on `candidates`.
+    The critic picks each y's own x among others. Those are drawn plainly, since importance
+    sampling inside the logarithm would break the bound.
+
+    Args:
+        candidates: How many x the trained critic chooses among, when it is scored.
+        negatives: How many wrong x it sees in training. The best critic doesn't depend on that.
+        **critic: The critic's size and form, as for `Estimator`.
+
+    References:
+        van den Oord, Li and Vinyals, "Representation Learning with Contrastive Predictive
+        Coding", 2018.
+
+    Examples:
+        >>> import semcomm
+        >>> short = {"train": {"steps": 20, "settle_steps": 20}, "evaluation": {"samples": 16_384}}
+        >>> found = semcomm.channel_capacity("awgn", estimator=semcomm.InfoNce(), **short)
+        >>> round(found.value, 1)  # ½ ln(1 + 10)
+        1.2
     """
 
     replayable = True

@@ -16,11 +16,26 @@ from semcomm.randomness import Rng
 
 
 class Likelihood(Estimator):
-    """E[ln q(y | x) - ln r(y)], with both densities fitted by maximum likelihood.
+    """I(X;Y) = E[ln q(y | x) - ln r(y)] in nats, with both densities fitted by maximum likelihood.
 
-    The reported value is corrected for what each fit misses, as the gaps between sorted outputs
-    show it: for r among all outputs, and for q among many outputs of one input. With one output
-    column that correction is complete, whatever the noise and however poor the fits.
+    It needs no shuffled pairs, and so has no ceiling at high SNR. The reported value is corrected
+    for what each fit misses, as the gaps between sorted outputs show it: for r among all outputs,
+    and for q among many outputs of one input. With one output column that correction is complete,
+    whatever the noise and however poor the fits.
+
+    Args:
+        width: Units in each hidden layer of the mixture density networks.
+        depth: Their number of hidden layers.
+
+    References:
+        Vasicek, "A Test for Normality Based on Sample Entropy", 1976, for the correction.
+
+    Examples:
+        >>> import semcomm
+        >>> short = {"train": {"steps": 20, "settle_steps": 20}, "evaluation": {"samples": 16_384}}
+        >>> found = semcomm.channel_capacity("awgn", estimator=semcomm.Likelihood(), **short)
+        >>> round(found.value, 1)  # ½ ln(1 + 10)
+        1.2
     """
 
     replayable = True
