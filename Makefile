@@ -26,7 +26,7 @@ sweep = $(BIN)/semcomm experiment=$@ "out=$(OUT)/$@" $(LAUNCH) $(ARGS)
 europarl = $(if $(EUROPARL),"data.path=$(EUROPARL)")
 publish = $(if $(ARGS),,$(BIN)/python scripts/publish.py $@ "$(OUT)/$@")
 
-.PHONY: help demo test lint bench gpu-check kill-check pages pilots reproduce $(EXPERIMENTS)
+.PHONY: help demo test lint docs bench gpu-check kill-check pages pilots reproduce $(EXPERIMENTS)
 
 ## Target         Minutes (sweeps on one core), and what it does
 help:
@@ -53,6 +53,10 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+## docs           1    the manual and the API reference, in outputs/manual
+docs: $(READY)
+	$(BIN)/python -m mkdocs build --quiet --strict --site-dir "$(OUT)/manual"
 
 ## bench          6    speed and memory, beside a plain baseline
 bench: $(READY)

@@ -8,7 +8,16 @@ from pathlib import Path
 
 
 class UserError(ValueError):
-    """The command line prints this as one line, without a traceback."""
+    """Input that can't be used. The command line prints it as one line, without a traceback.
+
+    Examples:
+        >>> import semcomm
+        >>> try:
+        ...     semcomm.channel_capacity("awgn", unit="bytes")
+        ... except semcomm.UserError as error:
+        ...     print(str(error).partition(";")[0])
+        unit is 'bytes'
+    """
 
 
 def require(condition: object, message: str) -> None:
