@@ -19,7 +19,7 @@ BIN := .venv/bin
 READY := .venv/installed
 CAPACITY := table1 table2 peak inputs inputs-peak estimators estimators-init channels memory launch-power
 TEXT := links mi-weight mi-ablation radio-training bandwidth harq domain-links
-EXPERIMENTS := $(CAPACITY) captures constellations mi-benchmark $(TEXT) bleu-snr mi-trace
+EXPERIMENTS := $(CAPACITY) captures constellations mi-benchmark trust $(TEXT) bleu-snr mi-trace
 EXPERIMENTS += radio bandwidth-fading domain
 
 sweep = $(BIN)/semcomm experiment=$@ "out=$(OUT)/$@" $(LAUNCH) $(ARGS)
@@ -109,6 +109,10 @@ mi-benchmark: $(READY)
 	$(BIN)/python scripts/mi_benchmark.py "$(OUT)/$@" $(LAUNCH) $(ARGS) \
 		$(if $(MI_SETS),--sets "$(MI_SETS)")
 	$(publish)
+
+## trust          40   random problems with known answers: how many results can be trusted
+trust: $(READY)
+	$(BIN)/python scripts/trust.py "$(OUT)/$@" --seeds 1000-1049 $(or $(ARGS),--publish)
 
 ## links          85   every text link, trained on Rayleigh fading and on AWGN
 ## bleu-snr       15   those links against SNR, and their costs

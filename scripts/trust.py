@@ -1,6 +1,6 @@
 """Solve random problems whose answer is known, and count how often the result can be trusted.
 
-Rows are added to OUT/trust.csv as they finish, and a problem that is already there is skipped.
+Rows are added to OUT/trust.csv as they finish. A problem that this very code has solved is skipped.
 Seeds below 1000 are for development. The published ones start at 1000.
 """
 
@@ -9,7 +9,7 @@ import csv
 import math
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +17,16 @@ import joblib
 import pandas as pd
 from problems import FAMILIES, KINDS, draw, kind_of
 from problems.problem import Bracket, Problem
+from results_pages import RESULTS, write_pages
 from threadpoolctl import threadpool_limits
 
 import semcomm
+from semcomm.runs.version import this_semcomm
 
 OUTCOMES = ("right", "open", "refused", "wrong", "unflagged", "crashed")
 COLUMNS = (
     *("kind", "seed", "outcome", "truth_low", "truth_high", "value", "low", "high", "error"),
-    *("miss", "flag", "rows", "cpu_seconds", "message", "steps"),
+    *("miss", "flag", "rows", "cpu_seconds", "computed_by", "message", "steps"),
 )
 # These restate what a result promises, so that a change in the package can't move them.
 MAX_WIDTH, MAX_RELATIVE_WIDTH = 0.1, 0.05
@@ -76,7 +78,8 @@ def solve(problem: Problem) -> dict[str, Any]:
 
 
 def row_of(kind: str, seed: int) -> dict[str, Any]:
-    row = {"kind": kind, "seed": seed} | solve(draw(kind, seed))
+    row = {"kind": kind, "seed": seed, "computed_by": this_semcomm()["source"]}
+    row |= solve(draw(kind, seed))
     return {key: round(v, 5) if isinstance(v, float) else v for key, v in row.items()}
 
 
@@ -89,19 +92,27 @@ def line_of(row: dict[str, Any]) -> str:
     return f"{head}{row['cpu_seconds']:>6.1f} s  truth {truth:.3f}  {found}"
 
 
-def run(wanted: Iterable[tuple[str, int]], table: Path, workers: int) -> pd.DataFrame:
+def latest_rows(table: Path) -> pd.DataFrame:
+    rows = pd.read_csv(table, index_col=["kind", "seed"], dtype={"computed_by": str})
+    return rows[~rows.index.duplicated(keep="last")]
+
+
+def run(
+    wanted: Sequence[tuple[str, int]], table: Path, workers: int, any_code: bool = False
+) -> pd.DataFrame:
     """The table's rows for these kinds and seeds, once the missing ones have been solved."""
     if not table.exists():
         table.parent.mkdir(parents=True, exist_ok=True)
         table.write_text(",".join(COLUMNS) + "\n", encoding="utf-8")
-    wanted, done = list(wanted), pd.read_csv(table, index_col=["kind", "seed"]).index
+    sources = latest_rows(table)["computed_by"]
+    done = sources.index[any_code | (sources == this_semcomm()["source"])]
     jobs = [joblib.delayed(row_of)(*key) for key in wanted if key not in done]
     with threadpool_limits(1), joblib.parallel_config("loky", inner_max_num_threads=1):
         for row in joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)(jobs):
             with table.open("a", encoding="utf-8", newline="") as file:
                 csv.DictWriter(file, COLUMNS, lineterminator="\n").writerow(row)
             print(line_of(row), flush=True)
-    return pd.read_csv(table, index_col=["kind", "seed"]).loc[wanted].reset_index()
+    return latest_rows(table).loc[list(wanted)].reset_index()
 
 
 def seeds_of(text: str) -> range:
@@ -124,6 +135,8 @@ def main() -> None:
         help="each gets a problem for each seed; in data, box or capture, the kinds take turns",
     )
     parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--any-code", action="store_true", help="keep rows that other code solved")
+    parser.add_argument("--publish", action="store_true", help="write docs/results/trust.*")
     given = parser.parse_args()
     seeds = [seed for span in given.seeds for seed in span]
     wanted = dict.fromkeys((kind_of(name, seed), seed) for seed in seeds for name in given.kinds)
@@ -132,9 +145,12 @@ def main() -> None:
             print(f"{kind} {seed}: {draw(kind, seed)}")
         return
     os.environ["OMP_NUM_THREADS"] = "1"  # for torch, which a lone worker has yet to import
-    rows = run(wanted, given.out / "trust.csv", given.workers)
+    rows = run(list(wanted), given.out / "trust.csv", given.workers, given.any_code)
     counts = pd.crosstab(rows["kind"].str.split("/").str[0], rows["outcome"])
     print(counts.reindex(columns=OUTCOMES, fill_value=0).to_string(index_names=False))
+    if given.publish:
+        rows.to_csv(RESULTS / "trust.csv", index=False)
+        write_pages()
 
 
 if __name__ == "__main__":

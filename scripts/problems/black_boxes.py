@@ -53,6 +53,12 @@ def _input_turned(rng: Generator, box: Box) -> Box:
     return _before(box, "rotated" if width > 1 else "negated", lambda x: x @ matrix)
 
 
+def _idle_input(rng: Generator, box: Box) -> Box:
+    if "input_dim" in box.kwargs or box.kwargs.get("nonnegative"):
+        return box
+    return _with(_before(box, "a second column, which is ignored", lambda x: x[:, :1]), input_dim=2)
+
+
 def _input_units(rng: Generator, box: Box) -> Box:
     unit, exponents = pick(rng, 1e-3, 0.05, 20.0, 1e3), {"peak": 1, "mean": 1, "power": 2}
     limits = {k: box.kwargs[k] * unit**power for k, power in exponents.items() if k in box.kwargs}
@@ -107,7 +113,7 @@ def _in_slots(rng: Generator, box: Box) -> Box:
 def _changed(rng: Generator, box: Box, fewest: int = 1, most: int = 3) -> Box:
     changes = [_input_turned, _input_units, _output_units]
     if not box.has_memory:
-        changes[2:2] = [_extra_output, _output_mixed, _output_mapped]
+        changes = [_idle_input, _extra_output, _output_mixed, _output_mapped, *changes]
     for change in some(rng, changes, fewest, most):
         box = change(rng, box)
     return box
@@ -157,6 +163,6 @@ _LAWS = (
     *(laws.additive, laws.bounded_noise, laws.nonlinear, laws.photons, laws.quantised),
     *(laws.one_bit_mimo, laws.coarse_dac, laws.sphere, laws.mimo, laws.random_phase, erasures),
     *(laws.known_fading, laws.fade_for_each_call, laws.filtered, laws.finite_state),
-    *(delayed, unrelated),
+    *(delayed, unrelated, laws.unequal_pair),
 )
 KINDS = (*map(_kind, _LAWS), slots, few_rows)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from scipy import signal, special, stats
+from scipy import optimize, signal, special, stats
 
 from problems import recursions, truths
 from problems.noises import smooth_noise
@@ -100,6 +100,25 @@ def quantised(rng: Generator) -> Box:
     limit = {"power": width * power, "input_dim": width}
     steps = [f"{width} of x + Gaussian noise, quantised at {edges.round(2).tolist()}"]
     return Box(lambda x, rng: np.digitize(awgn(x, rng), edges), limit, truth * width, steps)
+
+
+def unequal_pair(rng: Generator) -> Box:
+    """Two different channels share the power, and the sum is concave in the share."""
+    gain, gap, power = between(rng, 0.3, 1.5), between(rng, 1.5, 4), between(rng, 4, 30)
+    edges, inputs = gap * np.arange(-1, 2), np.linspace(-10, 10, 401)
+    matrix = truths.binned(stats.norm, edges, inputs)
+
+    def capacity(first: float) -> Bracket:
+        plain = Bracket.around(np.log1p(gain**2 * (power - first)) / 2, 5e-4)
+        return plain + truths.blahut_arimoto(matrix, inputs**2 / first)
+
+    def simulate(x: np.ndarray, rng: Generator) -> np.ndarray:
+        y = awgn(x * [1, gain], rng)
+        return np.c_[np.digitize(y[:, 0], edges), y[:, 1]]
+
+    best = optimize.fminbound(lambda first: -capacity(first).low, 0.2, power, xtol=0.003 * power)
+    steps = [f"two inputs in AWGN: one quantised at 0 and ±{gap}, and one with a gain of {gain}"]
+    return Box(simulate, {"power": power, "input_dim": 2}, capacity(best), steps)
 
 
 def one_bit_capacity(gains: np.ndarray, peak: float) -> Bracket:

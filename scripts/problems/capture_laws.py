@@ -139,10 +139,16 @@ def drifting_gain(rng: Generator) -> Capture:
 def known_fades(rng: Generator) -> Capture:
     modulation = qam(pick(rng, 4, 16, 64))
     capture = awgn(rng, modulation, size(rng))
-    capture.kwargs["z"] = gains = _rayleigh_gains(rng, len(capture.tx))
+    gains = _rayleigh_gains(rng, len(capture.tx))
     truth = _exactly(modulation.mean_rate(abs(gains) ** 2 / capture.variance))
-    step = "a new Rayleigh gain for each symbol, given as z"
-    return _noisy(rng, capture, step, capture.tx * gains[:, None], truth)
+    step = "a new Rayleigh gain for each symbol"
+    capture = _noisy(rng, capture, step, capture.tx * gains[:, None], truth)
+    if rng.random() < 0.7:
+        capture.kwargs["z"] = gains
+        capture.steps.append("the gains given as z")
+    else:
+        capture.receive("the gains given as a column of rx", np.c_[capture.rx, gains])
+    return capture
 
 
 def phase_noise(rng: Generator) -> Capture:
@@ -174,6 +180,15 @@ def distorted(rng: Generator) -> Capture:
     )
     step = f"an amplifier that compresses and turns, driven at {drive}"
     return _noisy(rng, capture, step, amplified(capture.tx), _exactly(rate))
+
+
+def hard_decisions(rng: Generator) -> Capture:
+    """Bits with bursts of errors. Uniform ones achieve the channel's capacity."""
+    law = between(rng, 0.01, 0.05), between(rng, 0.05, 0.3), (between(rng, 0.001, 0.03), 0.4)
+    tx = rng.integers(2, size=(pick(rng, 20_000, 50_000), 1))
+    rx = tx ^ recursions.burst_errors(rng, len(tx), *law)[:, None]
+    steps = [f"{len(tx):,} bits", f"Gilbert-Elliott errors, with (to_bad, to_good, flips) = {law}"]
+    return Capture(tx, rx, recursions.burst_capacity(*law), steps)
 
 
 def other_noise(rng: Generator) -> Capture:

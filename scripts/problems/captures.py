@@ -51,6 +51,9 @@ def aligned(rng: Generator) -> Problem:
     capture = laws.awgn(rng, modulations.any_modulation(rng), pick(rng, 2000, 5000, 100_000))
     imp.add_noise(rng, capture)
     _apply(rng, capture, (imp.tone, *IN_RECEIVER), 1, 3)
+    if rng.random() < 0.25:
+        capture.tx = np.unique(capture.tx, return_inverse=True)[1]
+        capture.steps.append("tx as the numbers of its points")
     return _problem(rng, capture)
 
 
@@ -173,4 +176,5 @@ KINDS = (
     _kind(laws.phase_noise, *_USUAL),
     _kind(laws.distorted, *_USUAL),
     _kind(laws.other_noise, *_USUAL),
+    _kind(laws.hard_decisions, imp.late, imp.other_units),
 )

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.random import Generator
+from scipy import signal
 
 from problems import data_laws as laws
 from problems.data_laws import Rows
@@ -146,6 +147,35 @@ def product(rng: Generator) -> Problem:
     return _finished(rng, rows, 1, 2)
 
 
+def untidy(rng: Generator) -> Problem:
+    """Rows as a lab keeps them: sorted, pasted twice, or with a code for a failed reading."""
+    rows = pick(rng, laws.gaussian, laws.additive, laws.folded)(rng, _size(rng), pick(rng, 1, 2, 3))
+    order = np.arange(len(rows.x))
+    for fault in some(rng, ("failed", "copied", "sorted"), 1, 2):
+        if fault == "failed":
+            share = between(rng, 0.005, 0.1)
+            rows.y[rng.random(len(order)) < share] = -999
+            rows.truth, rows.has_density = rows.truth * (1 - share), False
+            rows.steps.append(f"y is −999 with chance {share}")
+        elif fault == "copied":
+            order = rng.permutation(np.r_[order, order[: len(order) // 3]])
+            rows.steps.append("a third of the rows are there twice")
+        else:
+            order = order[rows.x[order, 0].argsort()]
+            rows.steps.append("sorted by the first column of x")
+    rows.x, rows.y = rows.x[order], rows.y[order]
+    return _finished(rng, rows, 0, 2)
+
+
+def time_series(rng: Generator) -> Problem:
+    """Neighbouring rows are alike. The answer is still that of one row."""
+    size, width, pole = pick(rng, 10_000, 20_000), pick(rng, 1, 2, 4), between(rng, 0.5, 0.95)
+    rows = laws.correlated(rng, size + 200, np.full(width, pick(rng, 0.0, 0.6, 0.9)))
+    rows.x, rows.y = (signal.lfilter([1], [1, -pole], s, axis=0)[200:] for s in (rows.x, rows.y))
+    rows.steps.append(f"both sides smoothed in time, by a pole at {pole}")
+    return _finished(rng, rows, 1, 2)
+
+
 def _embedded(rng: Generator, latent: np.ndarray, columns: int) -> np.ndarray:
     """A layer of smooth, increasing units with weights of full rank, and a rotation.
 
@@ -239,5 +269,5 @@ def conditional(rng: Generator) -> Problem:
 KINDS = (
     *(gaussian, strong, weak, unrelated, curves, heavy_tails, mixed_cauchy, multiplicative, zeros),
     *(angles, discrete, product, embeddings, wide_embeddings, paired_by_class),
-    *(groups, unnamed_groups, conditional),
+    *(groups, unnamed_groups, conditional, untidy, time_series),
 )

@@ -68,7 +68,7 @@ def _qam_likelihood(y: np.ndarray, levels: np.ndarray, variance: np.ndarray | fl
 
 def phase_noise_loss(levels: np.ndarray, variance: float, deviation: float) -> Bracket:
     """What square QAM loses when a Wiener phase, with steps of this deviation, isn't known."""
-    rng, streams, steps = np.random.default_rng(0), 100, 500
+    rng, streams, steps = np.random.default_rng(0), 200, 800
     bins = 4 * int(np.ceil(np.pi / 2 / deviation))
     turns = np.exp(2j * np.pi * np.arange(bins) / bins)
     kernel = np.exp(-(np.angle(turns[:, None] / turns) ** 2) / (2 * deviation**2))
@@ -96,7 +96,7 @@ def block_fading_loss(levels: np.ndarray, variance: float, length: int) -> Brack
     It is E ln p(h | x, y) / p(h | y) for each block. The sum over h covers a quarter of a ring.
     """
     rng, losses, step = np.random.default_rng(0), [], np.sqrt(variance / length / 2)
-    for gain in np.sqrt(-np.log((np.arange(32) + 0.5) / 32)):
+    for gain in np.sqrt(-np.log((np.arange(128) + 0.5) / 128)):
         x = rng.choice(levels, (length, 2)) @ np.array([1, 1j])
         y = gain * x + np.sqrt(variance) * complex_normal(rng, length)
         radii = np.arange(max(step / 2, gain - 10 * step), gain + 10 * step, step)
