@@ -8,9 +8,10 @@ from torch import Tensor
 from semcomm.channels import Rician
 from semcomm.randomness import Rng
 from semcomm.text.classical.channel_codes import ChannelCode
-from semcomm.text.classical.modem import Modem, sionna
+from semcomm.text.classical.modem import Modem
 from semcomm.text.frames import Frames
 from semcomm.text.phy import Ofdm
+from semcomm.text.sionna_blocks import sionna
 
 # About a sentence of huffman_ldpc. Six such blocks fill the default slot.
 DATA_BITS, CODED_BITS, BLOCKS = 200, 312, 6

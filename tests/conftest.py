@@ -45,7 +45,8 @@ def ready(corpus):
 
     def prepare(link):
         torch.manual_seed(0)
-        link.build(link.tabulate(corpus), torch.device("cpu"))
+        link.device = torch.device("cpu")
+        link.build(link.tabulate(corpus), link.device)
         link.configure(link.calibrate(link.sendable(corpus, corpus.validation)))
         return link
 

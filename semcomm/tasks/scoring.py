@@ -7,13 +7,15 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
+from semcomm.errors import require
 from semcomm.files import existing, write_text
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
 from semcomm.tasks.base import Settings
 from semcomm.tasks.links import LinkTask
-from semcomm.text.corpus import load_corpus
-from semcomm.text.corpus.by_line import as_read_before
+from semcomm.text.corpus import Corpus, Source, load_corpus
+from semcomm.text.corpus.earlier import as_read_before
+from semcomm.text.corpus.splits import SPLITS
 from semcomm.text.evaluation import SAME_AT_EVERY_SNR, ScoringSettings
 from semcomm.text.metrics import Received
 
@@ -46,21 +48,29 @@ class ScoringTask(LinkTask):
 
     @classmethod
     def completed(cls, settings: Settings, built: dict[str, Any], asked: Settings) -> Settings:
-        """The corpus's path is stored whole, so that task=evaluate finds it from any folder."""
-        if (path := settings["data"].get("path")) and "${" not in path:
-            whole = str(existing(path, "data.path").absolute())
-            return settings | {"data": settings["data"] | {"path": whole}}
-        return settings
+        """The corpus's paths are stored whole, so that task=evaluate finds them from any folder."""
+        paths = {key: settings["data"].get(key) for key in ("path", *SPLITS)}
+        whole = {
+            key: str(existing(path, f"data.{key}").absolute())
+            for key, path in paths.items()
+            if isinstance(path, str) and "${" not in path
+        }
+        return settings | {"data": settings["data"] | whole}
+
+    def open_corpus(self, source: Source, runs: list[Path]) -> Corpus:
+        corpus = load_corpus(as_read_before(source, runs) or source)
+        require(corpus.train, "data has no training text: set data.train or data.path")
+        return corpus
 
     def prepare_scoring(self) -> None:
         """Build the channel, check the `eval` keys, and open the corpus."""
         self.make_channel()
         self.scoring = ScoringSettings(**self.settings["eval"])
-        # The link's run, this run if it resumes, and its sweep's other jobs all share one corpus.
-        runs = [Path(path).expanduser() for path in (self.config.run, self.config.out) if path]
+        # This run if it resumes, and its sweep's other jobs, all share one corpus.
+        runs = [Path(self.config.out).expanduser()] if self.config.out else []
         if self.config.sweep and self.config.out:
             runs += [path.parent for path in runs[-1].glob("*/run.json")]  # `out` is the sweep's
-        self.corpus = load_corpus(as_read_before(self.build("data"), runs))
+        self.corpus = self.open_corpus(self.build("data"), runs)
         self.hashes["corpus_hash"] = self.corpus.hash
 
     def announce_corpus(self, folder: RunFolder) -> None:
@@ -74,4 +84,6 @@ class ScoringTask(LinkTask):
             varying = (q for q in point.quantities if q.metric not in SAME_AT_EVERY_SNR)
             yield from self.rows_at(snr_db, varying)
         yield from self.rows(q for q in point.quantities if q.metric in SAME_AT_EVERY_SNR)
+        for note in point.notes:
+            print(note, file=sys.stderr)
         folder.note(sentences_scored=len(point.sent))

@@ -66,7 +66,9 @@ class TextTask(ScoringTask):
             bar.update()
             folder.note(calibration=terms.calibrate(link, corpus, self.phy))
         trained = self._train(folder) if link.learns else []
-        yield from self.score_rows(folder, score_link(link, corpus, self.phy, self.scoring, seed))
+        yield from self.score_rows(
+            folder, score_link(link, corpus, self.phy, self.scoring, seed, corpus.train)
+        )
         yield from trained
 
     def _train(self, folder: RunFolder) -> list[Row]:

@@ -13,6 +13,7 @@ from torch.utils._pytree import tree_leaves
 
 from semcomm.randomness import Rng
 from semcomm.text.frames import Frames, Reception, mean_energy
+from semcomm.text.isolation import isolated
 from semcomm.text.link import Link
 from semcomm.text.metrics import Score
 from semcomm.text.phy import PhysicalLayer
@@ -92,15 +93,15 @@ def operations_per_word(
     # A prior remembers what it has coded, which would hide work here and in the scoring after.
     afresh = getattr(getattr(link, "prior", None), "afresh", nullcontext)
     with evaluating(link, seed), afresh():
-        with OperationCount() as sending:
-            symbols, lengths, _ = link.transmit(few)
+        with isolated(link) as withheld, OperationCount() as sending:
+            symbols, lengths, _ = link.transmit(list(few))
         frames = Frames(symbols.cpu(), lengths.cpu())
         arrived = phy.carry(frames, snr_db, Rng(seed, "cpu", "costs")).reception
         reception = Reception(*(part.to(link.device) for part in arrived))
-        untraced = getattr(link, "untraced_operations", 0)  # of decoders that run in NumPy
-        with OperationCount() as receiving:
+        before = getattr(link, "untraced_operations", 0)  # of decoders that run in NumPy
+        with isolated(link, withheld), OperationCount() as receiving:
             link.receive(reception, lengths)
-    untraced = getattr(link, "untraced_operations", 0) - untraced
+            untraced = getattr(link, "untraced_operations", 0) - before
     return (sending.total + receiving.total + untraced) / link.words_in(few)
 
 

@@ -1,7 +1,7 @@
 """One evaluation for every link: the same sentences, the same fades, the same scores."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from semcomm.parts import Checked, Range, check_range, parameters
 from semcomm.text.confidence import calibration_error
 from semcomm.text.corpus import Corpus
 from semcomm.text.costs import link_costs, papr_db
+from semcomm.text.isolation import isolated
 from semcomm.text.limits import limits
 from semcomm.text.link import Link
 from semcomm.text.metrics import Received, Score, TextScores, mean_score
@@ -22,6 +23,7 @@ from semcomm.text.similarity import Similarity, require_extra
 from semcomm.text.terms import evaluating
 from semcomm.text.transfer import Transfer
 
+DRAWN_SENTENCES = 3000  # scored by default, of a split that was drawn from a corpus
 SAME_AT_EVERY_SNR = {"source_information_per_word", "near_duplicate_share", "papr_db"}
 SAME_AT_EVERY_SNR |= {"weight_bytes", "table_bytes", "operations_per_word"}
 
@@ -29,7 +31,7 @@ SAME_AT_EVERY_SNR |= {"weight_bytes", "table_bytes", "operations_per_word"}
 @dataclass(frozen=True)
 class ScoringSettings(Checked):
     snr_db: Annotated[Any, Range(-40)] = (0, 3, 6, 9, 12, 15, 18)  # inf is a noiseless channel
-    sentences: Annotated[int, Range(1, 10**6)] = 3000  # or the whole split, if it is smaller
+    sentences: Annotated[int | None, Range(1, 10**6)] = None
     split: str = "test"  # or validation, for tuning
     beam: Annotated[int, Range(1, 64)] = 1  # greedy
     examples: Annotated[int, Range(0, 10**6)] = 3  # sent and received sentences for each SNR
@@ -57,26 +59,35 @@ def score_link(
     phy: PhysicalLayer,
     settings: ScoringSettings,
     seed: int = 0,
-    is_own_corpus: bool = True,
+    trained_on: list[str] | None = None,
 ) -> dict[float, Received]:
     """A calibrated link on the first sentences of a held-out split, and what it costs.
 
-    Near-duplicates of training text are known only in the corpus that the link was made from.
+    With the link's training text, `trained_on`, its near-duplicates are also scored apart.
     """
-    normalised, similarity = getattr(corpus, settings.split)[: settings.sentences], None
+    count = settings.sentences or (None if settings.split in corpus.given else DRAWN_SENTENCES)
+    normalised, similarity = getattr(corpus, settings.split)[:count], None
+    require(normalised, f"eval.split is {settings.split}, but this text has no such split")
     if settings.similarity:
         compared = normalised[: settings.similarity_sentences]
         similarity = Similarity(settings.similarity_model, compared, link.device)
-    is_near = near_duplicates(normalised, corpus.train) if is_own_corpus else None
+    is_near = near_duplicates(normalised, trained_on) if trained_on else None
     sentences, beam, link.beam = link.sendable(corpus, normalised), link.beam, settings.beam
     try:
         middle = sorted(settings.snr_db)[len(settings.snr_db) // 2]
         costs = link_costs(link, sentences, phy, middle, seed)
-        return evaluate_link(
+        points = evaluate_link(
             link, sentences, phy, settings.snr_db, seed, similarity, is_near, costs
         )
     finally:
         link.beam = beam
+    if seen := len(set(normalised).intersection(trained_on or ())):
+        note = (
+            f"Warning: the link was trained on {seen:,} of these {len(normalised):,} sentences. "
+            "The metrics that end in _novel leave them out"
+        )
+        return {snr: replace(point, notes=(*point.notes, note)) for snr, point in points.items()}
+    return points
 
 
 def evaluate_link(
@@ -95,7 +106,7 @@ def evaluate_link(
     normalised text.
     """
     transfer = Transfer(link, sentences, phy, seed)
-    with evaluating(link, seed):
+    with evaluating(link, seed), isolated(link):
         nats = link.source_nats(sentences)
     references, words = list(map(link.scored_form, sentences)), link.words_in(sentences)
     fixed = (costs or {}) | {"papr_db": Score(papr_db(transfer.frames.symbols), unit="dB")}
@@ -105,7 +116,7 @@ def evaluate_link(
         fixed["near_duplicate_share"] = mean_score(is_near_duplicate)
     points = {}
     for snr_db in tqdm(dict.fromkeys(map(float, snrs_db)), "evaluating", leave=False, disable=None):
-        deliveries, uses, measured, seconds = transfer.at(snr_db)
+        deliveries, uses, measured, seconds, notes = transfer.at(snr_db)
         received = [link.scored_form(delivery.sentence) for delivery in deliveries]
         compared = TextScores(references, received)
         scores, by_sentence = compared.overall(), compared.by_sentence
@@ -129,5 +140,6 @@ def evaluate_link(
             lines=lines,
             confidence=confidence,
             by_sentence=by_sentence,
+            notes=notes,
         )
     return points

@@ -1,21 +1,24 @@
 """A finished run's link, opened to send text through it or to score it again."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from semcomm import parts
 from semcomm.channels import Channel, FunctionChannel
-from semcomm.errors import require
+from semcomm.errors import UserError, require
 from semcomm.files import existing
 from semcomm.runs.checkpoints import load_arrays, load_weights
 from semcomm.runs.device import fast_arithmetic, select_device
 from semcomm.runs.folder import RunFolder, require_record
 from semcomm.text import terms
-from semcomm.text.corpus import Corpus, load_corpus
-from semcomm.text.corpus.by_line import as_read_before
+from semcomm.text.corpus import Corpus, Files, Sotu, Source, load_corpus
+from semcomm.text.corpus.earlier import as_read_before
+from semcomm.text.corpus.prepared import DRAWN_SPLIT, GIVEN_SPLIT
 from semcomm.text.evaluation import ScoringSettings, score_link
 from semcomm.text.harq import Harq
 from semcomm.text.link import Link
@@ -141,15 +144,32 @@ class OpenedLink:
         `data` is a name, a `Source` or a `Corpus`, and `keys` are those of `ScoringSettings`.
         """
         settings, layer = ScoringSettings(**keys), make_layer(self.settings, phy, channel)
-        corpus = data
-        if not isinstance(data, Corpus):
-            corpus = load_corpus(
-                as_read_before(_part(self.settings, "data", data), [self.folder.path])
-            )
+        corpus = (
+            data if isinstance(data, Corpus) else self.corpus(_part(self.settings, "data", data))
+        )
         # Another corpus or layer needs another rate and gain for the same budget.
         self.calibration = terms.calibrate(self.link, corpus, layer)
-        is_own = corpus.hash == self.folder.record["hashes"]["corpus_hash"]
-        return score_link(self.link, corpus, layer, settings, int(seed), is_own_corpus=is_own)
+        return score_link(self.link, corpus, layer, settings, int(seed), self._trained_on(corpus))
+
+    def corpus(self, source: Source, runs: Sequence[Path] = ()) -> Corpus:
+        """The text to score. A file that the link wasn't made from is all test text.
+
+        `runs` are the folders of earlier scores, whose reading of the text is kept.
+        """
+        if known := as_read_before(source, [self.folder.path, *runs]):
+            return load_corpus(known)
+        if isinstance(source, Files) and source.path and list(source.splits()) == ["train"]:
+            source = replace(source, path=None, test=source.path)
+        return load_corpus(source)
+
+    def _trained_on(self, corpus: Corpus) -> list[str] | None:
+        """The link's training text, if it is at hand, and the scored text may overlap with it."""
+        stored = self.folder.record["hashes"]["corpus_hash"]
+        if corpus.hash != stored and corpus.hash.startswith((DRAWN_SPLIT, GIVEN_SPLIT)):
+            with suppress(UserError, OSError):  # it may have been moved
+                own = parts.build("data", self.settings["data"])
+                corpus = self.corpus(own) if isinstance(own, Files | Sotu) else corpus
+        return corpus.train if corpus.hash == stored else None
 
 
 def open_link(folder: str | Path, device: str = "auto") -> OpenedLink:

@@ -13,7 +13,7 @@ from semcomm.text.frames import Frames, mean_energy
 from semcomm.text.link import Link
 from semcomm.text.metrics import Received, Score, text_scores
 from semcomm.text.phy import PhysicalLayer
-from semcomm.text.transfer import Audit, Outcome, Transfer
+from semcomm.text.transfer import Outcome, Transfer, TransferLog
 
 # A frame's worth: up to 40 words, each cut at 50 characters in scripts that have no spaces.
 PIECE = re.compile(r"\S{1,50}(?:\s{1,20}\S{1,50}(?!\S)){0,39}")
@@ -43,12 +43,12 @@ def _sent(
     link: Link, sentences: list[str], phy: PhysicalLayer, snr_db: float, seed: int
 ) -> Outcome:
     """In batches, since a long text's symbols wouldn't fit in memory."""
-    audit, sizes = Audit(link), np.cumsum([len(sentence.encode()) for sentence in sentences])
+    log, sizes = TransferLog(link), np.cumsum([len(sentence.encode()) for sentence in sentences])
     cuts = [0, *(np.diff(sizes // BATCH_BYTES).nonzero()[0] + 1).tolist(), len(sentences)]
     for start, end in tqdm([*pairwise(cuts)], "sending", leave=False, disable=None):
         stream = "sending" + f" from {start}" * (start > 0)
-        Transfer(link, sentences[start:end], phy, seed, stream, _energy).run(snr_db, audit)
-    return audit.outcome()
+        Transfer(link, sentences[start:end], phy, seed, stream, _energy).run(snr_db, log)
+    return log.outcome()
 
 
 def require_sendable(text: str, snr_db: float) -> None:
@@ -89,4 +89,6 @@ def send_text(link: Link, text: str, phy: PhysicalLayer, snr_db: float, seed: in
         rate = outcome.channel_uses / sum(len(line.split()) for line in references)
         scores = text_scores(references, hypotheses) | outcome.scores
         scores["symbols_per_word"] = Score(rate, unit="symbols", kind="exact")
-    return Received.of(scores, sent=tuple(lines), lines=tuple(received), confidence=confidence)
+    return Received.of(
+        scores, sent=tuple(lines), lines=tuple(received), confidence=confidence, notes=outcome.notes
+    )

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from itertools import islice
 
@@ -14,6 +14,7 @@ from semcomm.errors import UserError, require
 from semcomm.randomness import seeded_globals
 from semcomm.text.corpus import Corpus
 from semcomm.text.frames import Frames, mean_energy
+from semcomm.text.isolation import isolated
 from semcomm.text.link import RATE_TOLERANCE, Link
 from semcomm.text.phy import PhysicalLayer
 from semcomm.text.phy.puncturing import kept_lengths
@@ -86,7 +87,8 @@ def configure(link: Link, calibration: dict[str, float], phy: PhysicalLayer | No
 
 
 def calibration_text(link: Link, corpus: Corpus) -> list[str]:
-    return link.sendable(corpus, corpus.validation[: link.calibration_sentences])
+    """Validation text. A file that is scored whole has none, and the rate is met on the file."""
+    return link.sendable(corpus, (corpus.validation or corpus.test)[: link.calibration_sentences])
 
 
 def payload_share(link: Link, sentences: list[str], phy: PhysicalLayer | None) -> float:
@@ -94,7 +96,7 @@ def payload_share(link: Link, sentences: list[str], phy: PhysicalLayer | None) -
     if phy is None or link.stated_rate is None:
         return 1.0
     words = torch.tensor([link.words_in([sentence]) for sentence in sentences])
-    lengths = words.double() * link.stated_rate / link.harq_rounds
+    lengths = words.double() * link.stated_rate / phy.bursts(link.harq_rounds)
 
     def overhead(share: float) -> float:
         sent = kept_lengths(lengths, share)
@@ -125,7 +127,8 @@ def calibrate(link: Link, corpus: Corpus, phy: PhysicalLayer | None = None) -> d
         if phy is not None:
             link.hold_to(phy.qam)
         try:
-            found = link.calibrate_at(sentences, stated and stated * share)
+            with nullcontext() if corpus.validation else isolated(link):
+                found = link.calibrate_at(sentences, stated and stated * share)
         except UserError as error:
             cause = f"the physical layer's overheads take {1 - share:.0%} of the rate, so "
             raise UserError(cause * (share < 1) + str(error)) from None
@@ -144,7 +147,7 @@ def calibrate(link: Link, corpus: Corpus, phy: PhysicalLayer | None = None) -> d
 
 def _sent_share(link: Link, sentences: list[str], stated: float, share: float) -> float:
     """Of the stated rate: `share` if the link has made room for the overheads, or else about 1."""
-    with evaluating(link):
+    with evaluating(link), isolated(link):
         # A few sentences will do for a link that sends the same for every word.
         if len(link.transmit(sentences[:FEW]).symbols) == stated * link.words_in(sentences[:FEW]):
             return 1.0
@@ -164,7 +167,7 @@ def _sent_share(link: Link, sentences: list[str], stated: float, share: float) -
 
 def _require_constellation(link: Link, sentences: list[str], qam: Qam) -> None:
     """A link may round its own symbols, but then to odd multiples of one level."""
-    with evaluating(link):
+    with evaluating(link), isolated(link):
         parts = torch.view_as_real(link.transmit(sentences).symbols).abs().unique()
     require(
         any(

@@ -28,6 +28,7 @@ from semcomm.text.batches import Batches
 from semcomm.text.corpus import Corpus
 from semcomm.text.frames import Frames, Reception
 from semcomm.text.information import WARM_UP_STEPS, InformationTerm, measure
+from semcomm.text.isolation import isolated
 from semcomm.text.models.learned import LearnedLink, ParameterGroups
 from semcomm.text.phy import PhysicalLayer
 
@@ -134,9 +135,14 @@ class Trainer(Resumable):
         reception = self._send(words, rng)[1]
         return self._cross_entropy(words, reception, self.settings.sampled_words, rng)
 
+    def _symbols(self, words: Tensor) -> Tensor:
+        return self.link.modulated(self.link.symbols(words).to(torch.complex64))
+
     def _send(self, words: Tensor, rng: Rng) -> tuple[Tensor, Reception]:
-        """The symbols of a batch end to end, and what arrives of them."""
-        symbols = self.link.modulated(self.link.symbols(words).to(torch.complex64))
+        return self._carry(self._symbols(words), rng)
+
+    def _carry(self, symbols: Tensor, rng: Rng) -> tuple[Tensor, Reception]:
+        """A batch's symbols end to end, and what arrives of them."""
         count, length = symbols.shape
         frames = Frames(symbols.flatten(), torch.full((count,), length, device=rng.device), length)
         low, high = self.settings.snr_db
@@ -193,14 +199,16 @@ class Trainer(Resumable):
     def validate(self) -> float:
         """Cross-entropy per word and MI per symbol, with the same fades and noise each time."""
         rng = Rng(self.seed, self.link.device, "validation")
-        symbols, losses = [], []
         with terms.evaluating(self.link, self.seed):
-            for words in self.validation:
-                sent, reception = self._send(words, rng)
-                symbols.append(sent)
-                losses.append(self._cross_entropy(words, reception, None, rng))
+            with isolated(self.link) as withheld:
+                symbols = [self._symbols(words) for words in self.validation]
+            with isolated(self.link, withheld):
+                losses = [
+                    self._cross_entropy(words, self._carry(sent, rng)[1], None, rng)
+                    for words, sent in zip(self.validation, symbols, strict=True)
+                ]
         loss = float(torch.stack(losses).sum()) / sum(words.numel() for words in self.validation)
-        sent = torch.cat(symbols)
+        sent = torch.cat([batch.flatten() for batch in symbols])
         energy = self.link.training_energy(sent)
         length = len(sent) // sum(map(len, self.validation))  # of a frame, which sets its pilots
         measured = measure(

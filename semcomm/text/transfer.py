@@ -1,7 +1,7 @@
 """Sentences from a link's transmitter to its receiver, across a physical layer."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, cast
 
@@ -11,6 +11,7 @@ import torch
 from semcomm.randomness import Rng
 from semcomm.text.frames import Frames, Reception, frame_and_place
 from semcomm.text.harq import Attempt, HarqLink
+from semcomm.text.isolation import isolated, withheld_note
 from semcomm.text.link import Delivery, Link
 from semcomm.text.metrics import Score, mean_score
 from semcomm.text.phy import PhysicalLayer
@@ -22,6 +23,7 @@ class Outcome(NamedTuple):
     channel_uses: float  # of all sentences, with every overhead
     scores: dict[str, Score]  # of the transfer itself, and not of the text
     decoding_seconds: float
+    notes: tuple[str, ...] = ()
 
 
 class Record(NamedTuple):
@@ -33,12 +35,13 @@ class Record(NamedTuple):
 
 
 @dataclass
-class Audit:
-    """Sets what was received against what was sent, over any number of transfers."""
+class TransferLog:
+    """What was sent and what was received, over any number of transfers."""
 
     link: Link
     records: list[Record] = field(default_factory=list)
     crossings: list[tuple[float, int]] = field(default_factory=list)  # SNR in dB, and symbols
+    withheld: set[str] = field(default_factory=set)  # what the transmitter changed in memory
     channel_uses: float = 0.0
     seconds: float = 0.0
 
@@ -57,10 +60,11 @@ class Audit:
         }
         if (most := self.link.harq_rounds) > 1:
             scores["rounds"] = mean_score(np.array(used))
-            # One bit answers each round, but for the last possible, when nothing is left to ask.
+            # One bit answers each round but the last possible, when nothing is left to ask for.
             scores["feedback_bits"] = mean_score(np.minimum(used, most - 1))
             scores["undetected_error"] = mean_score(np.array(accepted) & ~whole)
-        return Outcome(list(deliveries), self.channel_uses, scores, self.seconds)
+        notes = (withheld_note(sorted(self.withheld)),) if self.withheld else ()
+        return Outcome(list(deliveries), self.channel_uses, scores, self.seconds, notes)
 
 
 class Transfer:
@@ -82,51 +86,62 @@ class Transfer:
         self.seed, self.stream = seed, stream
         with evaluating(link, seed):
             link.hold_to(phy.qam)
-            symbols, lengths, _ = link.transmit(sentences)
+            with isolated(link) as self.withheld:
+                symbols, lengths, _ = link.transmit(list(sentences))
         # The channel runs on the CPU, so that links on different devices meet the same fades too.
         self.frames = Frames(symbols.cpu(), lengths.cpu())
-        self.energy, self.lengths = energy(self.frames), self.frames.lengths // link.harq_rounds
-        frame, place = frame_and_place(self.frames.lengths)
-        number = place // self.lengths[frame]
-        self.rounds = [self.frames.symbols[number == n] for n in range(link.harq_rounds)]
+        self.energy = energy(self.frames)
 
     def at(self, snr_db: float) -> Outcome:
-        audit = Audit(self.link)
-        self.run(snr_db, audit)
-        return audit.outcome()
+        log = TransferLog(self.link)
+        self.run(snr_db, log)
+        return log.outcome()
 
-    def run(self, snr_db: float, audit: Audit) -> None:
+    def run(self, snr_db: float, log: TransferLog) -> None:
         """Round after round, for the sentences that the receiver hasn't yet accepted."""
-        pending, heard, records = list(range(len(self.sentences))), [], {}
-        for number, symbols in enumerate(self.rounds, 1):
-            # Every sentence draws its fade, so that none depends on when the others stopped.
-            rng = Rng(self.seed, "cpu", self.stream + f", round {number}" * (number > 1))
-            crossing = self.phy.carry(Frames(symbols, self.lengths), snr_db, rng, self.energy)
-            heard.append(crossing.reception)
-            audit.crossings.append((crossing.measured_snr_db(), len(symbols)))
-            audit.channel_uses += self.phy.channel_uses(self.lengths[pending])
-            with evaluating(self.link, self.seed):
-                started = self._clock()
-                attempts = self._attempts(heard, pending)
-                audit.seconds += self._clock() - started
-            for i, attempt in zip(pending, attempts, strict=True):
-                records[i] = Record(self.sentences[i], attempt, number)
-            if not (pending := [i for i in pending if not records[i].attempt.accepted]):
-                break
-        audit.records += records.values()
+        link, pending, arrived, records = self.link, list(range(len(self.sentences))), [], {}
+        with isolated(link, self.withheld):  # or what it decodes at one SNR could serve the next
+            for number, reception in enumerate(self._rounds(snr_db, log), 1):
+                arrived.append(reception)
+                with evaluating(link, self.seed):
+                    started = self._clock()
+                    attempts = self._attempts(arrived, pending)
+                    log.seconds += self._clock() - started
+                for i, attempt in zip(pending, attempts, strict=True):
+                    records[i] = Record(self.sentences[i], attempt, number)
+                if not (pending := [i for i in pending if not records[i].attempt.accepted]):
+                    break
+        used = torch.tensor([record.rounds for record in records.values()])
+        log.channel_uses += self.phy.channel_uses(self.frames.lengths, link.harq_rounds, used)
+        log.records += records.values()
+        log.withheld.update(self.withheld)
+
+    def _rounds(self, snr_db: float, log: TransferLog) -> Iterator[Reception]:
+        """Each round of every frame, so that no fade depends on when other sentences stopped."""
+        rounds, lengths = self.link.harq_rounds, self.frames.lengths
+        bursts = self.phy.bursts(rounds)
+        frame, place = frame_and_place(lengths)
+        round_of = place // (lengths // rounds)[frame]
+        for burst, numbers in enumerate(torch.arange(rounds).chunk(bursts)):
+            chosen = torch.isin(round_of, numbers)
+            frames = Frames(self.frames.symbols[chosen], lengths // bursts)
+            rng = Rng(self.seed, "cpu", self.stream + f", round {burst + 1}" * (burst > 0))
+            crossing = self.phy.carry(frames, snr_db, rng, self.energy)
+            log.crossings.append((crossing.measured_snr_db(), len(frames.symbols)))
+            yield from (crossing.reception.select(round_of[chosen] == n) for n in numbers)
 
     def _clock(self) -> float:
-        """Work that a receiver remembers from another SNR is charged as if it were done again."""
+        """Work that a receiver has cached from another SNR is timed as if it were done again."""
         return time.perf_counter() + getattr(self.link, "remembered_seconds", 0)
 
-    def _attempts(self, heard: list[Reception], pending: list[int]) -> list[Attempt]:
+    def _attempts(self, arrived: list[Reception], pending: list[int]) -> list[Attempt]:
         """The receiver's turn. It gets the rounds so far of these frames, and nothing else."""
-        link, each = self.link, self.lengths[pending]
-        starts, lengths = (self.lengths.cumsum(0) - self.lengths)[pending], each * len(heard)
-        frame, place = frame_and_place(lengths)
+        link, per_round = self.link, self.frames.lengths // self.link.harq_rounds
+        each, starts = per_round[pending], (per_round.cumsum(0) - per_round)[pending]
+        frame, place = frame_and_place(lengths := each * len(arrived))
         index = place // each[frame], starts[frame] + place % each[frame]
-        fields = (torch.stack(rounds)[index].to(link.device) for rounds in zip(*heard, strict=True))
+        fields = (torch.stack(field)[index].to(link.device) for field in zip(*arrived, strict=True))
         reception, lengths = Reception(*fields), lengths.to(link.device)
         if link.harq_rounds == 1:
             return [Attempt(delivery, True) for delivery in link.receive(reception, lengths)]
-        return cast(HarqLink, link).attempt(reception, lengths, len(heard))
+        return cast(HarqLink, link).attempt(reception, lengths, len(arrived))

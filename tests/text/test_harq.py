@@ -19,7 +19,7 @@ from semcomm.text.harq import Harq
 from semcomm.text.limits import finite_length_delivery, limits
 from semcomm.text.phy import Ideal, Pilots
 from semcomm.text.sending import send_text
-from semcomm.text.transfer import Transfer
+from semcomm.text.transfer import Transfer, TransferLog
 
 LINKS = {
     "polar": lambda harq: LmPolar(12, 32, vocabulary=500, harq=harq),
@@ -87,13 +87,47 @@ def test_each_round_has_a_new_fade_and_links_meet_the_same_ones(links, held_out)
     assert len(first.abs().unique()) == 4 * len(held_out)
 
 
+@pytest.mark.parametrize("layer", [Ideal, Pilots])
+@pytest.mark.parametrize("coherence", [25, 10**5])
+def test_a_fade_runs_on_from_round_to_round(links, held_out, layer, coherence):
+    transfer = Transfer(links["polar"], held_out[:1], layer(Rician(0, coherence)))
+    rounds = list(transfer._rounds(math.inf, TransferLog(transfer.link)))
+    fades = torch.cat([reception.fades for reception in rounds])
+    changes = (fades.diff().abs() > 1e-4).nonzero()[:, 0].tolist()
+    room = coherence - (4 if layer is Pilots else 0)  # ⌊0.8 √25⌋ pilots
+    assert len(rounds) == 4
+    assert changes == list(range(room - 1, len(fades) - 1, room))
+
+
+def test_no_retransmission_escapes_a_fade_that_outlasts_it(links, held_out):
+    def errors(channel):
+        outcome = Transfer(links["polar"], held_out * 3, Ideal(channel)).at(3)
+        return np.mean(
+            [d.sentence != s for d, s in zip(outcome.deliveries, held_out * 3, strict=True)]
+        )
+
+    link = links["polar"]
+    bits = sum(len(stream) + link.code.crc_bits for stream in link.compress(held_out))
+    rate = bits / len(link.transmit(held_out).symbols)
+    outage = 1 - math.exp(-(2**rate - 1) / 10**0.3)
+    assert outage - 0.04 < errors(Rician(0, 10**5)) < 2 * outage + 0.04
+    assert errors(Rician()) < outage / 3
+
+
+def test_a_fade_that_outlasts_the_rounds_needs_its_pilots_once(links, held_out):
+    transfer = Transfer(links["polar"], held_out, Pilots(Rician(0, 10**5), pilots=3))
+    symbols, pilots = len(transfer.frames.symbols), 3 * len(held_out)
+    assert transfer.at(math.inf).channel_uses == symbols / 4 + pilots
+    assert transfer.at(-30).channel_uses == symbols + pilots
+
+
 @pytest.mark.parametrize("name", LINKS)
 def test_the_receiver_stops_without_seeing_the_truth(links, name):
     """Another sentence's signal takes the place of the one sent: only the audit can tell."""
     link, sent, forged = links[name], "the council signs the report", "the report signs the council"
     other, transfer = (Transfer(link, [sentence], Ideal(Awgn())) for sentence in (forged, sent))
-    transfer.rounds, transfer.lengths = other.rounds, other.lengths
-    deliveries, _, scores, _ = transfer.at(30)
+    transfer.frames = other.frames
+    deliveries, _, scores, *_ = transfer.at(30)
     assert deliveries[0].sentence == forged
     wanted = {"rounds": 1, "undetected_error": 1, "throughput": 0}
     assert {metric: scores[metric].value for metric in wanted} == wanted

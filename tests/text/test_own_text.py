@@ -12,7 +12,7 @@ import pytest
 from semcomm import open_link
 from semcomm.errors import UserError
 from semcomm.text.corpus import Files, load_corpus, own
-from semcomm.text.corpus.by_line import FilesByLine
+from semcomm.text.corpus.earlier import FilesByLine
 from semcomm.text.corpus.normalise import normalise
 from semcomm.text.corpus.prepared import corpus_hash
 from semcomm.text.corpus.sentences import sentences_of
@@ -179,7 +179,7 @@ def test_an_earlier_release_keeps_its_own_reading(semcomm, sentences):
     shutil.copytree(Path(__file__).parents[1] / "fixtures" / "release-0.2" / "huffman_rs", "old")
     saved(Path(), "minutes.txt", textwrap.fill(" ".join(sentences)))
     by_line = FilesByLine(path="minutes.txt")
-    assert len(by_line.sentences(Counter())) != len(sentences)
+    assert len(by_line.sentences(by_line.files(), Counter())) != len(sentences)
     assert semcomm("task=evaluate run=old eval.snr_db=18 eval.sentences=5 out=new")[0] == 0
     record = json.loads(Path("new/run.json").read_text())
     assert record["hashes"]["corpus_hash"] == corpus_hash(by_line)

@@ -13,6 +13,7 @@ import pytest
 import torch
 from bitarray import bitarray
 from tiny_models import ARCHITECTURES, tiny_model
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from semcomm import open_link
 from semcomm.errors import UserError
@@ -196,3 +197,24 @@ def test_the_default_model_knows_english():
     streams = prior.compress(texts)
     assert 2 * len(streams[0]) < len(streams[1])
     assert [each.sentence for each in prior.expand(streams[::-2])] == texts[::-2]
+
+
+@pytest.mark.parametrize("bits", [11, 8], ids=["TF32", "bfloat16"])
+def test_layers_stay_exact_where_float32_products_round_their_factors(monkeypatch, bits):
+    class Rounding(TorchDispatchMode):
+        def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+            if func is torch.ops.aten.mm.default and args[0].dtype == torch.float32:
+                parts = map(torch.frexp, args)
+                args = [torch.ldexp((m * 2**bits).round(), e - bits) for m, e in parts]
+            return func(*args, **(kwargs or {}))
+
+    monkeypatch.setattr(exact, "has_int8", lambda device: False)  # as on a GPU
+    weight, x = torch.randn(2, 40, 64, generator=torch.Generator().manual_seed(0))
+    weight[:, 3] = x[:, 5] = 17  # outliers, which become integers past 2,048
+
+    def outputs():
+        return exact.ExactLinear(weight, None, exact._LastInput(), x.device)(x.double())
+
+    with Rounding():
+        rounded = outputs()
+    assert torch.equal(rounded, outputs())

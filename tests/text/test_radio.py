@@ -13,7 +13,6 @@ from semcomm.errors import UserError
 from semcomm.estimators import Mine
 from semcomm.randomness import Rng
 from semcomm.text import terms
-from semcomm.text.classical.modem import sionna
 from semcomm.text.evaluation import evaluate_link
 from semcomm.text.frames import Frames, Reception
 from semcomm.text.models import LmJscc
@@ -21,6 +20,7 @@ from semcomm.text.models.tracking import refined
 from semcomm.text.phy import Ideal, Ofdm, Pilots, puncturing
 from semcomm.text.phy.fading import FlatFading
 from semcomm.text.qam import Qam
+from semcomm.text.sionna_blocks import sionna
 from semcomm.text.training import Trainer, TrainingSettings
 
 CPU = torch.device("cpu")
@@ -69,6 +69,22 @@ def test_ofdm_states_the_error_of_its_estimate_and_of_its_symbols(keys):
     assert residue == pytest.approx(heard.disturbance.mean().item(), rel=0.02)
     assert crossing.truth.fades.abs().square().mean() == pytest.approx(layer.antennas, rel=0.1)
     assert crossing.measured_snr_db() == pytest.approx(15, abs=0.05)
+
+
+@pytest.mark.parametrize("profile", ["A", "D", "E"])
+def test_antennas_fade_independently(profile):
+    grid = Ofdm(Rician(), profile=profile, antennas=2).grid(torch.device("cpu"))
+    first, second = grid.draw_fades(400, Rng(0))[..., 0].T
+    assert (first * second.conj()).mean().abs() < 0.15
+    assert second.abs().square().mean() == pytest.approx(1, abs=0.15)
+
+
+def test_sionna_runs_beside_a_gpu_whose_driver_is_too_old(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cuda, "get_rng_state", lambda *_: pytest.fail("the GPU was used"))
+    crossing = Ofdm(Rician()).carry(frames_of([8]), 10, Rng(0))
+    assert crossing.reception.symbols.isfinite().all()
 
 
 def test_ldpc_blocks_fail_as_in_a_plain_sionna_script(monkeypatch):

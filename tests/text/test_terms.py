@@ -267,7 +267,7 @@ def test_ldpc_blocks_at_the_edges_of_sionnas_rules(k, rate):
 
 def test_sionnas_import_leaves_a_scripts_seed_alone():
     script = (
-        "import torch; from semcomm.text.classical.modem import sionna; torch.manual_seed(7); "
+        "import torch; from semcomm.text.sionna_blocks import sionna; torch.manual_seed(7); "
         "first = torch.get_rng_state(); sionna(); "
         "assert torch.equal(first, torch.get_rng_state())"
     )

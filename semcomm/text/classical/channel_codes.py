@@ -5,8 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from semcomm.text.classical.modem import placed_on, sionna
 from semcomm.text.classical.turbo import TAIL, TurboDecoder
+from semcomm.text.sionna_blocks import placed_on, sionna
 
 GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 

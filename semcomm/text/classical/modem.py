@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from types import ModuleType
 
 import numpy as np
 import torch
@@ -10,24 +9,12 @@ from bitarray import bitarray
 from torch import Tensor
 from torch.nn.functional import pad
 
+from semcomm.constellations.constellation import Constellation
+from semcomm.constellations.shapes import nr_qam
 from semcomm.randomness import stream_seed
 from semcomm.text.frames import Reception
 
 BITS_PER_SYMBOL = {4: 2, 16: 4, 64: 6, 256: 8}
-
-
-def sionna() -> ModuleType:
-    """`sionna.phy`. Its import takes seconds and reseeds torch, so it comes late and is undone."""
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
-        import sionna.phy
-
-    return sionna.phy
-
-
-def placed_on(device: torch.device) -> dict[str, str]:
-    """The arguments that keep a Sionna block apart from Sionna's global settings."""
-    name = "cpu" if device.type == "cpu" else f"cuda:{device.index or 0}"
-    return {"device": name, "precision": "single"}
 
 
 def to_tensor(streams: list[bitarray], length: int, device: torch.device) -> Tensor:
@@ -52,12 +39,11 @@ class Modem:
 
     def __init__(self, qam: int, device: torch.device) -> None:
         self.bits_per_symbol, self.device = BITS_PER_SYMBOL[qam], device
-        weights = 2 ** np.arange(self.bits_per_symbol)[::-1]
-        labels = np.arange(qam)[:, None] // weights % 2
-        level = np.zeros((qam, 2))  # TS 38.211, 5.1: the bits set the real and imaginary in turn
-        for depth, pair in enumerate(labels.reshape(qam, -1, 2).swapaxes(0, 1)[::-1]):
-            level = (1 - 2 * pair) * (2**depth - level)
-        points = (level @ [1, 1j]).astype(np.complex64) / np.sqrt(np.float32(2 * (qam - 1) / 3))
+        constellation = Constellation.in_order(nr_qam(qam))
+        weights, labels = 2 ** np.arange(self.bits_per_symbol)[::-1], constellation.bits
+        # Scaled in float32, as Sionna does it.
+        amplitude = np.sqrt(np.float32(constellation.power))
+        points = constellation.complex_points.ravel().astype(np.complex64) / amplitude
         self.points = torch.tensor(points, device=device)
         self.weights = torch.tensor(weights, device=device).float()
         # (bits, 2, points / 2): the points at which each bit is 0, and 1.

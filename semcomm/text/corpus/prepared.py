@@ -1,7 +1,8 @@
-"""A corpus split by sentence hash, and cached by its content and settings."""
+"""A corpus in three splits, cached by its content and settings."""
 
 import hashlib
 import json
+import os
 import sys
 import zlib
 from collections import Counter
@@ -14,10 +15,11 @@ from filelock import FileLock
 from semcomm.errors import require
 from semcomm.files import fingerprint, remove_scratch, replacing
 from semcomm.text.corpus.sources import Source, cache_folder
+from semcomm.text.corpus.splits import SPLITS
 
-BY_SENTENCES = "sentences-"  # starts a hash of the sentences themselves, and not of their files
-HELD_OUT_CAP = 10_000
-SPLITS = ("train", "validation", "test")
+# A user's corpus is identified by a hash of its sentences. Its prefix says how they were split.
+DRAWN_SPLIT, GIVEN_SPLIT = "sentences-", "split-"
+HELD_OUT_CAP = 10_000  # sentences in a split that is drawn from the training text
 
 
 @dataclass(frozen=True)
@@ -30,20 +32,18 @@ class Corpus:
     dropped: dict[str, int] = field(default_factory=dict)
     written: dict[str, str] = field(default_factory=dict)  # with case and punctuation, if kept
     hash: str = field(default="", compare=False)  # what a run stores as its corpus_hash
-    skipped: dict[str, int] = field(default_factory=dict, compare=False)  # files and folders
+    given: tuple[str, ...] = field(default=(), compare=False)  # splits with files of their own
+    remarks: tuple[str, ...] = field(default=(), compare=False)
 
     def as_written(self, sentences: list[str]) -> list[str]:
         return [self.written.get(sentence, sentence) for sentence in sentences]
 
     def __str__(self) -> str:
-        sizes = {name: len(getattr(self, name)) for name in SPLITS}
+        sizes = {name: len(getattr(self, name)) for name in (SPLITS if self.train else self.given)}
         kept = ", ".join(f"{size:,} {name}" for name, size in sizes.items())
-        dropped, skipped = (
-            ", ".join(f"{count:,} {what}" for what, count in sorted(counts.items()))
-            for counts in (self.dropped, self.skipped)
-        )
+        dropped = ", ".join(f"{count:,} {what}" for what, count in sorted(self.dropped.items()))
         summary = f"kept {sum(sizes.values()):,} sentences ({kept}); dropped {dropped or 'none'}"
-        return summary + (skipped and f"; skipped {skipped}")
+        return "; ".join([summary, *self.remarks])
 
 
 def corpus_hash(source: Source) -> str:
@@ -58,7 +58,10 @@ def _sentence_hash(corpus: Corpus) -> str:
     for name in SPLITS:
         for sentence in corpus.as_written(getattr(corpus, name)):
             digest.update(f"{sentence}\n".encode())
-    return BY_SENTENCES + digest.hexdigest()[:32]
+    if corpus.given == ("train",):
+        return DRAWN_SPLIT + digest.hexdigest()[:32]
+    digest.update(f"{len(corpus.validation)} {len(corpus.test)}".encode())
+    return GIVEN_SPLIT + digest.hexdigest()[:32]
 
 
 def _position(sentence: str) -> float:
@@ -67,36 +70,52 @@ def _position(sentence: str) -> float:
     return int.from_bytes(digest, "big") / 2**48
 
 
-def _prepare(source: Source) -> Corpus:
-    dropped: Counter[str] = Counter()
-    name = getattr(source, "path", None) or type(source).__name__
-    sentences = source.sentences(dropped)
-    dropped = +dropped
-    lengths = dropped["too short"] + dropped["too long"]
-    others = "".join(f", only {count:,} {what}" for what, count in dropped.items())
+def _read(source: Source, files: list[Path], dropped: Counter[str]) -> list[tuple[str, str]]:
+    """The sentences of one split's files, normalised and as written."""
+    counts: Counter[str] = Counter()
+    sentences = source.sentences(files, counts)
+    name = files[0] if len(files) == 1 else os.path.commonpath([path.absolute() for path in files])
+    lengths = counts["too short"] + counts["too long"]
+    others = "".join(f", only {count:,} {what}" for what, count in (+counts).items())
     require(sentences or lengths, f"{name} holds no text{others}")
     require(
         sentences,
         f"all {lengths:,} sentences of {name} were filtered out: none has "
         f"data.min_words={source.min_words} to data.max_words={source.max_words} words",
     )
-    train: list[str] = []
-    validation: list[str] = []
-    test: list[str] = []
-    for position, sentence in sorted((_position(sentence), sentence) for sentence, _ in sentences):
-        split = train if position < 0.9 else validation if position < 0.95 else test
-        if split is train or len(split) < HELD_OUT_CAP:
-            split.append(sentence)
-        else:
-            dropped["held out beyond the cap"] += 1
+    dropped += counts
+    return sentences
+
+
+def _prepare(source: Source) -> Corpus:
+    """Test text is read first, so that a sentence in several splits stays in the most held-out."""
+    given, dropped = source.splits(), Counter[str]()
+    splits: dict[str, list[str]] = {name: [] for name in SPLITS}
+    written: dict[str, str] = {}
+    for name in reversed(given):
+        sentences = _read(source, given[name], dropped)
+        missing = [split for split in SPLITS if name == "train" and not splits[split]]
+        for position, sentence in sorted((_position(text), text) for text, _ in sentences):
+            drawn = "train" if position < 0.9 else "validation" if position < 0.95 else "test"
+            split = drawn if drawn in missing else name
+            if sentence in written:
+                dropped[f"from {name} that are also held out"] += 1
+            elif split != name and len(splits[split]) >= HELD_OUT_CAP:
+                dropped["held out beyond the cap"] += 1
+            else:
+                splits[split].append(sentence)
+        written = dict(sentences) | written
+    empty = " and ".join(name for name in SPLITS if not splits[name])
     require(
-        train and validation and test,
-        f"{name} has {len(sentences)} distinct sentences, too few to hold 5 % out for validation "
-        "and 5 % for testing: give it 100 or more",
+        not empty or ("train" not in given and splits["test"]),
+        f"{getattr(source, 'path', None) or 'data'} has {len(written)} distinct sentences, too few "
+        f"to fill the splits ({empty} would be empty): give it 100 or more"
+        if "train" in given
+        else "data.validation needs data.train or data.test beside it",
     )
-    return Corpus(
-        train, validation, test, dict(dropped), dict(sentences) if source.keeps_form else {}
-    )
+    kept = written if source.keeps_form else {}
+    train, validation, test = splits.values()
+    return Corpus(train, validation, test, dict(dropped), kept, given=tuple(given))
 
 
 def _checksum(file: BinaryIO) -> bytes:
@@ -111,6 +130,7 @@ def _save(corpus: Corpus, path: Path) -> None:
     """A checksum, a line of JSON with the counts, a sentence a line, then their written forms."""
     splits = [getattr(corpus, name) for name in SPLITS]
     header = {"sizes": list(map(len, splits)), "dropped": corpus.dropped, "hash": corpus.hash}
+    header["given"] = corpus.given
     forms = map(corpus.as_written, splits if corpus.written else [])
     with replacing(path) as scratch:
         scratch.touch(0o600)  # the text may be private
@@ -138,7 +158,8 @@ def _open(path: Path) -> Corpus:
         train, validation, test = ([next(file)[:-1] for _ in range(n)] for n in header["sizes"])
         forms = [line[:-1] for line in file]
     written = dict(zip(train + validation + test, forms, strict=True)) if forms else {}
-    return Corpus(train, validation, test, header["dropped"], written, header["hash"])
+    given = tuple(header.get("given", ["train"]))  # release 0.4's caches don't say
+    return Corpus(train, validation, test, header["dropped"], written, header["hash"], given)
 
 
 def load_corpus(source: Source) -> Corpus:
@@ -154,4 +175,4 @@ def load_corpus(source: Source) -> Corpus:
             corpus = _prepare(source)
             _save(replace(corpus, hash=key if source.is_fixed else _sentence_hash(corpus)), path)
             del corpus  # or it would be in memory twice
-    return replace(_open(path), skipped=source.skipped())
+    return replace(_open(path), remarks=tuple(source.remarks()))

@@ -54,33 +54,37 @@ class Source(Checked, ABC):
     def files(self) -> list[Path]:
         """The files whose content makes the corpus, in a fixed order."""
 
-    def lines(self) -> Iterator[str]:
-        for path in self.files():
+    def splits(self) -> dict[str, list[Path]]:
+        """The files of each split that is given. The others are drawn from `train`."""
+        return {"train": self.files()}
+
+    def lines(self, files: list[Path]) -> Iterator[str]:
+        for path in files:
             yield from decode(path.read_bytes(), path).splitlines()
 
     def recipe(self) -> list[object]:
         """Whatever decides the corpus, besides the content of its files."""
         return [PREPARATION_VERSION, type(self).__name__, self.min_words, self.max_words]
 
-    def skipped(self) -> dict[str, int]:
-        """Counts of the files and folders that are passed over, by kind."""
-        return {}
+    def remarks(self) -> list[str]:
+        """What the summary of the corpus should say of the files, such as which were skipped."""
+        return []
 
-    def written(self, dropped: Counter[str]) -> Iterator[str]:
+    def written(self, files: list[Path], dropped: Counter[str]) -> Iterator[str]:
         """Each sentence as it stands in the text."""
-        for line in self.lines():
+        for line in self.lines(files):
             yield from split_sentences(unicodedata.normalize("NFC", line))
 
-    def candidates(self, dropped: Counter[str]) -> Iterator[tuple[str, str]]:
+    def candidates(self, files: list[Path], dropped: Counter[str]) -> Iterator[tuple[str, str]]:
         """Each sentence normalised, and as written where the source keeps that."""
-        for sentence in self.written(dropped):
+        for sentence in self.written(files, dropped):
             yield normalise(sentence), " ".join(sentence.split()) if self.keeps_form else ""
 
-    def sentences(self, dropped: Counter[str]) -> list[tuple[str, str]]:
+    def sentences(self, files: list[Path], dropped: Counter[str]) -> list[tuple[str, str]]:
         """The candidates that are kept. The others are counted in `dropped`, by reason."""
         kept: dict[str, str] = {}
         candidates = tqdm(
-            self.candidates(dropped), "corpus", unit=" sentences", leave=False, disable=None
+            self.candidates(files, dropped), "corpus", unit=" sentences", leave=False, disable=None
         )
         for sentence, written in candidates:
             if not sentence:
@@ -170,13 +174,13 @@ class Europarl(Source):
             ) from None
         require(found, self._nothing_in(path))
 
-    def _lines_and_tags(self) -> Iterator[str]:
-        for path in self.files():
+    def _lines_and_tags(self, files: list[Path]) -> Iterator[str]:
+        for path in files:
             for document in self._documents(path):
                 yield from document.split("\n")
 
-    def lines(self) -> Iterator[str]:
-        return (line for line in self._lines_and_tags() if not line.startswith("<"))
+    def lines(self, files: list[Path]) -> Iterator[str]:
+        return (line for line in self._lines_and_tags(files) if not line.startswith("<"))
 
 
 @dataclass(frozen=True)
@@ -197,11 +201,11 @@ class EuroparlDeepsc(Europarl):
             "release, while data=europarl also reads a parallel one"
         )
 
-    def candidates(self, dropped: Counter[str]) -> Iterator[tuple[str, str]]:
+    def candidates(self, files: list[Path], dropped: Counter[str]) -> Iterator[tuple[str, str]]:
         # One speaker tag is never closed, and the literature's 73,472 lines include it.
-        return ((" ".join(deepsc_tokens(line)), "") for line in self._lines_and_tags())
+        return ((" ".join(deepsc_tokens(line)), "") for line in self._lines_and_tags(files))
 
-    def sentences(self, dropped: Counter[str]) -> list[tuple[str, str]]:
+    def sentences(self, files: list[Path], dropped: Counter[str]) -> list[tuple[str, str]]:
         """Lines are chosen with their . and ?, and sent without them, so a few repeat."""
-        bare = (re.sub(r"[.?]", "", line).split() for line, _ in super().sentences(dropped))
+        bare = (re.sub(r"[.?]", "", line).split() for line, _ in super().sentences(files, dropped))
         return [(" ".join(words), "") for words in bare if words]

@@ -2,7 +2,7 @@
 
 A float matrix product rounds its partial sums, in an order that depends on all three. Here both
 factors are small integers, and every partial sum stays below 2²⁴. So int8 and float32 kernels give
-the same bits, in any order. A Hadamard rotation first spreads outliers.
+the same bits, in any order, also in TF32. A Hadamard rotation first spreads outliers.
 
 All else runs in float64. Kernels differ there by about 1e-16, which the next rounding to integers
 removes, unless a value lies that close to a half.
@@ -32,7 +32,7 @@ def _rotation(width: int, device: torch.device) -> Tensor:
     """Of ±1. The signs are a bent function, so that a row's mean is spread too."""
     size = math.gcd(width, BLOCK)
     signs = [(-1) ** (n & n >> 3).bit_count() for n in range(size)]
-    return torch.tensor(np.diag(signs) @ hadamard(size), dtype=torch.float32, device=device)
+    return torch.tensor(np.diag(signs) @ hadamard(size), dtype=torch.float64, device=device)
 
 
 def _rotated(rows: Tensor, levels: int) -> tuple[Tensor, Tensor]:
@@ -40,8 +40,9 @@ def _rotated(rows: Tensor, levels: int) -> tuple[Tensor, Tensor]:
     # A factor of few bits doesn't pass on the last bits of the norm.
     first = (NORM / torch.linalg.vector_norm(rows, 2, 1, True).clamp_(min=1e-12)).bfloat16()
     rotation = _rotation(rows.shape[1], rows.device)
-    integers = (rows * first.double()).round_().float()
-    turned = (integers.reshape(-1, len(rotation)) @ rotation).view(rows.shape)
+    integers = (rows * first.double()).round_()
+    # In float64, since these integers have more bits than TF32 or bfloat16 products would keep.
+    turned = (integers.reshape(-1, len(rotation)) @ rotation).float().view(rows.shape)
     second = levels / turned.abs().amax(1, keepdim=True).clamp_(min=1)
     return turned.mul_(second), second.mul_(first)
 

@@ -13,6 +13,7 @@ from semcomm.parts import Range
 from semcomm.randomness import Rng
 from semcomm.text.corpus import Corpus
 from semcomm.text.frames import Reception
+from semcomm.text.isolation import isolated
 from semcomm.text.language import NgramPrior, Prior
 from semcomm.text.link import Delivery
 from semcomm.text.models.codebook import Codebook
@@ -109,7 +110,8 @@ class LmJscc(LearnedLink):
             f"{tokens / words:.2f}",
         )
         self.configure({"symbols_per_token": per_token, "gain": 1.0})
-        energy = float(self.transmit(sentences).symbols.abs().square().mean())
+        with isolated(self):
+            energy = float(self.transmit(sentences).symbols.abs().square().mean())
         return {"symbols_per_token": per_token, "gain": energy**-0.5}
 
     def hold_to(self, qam: Qam | None) -> None:
@@ -144,6 +146,8 @@ class LmJscc(LearnedLink):
     def finish(self, validation: list[str], phy: PhysicalLayer, rng: Rng) -> None:
         """Fit the receiver, over SNRs at which words go both right and wrong."""
         sentences, (low, high) = validation[: self.prior.confidence_sentences], CONFIDENCE_SNR_DB
-        frames, snr_db = self.transmit(sentences), low + (high - low) * rng.uniform(len(sentences))
+        with isolated(self):
+            frames = self.transmit(sentences)
+        snr_db = low + (high - low) * rng.uniform(len(sentences))
         reception = phy.carry(frames, snr_db, rng, energy=1).reception
         self.receiver.fit(self.codebook, sentences, reception, frames.lengths)

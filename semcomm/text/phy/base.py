@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -86,13 +87,24 @@ class PhysicalLayer(Part, ABC):
     def cross(self, frames: Frames, noise_share: Tensor, energy: Tensor, rng: Rng) -> Crossing:
         """Every symbol of these frames, at Es = `energy` and N0 / Es = `noise_share` (frames,)."""
 
-    def with_overheads(self, lengths: Tensor) -> float:
-        """The channel uses of frames that put this many of a link's symbols on the air."""
-        return float(lengths.sum())
+    def bursts(self, rounds: int) -> int:
+        """How many separate transmissions a frame's retransmission rounds are.
 
-    def channel_uses(self, lengths: Tensor) -> float:
-        """What a link's frames of these lengths are charged in all, in complex symbols."""
-        return self.with_overheads(puncturing.kept_lengths(lengths, self.kept_share))
+        A fade that lasts for a number of symbols runs on from round to round, so they are one.
+        Otherwise each round is sent on its own, with a new fade.
+        """
+        return 1 if (self.channel.fade_length or 1) > 1 else rounds
+
+    def with_overheads(self, lengths: Tensor, sent: Tensor | None = None) -> float:
+        """The channel uses of bursts of these lengths, or of only their first `sent` symbols."""
+        return float((lengths if sent is None else sent).sum())
+
+    def channel_uses(self, lengths: Tensor, rounds: int = 1, used: Tensor | int = 1) -> float:
+        """What frames of these lengths are charged, if `used` of their `rounds` are sent."""
+        kept = partial(puncturing.kept_lengths, share=self.kept_share)
+        if self.bursts(rounds) == 1:
+            return self.with_overheads(kept(lengths), kept(lengths // rounds * used))
+        return self.with_overheads(kept(lengths // rounds).repeat_interleave(used))
 
     @property
     def has_likelihood(self) -> bool:

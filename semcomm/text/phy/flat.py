@@ -70,9 +70,9 @@ class Pilots(PhysicalLayer):
         room = length - pilots if length else lengths
         return pilots, room, (lengths + room - 1) // room
 
-    def with_overheads(self, lengths: Tensor) -> float:
-        pilots, _, blocks = self._layout(lengths)
-        return float((lengths + pilots * blocks).sum())
+    def with_overheads(self, lengths: Tensor, sent: Tensor | None = None) -> float:
+        (pilots, room, _), sent = self._layout(lengths), lengths if sent is None else sent
+        return float((sent + pilots * ((sent + room - 1) // room)).sum())
 
     def cross(self, frames: Frames, noise_share: Tensor, energy: Tensor, rng: Rng) -> Crossing:
         pilots, room, blocks = self._layout(frames.lengths)

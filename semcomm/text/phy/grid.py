@@ -9,6 +9,7 @@ from torch import Tensor
 from semcomm.errors import require
 from semcomm.randomness import Rng
 from semcomm.text.phy.flat import pilot_symbols
+from semcomm.text.sionna_blocks import placed_on, sionna
 
 SLOT = 14  # OFDM symbols
 SPEED_OF_LIGHT = 299_792_458.0
@@ -35,9 +36,6 @@ class Grid:
     def __init__(
         self, numerology: Numerology, multipath: Multipath, antennas: int, device: torch.device
     ) -> None:
-        # The classical links import the physical layer in turn.
-        from semcomm.text.classical.modem import placed_on, sionna
-
         self.sionna, place = sionna(), placed_on(device)
         ofdm, channel = self.sionna.ofdm, self.sionna.channel
         is_pilot, spacing, prefix = numerology.is_pilot.to(device), *numerology[1:]
@@ -57,8 +55,12 @@ class Grid:
             torch_rng: Any = None  # in place of Sionna's global generator
 
         profile, delay_spread, speed, carrier = multipath
+        # Sionna gives all antennas of a receiver one line of sight, with one phase. To be
+        # independent, each antenna must then be drawn as a receiver of its own.
+        self.draws = antennas if profile in ("D", "E") else 1
+        together = antennas // self.draws
         self.tdl = Tdl(
-            profile, delay_spread, carrier, min_speed=speed, num_rx_ant=antennas, **place
+            profile, delay_spread, carrier, min_speed=speed, num_rx_ant=together, **place
         )
         self.leakage = self._leakage(speed * carrier / SPEED_OF_LIGHT, spacing, prefix)
 
@@ -115,7 +117,7 @@ class Grid:
     def draw_fades(self, count: int, rng: Rng) -> Tensor:
         """The frequency response (count, antennas, elements), of mean power 1."""
         self.tdl.torch_rng = rng.generators[0]
-        taps, delays = self.tdl(count, SLOT, 1 / self.resources.ofdm_symbol_duration)
+        taps, delays = self.tdl(count * self.draws, SLOT, 1 / self.resources.ofdm_symbol_duration)
         # All slots have the same delays, whose phases are then worked out once.
         response = self.sionna.channel.cir_to_ofdm_channel(self.frequencies, taps, delays[:1])
         return response.reshape(count, -1, SLOT * self.size)

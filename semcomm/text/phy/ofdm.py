@@ -96,9 +96,9 @@ class Ofdm(PhysicalLayer):
             self._grids[device] = Grid(self.numerology, self.multipath, self.antennas, device)
         return self._grids[device]
 
-    def with_overheads(self, lengths: Tensor) -> float:
+    def with_overheads(self, lengths: Tensor, sent: Tensor | None = None) -> float:
         samples = self.numerology.is_pilot.numel() + SLOT * self.numerology.prefix
-        return float(lengths.sum()) * samples / self.room
+        return super().with_overheads(lengths, sent) * samples / self.room
 
     def _slots(self, lengths: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         """A batch of slots at a time: each one's frame, its first symbol, and how many it holds.
