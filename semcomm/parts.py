@@ -33,12 +33,14 @@ SymbolsPerWord = Annotated[float, SYMBOLS_PER_WORD]
 class Part(Checked):
     """A channel, input model, estimator or link. Its constructor checks its arguments."""
 
+    uses_gpu = True  # a job runs on the CPU, whatever its `device`, if no part of it does
+
     def defaults(self, task: str) -> dict[str, Any]:
         """What this part prefers in a task, as overrides: {"model": "grid", "train.steps": 50}.
 
         They yield to a budget, to an experiment and to whatever the user has chosen. A group or
         section that the part has no use for is None, as in {"train": None}. A key such as
-        "model.with_estimator" names the model that holds if the user has chosen an estimator.
+        "model.with_estimator" names the model that holds if the user gives an estimator key.
         """
         return {}
 

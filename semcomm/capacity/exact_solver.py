@@ -32,6 +32,7 @@ class ExactSolver(Method):
         (0.337, 'exact')
     """
 
+    uses_gpu = False
     gap: Annotated[float, Range(1e-05, 1)] = DEFAULT_GAP
 
     def defaults(self, task: str) -> dict[str, Any]:

@@ -45,6 +45,7 @@ class Channel(Part, ABC):
         1
     """
 
+    uses_gpu = False  # a channel works wherever its input is
     input_dim = 1
     differentiable = True  # whether the output has a gradient in the input
     reports_gain = False  # whether the output's last column is a known factor on the input

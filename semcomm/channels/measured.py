@@ -43,6 +43,7 @@ class FittedChannel(Channel):
 class Pilots(Channel):
     """What was sent and what was received. Only the channel that `fit` returns can be sampled."""
 
+    uses_gpu = True  # to fit its model
     differentiable = False
     support: Tensor
 

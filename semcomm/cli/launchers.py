@@ -8,6 +8,7 @@ import os
 import shutil
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -104,11 +105,15 @@ def share_cores(jobs: int, workers: int, threads: int | None, device: str) -> tu
 def _joblib(settings: dict[str, Any], work: Work, jobs: list[JobConfig], out: Path) -> None:
     from joblib import Parallel, delayed
 
-    first = jobs[0].config
-    workers, threads = share_cores(len(jobs), settings["n_jobs"], first.threads, first.device)
-    shared = [job.with_keys(threads=job.config.threads or threads) for job in jobs]
-    parallel = Parallel(workers, "loky", verbose=settings["verbose"], timeout=settings["timeout"])
-    parallel(delayed(_on_worker)(work, job, out) for job in shared)
+    # Jobs that stay on the CPU get a worker for each core, and the others one for each GPU.
+    by_device = defaultdict(list)
+    for job in jobs:
+        by_device[job.config.device if usable_gpus() else "cpu"].append(job)
+    for device, own in by_device.items():
+        workers, threads = share_cores(len(own), settings["n_jobs"], own[0].config.threads, device)
+        shared = [job.with_keys(threads=job.config.threads or threads) for job in own]
+        run = Parallel(workers, "loky", verbose=settings["verbose"], timeout=settings["timeout"])
+        run(delayed(_on_worker)(work, job, out) for job in shared)
 
 
 def _submitit(

@@ -32,6 +32,7 @@ HEADROOM = 2.0  # nats below ln(rows / k)
 class Ksg(Method):
     """ψ(k) + ψ(n) - E[ψ(n_x + 1) + ψ(n_y + 1)], in the maximum norm, with k `neighbours`."""
 
+    uses_gpu = False
     neighbours: Annotated[int, Range(1, 1000)] = 5
 
     def defaults(self, task: str) -> dict[str, Any]:

@@ -8,6 +8,7 @@
 6. the default in the constructor or the settings class.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
@@ -136,7 +137,7 @@ class Resolution:
             if self.given.get(group, name) == name:
                 return inherited[group]
         name = self._defaults().get(group, self.keys.groups[group].default)
-        for other in self.keys.groups.keys() & self.asked.keys():
+        for other in (key.partition(".")[0] for key in self.asked):
             name = self.preferred.get(f"{group}.with_{other}", name)
         self.names[group] = name = self.given.get(group, name)
         if name is None:
@@ -217,8 +218,16 @@ class Resolution:
         settings = self.keys.completed(settings | dict.fromkeys(idle), self.built, self.given)
         for name in idle:
             self._refuse_idle(name, settings[name] or {})
+        if re.fullmatch(r"auto|cuda(:\d+)?", settings["device"]) and not self._uses_gpu(settings):
+            settings["device"] = "cpu"
         sweep = settings.pop("sweep")
         return settings | {"names": self.names, "sweep": sweep}
+
+    def _uses_gpu(self, settings: Settings) -> bool:
+        """A part that comes from another run isn't built here, so its class is asked."""
+        targets = {g: keys["_target_"] for g in PARTS if "_target_" in (keys := settings[g] or {})}
+        chosen = (self.built.get(group) or parts.locate(group, targets[group]) for group in targets)
+        return any(getattr(part, "uses_gpu", False) for part in chosen)
 
     def final_parts(self) -> dict[str, Any]:
         """Each group's part. One is built again if a later part's defaults changed its keys."""

@@ -6,6 +6,8 @@ import pytest
 import torch
 
 from semcomm.cli import launchers
+from semcomm.cli.compose import plan_jobs
+from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import read_results
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -35,6 +37,38 @@ def test_joblib_shares_eight_cores(monkeypatch, jobs, workers, threads, gpus, ex
     monkeypatch.setattr(joblib, "cpu_count", lambda: 8)
     monkeypatch.setattr(launchers, "usable_gpus", lambda: gpus)
     assert launchers.share_cores(jobs, workers, threads, "auto") == expected
+
+
+def test_work_that_stays_on_the_cpu_gets_every_core_and_says_so(semcomm, monkeypatch):
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 8)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    pools = []
+
+    def pool(workers, *_, **keys):
+        return lambda calls: pools.append((workers, [call[1][1].config.device for call in calls]))
+
+    monkeypatch.setattr(joblib, "Parallel", pool)
+    semcomm("-m estimator=exact,mine snr_db=range(9) hydra/launcher=joblib out=sweep")
+    assert pools == [(8, ["cpu"] * 9), (1, ["auto"] * 9)]
+    for name, device in (("exact", "cpu"), ("mine", "cuda")):
+        assert RunFolder(Path(f"sweep/estimator={name},snr_db=0")).record["device"] == device
+
+
+@pytest.mark.parametrize(
+    ("command", "device"),
+    [
+        ("estimator=exact device=cuda", "cpu"),
+        ("task=mi estimator=ksg data.path=pairs.csv", "cpu"),
+        ("task=text model=huffman_rs", "cpu"),
+        ("task=evaluate run=huffman_rs", "cpu"),
+        ("task=evaluate run=deepsc", "auto"),
+        ("estimator=exact channel=measured channel.path=pairs.csv", "auto"),
+    ],
+)
+def test_a_job_takes_a_gpu_only_if_one_of_its_parts_uses_it(monkeypatch, command, device):
+    monkeypatch.chdir(Path(__file__).parents[1] / "fixtures" / "release-0.2")
+    assert plan_jobs(command.split()).jobs[0].config.device == device
 
 
 def test_joblib_leaves_a_gpu_that_the_driver_cannot_use(monkeypatch, tmp_path):

@@ -53,6 +53,8 @@ class HuffmanRs(Link):
     replaced by the length that meets it.
     """
 
+    uses_gpu = False
+
     def __init__(
         self,
         n: Annotated[int, Range(2, 255)] = 42,

@@ -54,6 +54,7 @@ class PhysicalLayer(Part, ABC):
     `qam` holds a learned link to that constellation.
     """
 
+    uses_gpu = False  # a layer works wherever its link does
     tells_fades = False  # whether the receiver gets the truth
     puncture = False  # whether room for overheads is cut from a link that can't make it
     kept_share = 1.0  # of a link's symbols; `terms.calibrate` sets it
