@@ -10,8 +10,8 @@ from semcomm.constellations.constellation import MAX_POINTS, Constellation
 from semcomm.constellations.shapes import gray_labels, label_bits
 from semcomm.errors import UserError, require
 from semcomm.samples.binary import Arrays
+from semcomm.samples.formats import open_file
 from semcomm.samples.names import UNIT
-from semcomm.samples.source import open_file
 from semcomm.samples.table import Table
 
 PARTS = ("re|real|r", "i|inphase", "q|im|imag|imaginary|quadrature")  # in the order of coordinates

@@ -7,8 +7,8 @@ import pandas as pd
 
 from semcomm.errors import require
 from semcomm.files import existing
+from semcomm.samples.formats import open_file
 from semcomm.samples.names import find
-from semcomm.samples.source import open_file
 from semcomm.samples.table import Table
 
 COLUMNS = ["system", "channel", "snr_db", "metric", "value"]

@@ -3,12 +3,11 @@
 from semcomm.samples.arrays import (
     Samples,
     Side,
-    checked_capture,
     checked_pilots,
     checked_samples,
     real_columns,
 )
-from semcomm.samples.source import Names, PilotFile, SampleFile
+from semcomm.samples.source import Names, PilotFile, SampleFile, checked_capture
 
 __all__ = [
     "Names",

@@ -12,16 +12,16 @@ from semcomm.samples.cells import BadCell, Cells
 
 MIN_ROWS, MAX_ROWS = 100, 20_000_000
 MAX_COLUMNS = 4096  # on each side
-# Among more columns a constant one is no mistake: images have borders, and embeddings idle units.
+# Among more columns a constant one is no mistake: images have borders, and OFDM empty subcarriers.
 MAX_NARROW_COLUMNS = 16
-MAX_LYING_ROWS = 16  # so few rows, if they are long, can only be signals that lie along them
+MAX_SIGNALS = 16  # so few real rows, if they are long, are each a signal and not a sample
 MIN_GROUPS = 5
 MAX_NUMBERS = 200_000_000
 MAX_BYTES = 2**32  # of a file, once it is unpacked
 
 
 class Side(NamedTuple):
-    """A label column is coded 0..k-1 in order of first appearance. A complex column is two."""
+    """Labels are coded from 0 in order of appearance, and False is 0. A complex column is two."""
 
     values: np.ndarray  # (rows, d), float32 or float64
     is_label: np.ndarray  # (d,), bool
@@ -34,9 +34,17 @@ class Samples(NamedTuple):
     groups: np.ndarray | None = None  # (rows,): the subject, site or device, coded from 0
 
 
-def is_lying(shape: tuple[int, ...]) -> bool:
+def is_grid(array: Any) -> bool:
+    """Whether an array may be OFDM symbols by subcarriers: complex, with many of each."""
+    is_complex = isinstance(array, np.ndarray) and array.dtype.kind == "c"
+    return is_complex and array.ndim == 2 and 2 * min(array.shape) > MAX_SIGNALS
+
+
+def has_signals_in_rows(array: np.ndarray) -> bool:
     """Whether an array has a row for each signal, and a column for each sample."""
-    return len(shape) == 2 and shape[0] <= MAX_LYING_ROWS and shape[1] >= MIN_ROWS
+    if array.ndim != 2 or is_grid(array):
+        return False
+    return len(array) <= MAX_SIGNALS and array.shape[1] >= MIN_ROWS
 
 
 def require_size(source: object, rows: int = 0, numbers: int = 0, size: int = 0) -> None:
@@ -71,12 +79,14 @@ def real_columns(values: Any, name: str) -> np.ndarray:
     """Floats (rows, columns). A complex column becomes two, and further axes are flattened."""
     array = _rows(values, name)
     require(array.dtype.kind in "biufc", f"{name} is not an array of numbers")
-    if array.dtype.kind == "c":
-        array = np.stack([array.real, array.imag], 2).reshape(len(array), 2 * array.shape[1])
+    if array.dtype.kind == "c":  # a view of the same memory, if its rows are contiguous
+        array = np.ascontiguousarray(array).view(array.real.dtype)
     return array if array.dtype == np.float32 else array.astype(float, copy=False)
 
 
 def _numbers(array: np.ndarray, name: str, is_wide: bool) -> Side:
+    if array.dtype.kind in "iu" and array.itemsize <= 2:  # float32 holds these exactly
+        array = array.astype(np.float32)
     columns, width = real_columns(array, name), array.shape[1]
     parts = columns.shape[1] // width
 
@@ -89,7 +99,7 @@ def _numbers(array: np.ndarray, name: str, is_wide: bool) -> Side:
         raise UserError(f"{place(column // parts)} is {value} in row {row + 1}")
     if is_wide:
         return Side(columns, np.zeros(columns.shape[1], bool))
-    varies = columns.min(0) < columns.max(0)
+    varies = np.array([column.min() < column.max() for column in columns.T])
     for column in np.flatnonzero(~varies.reshape(width, parts).any(1)).tolist():
         raise UserError(
             f"{place(column)} is constant ({columns[0, column * parts]:g} in every row): "
@@ -122,7 +132,7 @@ def _column(column: pd.Series, name: str, as_input: bool, is_wide: bool) -> Side
     if column.dtype.kind in ("biufc" if as_input else "iufc"):
         return _numbers(column.to_numpy()[:, None], name, is_wide)
     require(not as_input, f"{name} holds labels, but a channel's input must be the numbers sent")
-    codes, names = pd.factorize(column)
+    codes, names = pd.factorize(column, sort=column.dtype.kind == "b")  # bits keep their values
     require(
         len(names) > 1 or is_wide,
         f"{name} is constant ({names[0]} in every row): it carries no information, so leave it out",
@@ -130,16 +140,16 @@ def _column(column: pd.Series, name: str, as_input: bool, is_wide: bool) -> Side
     return Side(codes.astype(np.float32)[:, None], np.ones(1, bool))
 
 
-def _table(values: Any, name: str, may_lie: bool) -> Any:
-    """A DataFrame or an array with a row for each sample. If it `may_lie`, see `is_lying`."""
+def _table(values: Any, name: str, is_capture: bool) -> Any:
+    """A DataFrame or an array with a row for each sample. A capture may be transposed."""
     if isinstance(values, pd.DataFrame | pd.Series | pd.Categorical):
         table: Any = pd.DataFrame(values)
     else:
         table = _rows(values, name)
-        table = table.T if may_lie and is_lying(table.shape) else table
+        table = table.T if is_capture and has_signals_in_rows(table) else table
     rows, width = table.shape
     require(
-        rows >= MIN_ROWS,
+        rows >= MIN_ROWS or (is_capture and is_grid(table)),
         f"{name} has {rows} rows; at least {MIN_ROWS} are needed, one for each sample",
     )
     require(
@@ -162,8 +172,11 @@ def _parts(table: Any, name: str, as_input: bool, is_wide: bool) -> list[Side]:
     ]
 
 
-def _side(tables: Mapping[str, Any], source: str, side: str, as_input: bool) -> Side:
-    is_wide = sum(table.shape[1] for table in tables.values()) > MAX_NARROW_COLUMNS
+def _side(
+    tables: Mapping[str, Any], source: str, side: str, as_input: bool, is_capture: bool
+) -> Side:
+    has_grid = is_capture and all(map(is_grid, tables.values()))
+    is_wide = has_grid or sum(table.shape[1] for table in tables.values()) > MAX_NARROW_COLUMNS
     parts = [
         part
         for name, table in tables.items()
@@ -172,7 +185,7 @@ def _side(tables: Mapping[str, Any], source: str, side: str, as_input: bool) -> 
     found = parts[0] if len(parts) == 1 else Side(*map(np.hstack, zip(*parts, strict=True)))
     width = len(found.is_label)
     require(
-        width <= MAX_COLUMNS,
+        width <= MAX_COLUMNS or has_grid,
         f"{source}{side} has {width:,} real columns; it must have 1 to {MAX_COLUMNS:,}",
     )
     require(
@@ -208,17 +221,22 @@ def joined(
 
     With `any_lengths`, x and y may be a capture's, which differ in length. z is as long as x.
     """
-    may_lie = any_lengths and "groups" not in sides
+    is_capture = any_lengths and "groups" not in sides
     tables = {
-        side: {name: _table(values, source + name, may_lie) for name, values in arrays.items()}
+        side: {name: _table(values, source + name, is_capture) for name, values in arrays.items()}
         for side, arrays in sides.items()
     }
     lengths = {side: {len(table) for table in own.values()} for side, own in tables.items()}
-    others = set().union(*(own for side, own in lengths.items() if not (side == "y" and may_lie)))
+    others = set().union(
+        *(own for side, own in lengths.items() if not (side == "y" and is_capture))
+    )
     counts = ", ".join(f"{n} has {len(t)}" for own in tables.values() for n, t in own.items())
     require(len(others) == len(lengths["y"]) == 1, f"{source}the rows don't pair up: {counts}")
     groups = _groups(tables.pop("groups"), source) if "groups" in tables else None
-    found = {side: _side(own, source, side, pilots and side == "x") for side, own in tables.items()}
+    found = {
+        side: _side(own, source, side, pilots and side == "x", is_capture)
+        for side, own in tables.items()
+    }
     require_size(f"{source}x with y", numbers=sum(side.values.size for side in found.values()))
     return Samples(**found, groups=groups)
 
@@ -238,9 +256,3 @@ def checked_samples(x: Any, y: Any, z: Any = None, groups: Any = None) -> Sample
 def checked_pilots(x: Any, y: Any) -> Samples:
     """As `checked_samples`, but x is what was sent: booleans are 0 and 1, and text is refused."""
     return joined({"x": {"x": x}, "y": {"y": y}}, "", pilots=True)
-
-
-def checked_capture(tx: Any, rx: Any, z: Any = None) -> Samples:
-    """As `checked_samples`, but tx and rx may differ in length, or have a row for each stream."""
-    sides = {"x": {"tx": tx}, "y": {"rx": rx}} | ({} if z is None else {"z": {"z": z}})
-    return joined(sides, "", any_lengths=True)

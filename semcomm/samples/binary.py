@@ -5,32 +5,27 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from zipfile import ZipFile
 
 import numpy as np
 
 from semcomm.errors import UserError, explain, require
-from semcomm.samples.arrays import MIN_ROWS, is_lying, require_size
+from semcomm.samples.arrays import MIN_ROWS, has_signals_in_rows, require_size
+from semcomm.samples.content import Content, Stored
 
 MATLAB_NUMBERS = ("double", "single", "logical", "int", "uint")
 
 
-class Stored(NamedTuple):
-    shape: tuple[int, ...]
-    load: Callable[[], np.ndarray]
-    item_bytes: int = 8
-
-
-def _in_memory(array: np.ndarray) -> Stored:
+def in_memory(array: np.ndarray) -> Stored:
     return Stored(array.shape, partial(np.array, array), array.itemsize)
 
 
 def _npy(path: Path) -> dict[str, Stored]:
     array = np.lib.format.open_memmap(path, "r")
     if array.dtype.names:
-        return {name: _in_memory(array[name]) for name in array.dtype.names}
-    return {path.stem: _in_memory(array)}
+        return {name: in_memory(array[name]) for name in array.dtype.names}
+    return {path.stem: in_memory(array)}
 
 
 def _npz(path: Path) -> dict[str, Stored]:
@@ -83,7 +78,7 @@ def _fields(name: str, value: Any) -> dict[str, Stored]:
     """The arrays in a struct, named as in MATLAB: capture.tx."""
     value = np.asarray(value)
     if not (value.dtype.names and value.size == 1):
-        return {name: _in_memory(value)}
+        return {name: in_memory(value)}
     inner = (_fields(f"{name}.{field}", value[field].item()) for field in value.dtype.names)
     return {key: stored for found in inner for key, stored in found.items()}
 
@@ -128,20 +123,26 @@ def _mat(path: Path) -> dict[str, Stored]:
 READERS = {".npy": _npy, ".npz": _npz, ".mat": _mat, ".h5": _hdf5, ".hdf5": _hdf5}
 
 
-class Arrays:
-    """The named arrays of one file."""
+class Arrays(Content):
+    """The named arrays of one file, as its format's `reader` lists them."""
 
-    noun, disagreement, has_index = "array", "", False  # as for a `Table`
+    noun = "array"
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.source, self.notes = path, str(path), list[str]()
+    def __init__(self, path: Path, reader: Callable[[Path], dict[str, Stored]]) -> None:
+        self.path, self.source = path, str(path)
         with self._reading():
-            self.stored = list((found := READERS[path.suffix.lower()](path)).values())
-        self.names = list(found)
-        require(self.names, f"{path} holds no arrays")
-        # Those that could be samples, unlike a sampling rate or a date beside them.
+            found = reader(path)
+        require(found, f"{path} holds no arrays")
+        self.names, self.stored = list(found), list(found.values())
+        self.notes = [stored.note for stored in self.stored if stored.note]
+        self.files = tuple(file for stored in self.stored for file in stored.files)
+
+    @property
+    def filled(self) -> list[int]:
+        """Unlike a sampling rate or a date beside the samples."""
         sizes = [math.prod(stored.shape) for stored in self.stored]
-        self.filled = [p for p, size in enumerate(sizes) if size >= min(MIN_ROWS, max(sizes))]
+        least = min(MIN_ROWS, max(sizes))
+        return [place for place, size in enumerate(sizes) if size >= least]
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -154,11 +155,8 @@ class Arrays:
                 f"{self.path} is no {self.path.suffix} file of numbers ({explain(error)})"
             ) from None
 
-    def label(self, place: int) -> str:
-        return f"array {self.names[place]}"
-
     def load(self, place: int) -> np.ndarray:
-        shape, load, item_bytes = self.stored[place]
+        shape, load, item_bytes, *_ = self.stored[place]
         count = math.prod(shape)
         source = f"{self.source}: {self.label(place)}"
         require_size(source, max(shape, default=0), count, count * item_bytes)
@@ -166,31 +164,24 @@ class Arrays:
             return load()
 
     def read(self, place: int) -> np.ndarray:
-        """With a row for each sample."""
         array = self.load(place)
         if array.ndim == 2 and len(array) == 1:
             return array.T
-        if is_lying(array.shape):
+        if has_signals_in_rows(array):
             self.notes.append(f"{self.names[place]} is transposed")
             return array.T
         return array
 
 
-class Columns:
+class Columns(Content):
     """The columns of a file's only array, which go by number."""
-
-    noun, disagreement, has_index = "column", "", False
 
     def __init__(self, arrays: Arrays) -> None:
         array = arrays.read(arrays.filled[0])
-        self.source, self.notes = arrays.source, arrays.notes
+        self.source, self.notes, self.files = arrays.source, arrays.notes, arrays.files
         require(0 < array.ndim <= 2, f"{self.source} has shape {array.shape}; a table has two axes")
         self.array = array[:, None] if array.ndim == 1 else array
         self.names = [""] * self.array.shape[1]
-        self.filled = list(range(len(self.names)))
-
-    def label(self, place: int) -> str:
-        return f"column {place + 1}"
 
     def read(self, place: int) -> np.ndarray:
         return self.array[:, place]

@@ -11,7 +11,7 @@ from semcomm.errors import require
 from semcomm.samples.arrays import real_columns
 from semcomm.samples.binary import Arrays
 from semcomm.samples.cells import MISSING, NUMBER
-from semcomm.samples.source import open_file
+from semcomm.samples.formats import open_file
 from semcomm.samples.table import Table
 
 MAX_SYMBOLS = 4096

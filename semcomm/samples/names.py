@@ -27,19 +27,19 @@ def _order(name: str) -> tuple[list[int], bool, bool, str]:
     return list(map(int, re.findall(r"\d+", name))), "q" in name, "i" in name, name
 
 
-def family(names: Sequence[str], side: str) -> list[str]:
+def names_of_side(names: Sequence[str], side: str) -> list[str]:
     """The names that say they belong to this side.
 
-    >>> family(["t", "X_im [V]", "X_re [V]", "y"], "x")
+    >>> names_of_side(["t", "X_im [V]", "X_re [V]", "y"], "x")
     ['x_re', 'x_im']
     """
     bare = (UNIT.sub("", _plain(name)) for name in names)
     return sorted({n for n in bare if re.fullmatch(f"{side}({PART}){{0,2}}", n)}, key=_order)
 
 
-def strays(names: Sequence[str], side: str) -> list[str]:
-    """Names such as x_phase beside x_1, which may belong to the family or not."""
-    members = family(names, side)
+def similar_names(names: Sequence[str], side: str) -> list[str]:
+    """Names such as x_phase beside x_1, which may belong to the side or not."""
+    members = names_of_side(names, side)
     pattern = rf"{side}([\W_\d].*|\w\w?)|.*[ _(]{side}\)?"
     alike = [name for name in names if re.fullmatch(pattern, UNIT.sub("", _plain(name)))]
-    return [] if side in members else [name for name in alike if not family([name], side)]
+    return [] if side in members else [name for name in alike if not names_of_side([name], side)]

@@ -1,44 +1,20 @@
-"""Files of samples, and which of their columns or arrays are x, y and z."""
+"""Samples from one file, or from a file for each side."""
 
 from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 
-from semcomm.errors import UserError, require
+from semcomm.errors import require
 from semcomm.files import existing
 from semcomm.parts import Checked, Range
-from semcomm.samples.arrays import Samples, Side, joined
-from semcomm.samples.binary import READERS, Arrays, Columns
-from semcomm.samples.layout import Matches
-from semcomm.samples.names import family, find, strays
-from semcomm.samples.summaries import ends_with_sums
+from semcomm.samples.arrays import Samples, Side, is_grid, joined
+from semcomm.samples.selection import Selection
 from semcomm.samples.table import Table
-from semcomm.samples.unpack import WORKBOOKS, sheets_of, text_of
 
 Names = str | int | Sequence[str | int] | None
-Content = Table | Arrays | Columns
-
-
-def open_file(path: Path, matches: Matches) -> Table | Arrays:
-    """By the file's suffix. Of a workbook's sheets, only one may have a header that `matches`."""
-    if path.suffix.lower() in READERS:
-        return Arrays(path)
-    if path.suffix.lower() not in WORKBOOKS:
-        return Table(text_of(path), str(path), matches)
-    sheets = sheets_of(path)
-    require(sheets, f"{path} holds no numbers")
-    chosen = list(sheets)
-    if len(sheets) > 1:
-        heads = {name: text[: 2**16].decode(errors="ignore") for name, text in sheets.items()}
-        rows = {name: [s.split("\t") for s in head.split("\n")] for name, head in heads.items()}
-        chosen = [name for name in sheets if any(map(matches, rows[name]))]
-    require(
-        len(chosen) == 1,
-        f"{path} has the sheets {', '.join(chosen or sheets)}: save the one to read by itself",
-    )
-    return Table(sheets[chosen[0]], f"{path} (sheet {chosen[0]})", matches, "\t")
 
 
 def _listed(names: Names) -> list[str]:
@@ -47,23 +23,30 @@ def _listed(names: Names) -> list[str]:
     return [str(names)] if isinstance(names, str | int | float) else list(map(str, names))
 
 
-def _is_clock(values: Any) -> bool:
-    is_real = isinstance(values, np.ndarray) and values.dtype.kind in "iuf"
-    return is_real and values.size == len(values) > 1 and bool((np.diff(values.ravel()) > 0).all())
+def _file(path: str | Path | None, key: str) -> Path:
+    file = existing(path, key)
+    require(file.is_file(), f"{key}: {file} is a folder; name a file")
+    return file
 
 
 class SampleFile(Checked):
-    """Samples in one file, or x and y in a file each. Only `read` opens them.
+    """Samples in one file, or x and y in a file each. `read()` opens and checks them.
+
+    It returns `(x, y, z, groups)`. Each side's `values` are floats with a row for each sample, in
+    which a complex column is two real ones, and labels are numbered. Afterwards `description`
+    says in one line what was read and what was left out. A file that could be read in two ways
+    raises a `UserError` that names the cause.
 
     Columns are given by the names of columns or arrays, or by their numbers from 1.
 
     Args:
-        path: A table, or a NumPy, MATLAB or HDF5 file, with a row for each sample.
+        path: A table, a NumPy, MATLAB or HDF5 file, or a recording: SigMF, WAV, or raw samples
+            whose ending gives their type, such as `.cf32`.
         x: The columns of x, or of what was sent. By default, those named like `x`, `x1` or `x_re`.
         y: The same for y, or for what was received.
         z: Columns to condition on. Of a capture, what the receiver knows.
         x_path: A file for x alone, in place of `path`. `z` and `groups` may be in it too.
-        y_path: A file for y alone.
+        y_path: A file for y alone. In a capture it may have any other length than x.
         groups: Columns that name the subject, site or device of each row.
         samples_per_symbol: Of a capture. Like the next two, it is found if it isn't given.
         delay: How many symbols late the capture's y is.
@@ -111,129 +94,41 @@ class SampleFile(Checked):
         for side in self.wanted:
             is_own = given[side] or (not path and (x_path or y_path))
             key = f"{self.group}.{side}_path" if is_own else f"{self.group}.path"
-            self.paths[side] = file = existing(given[side] or path, key)
-            require(file.is_file(), f"{key}: {file} is a folder; name a file")
+            self.paths[side] = _file(given[side] or path, key)
         self.files = list(dict.fromkeys(self.paths.values()))
         self.name = "+".join(file.name for file in self.files)
         self.description = ""  # one line on what `read` found
-
-    def _open(self, path: Path, sides: list[str]) -> Content:
-        def has(names: list[str], side: str) -> bool:
-            return all(
-                find(names, name) for name in self.wanted[side] or family(names, side) or [side]
-            )
-
-        content = open_file(path, lambda names: sum(has(names, side) for side in sides))
-        if isinstance(content, Arrays):
-            wanted = [name for side in sides for name in self.wanted[side]]
-            is_named = wanted and all(find(content.names, name) for name in wanted)
-            if len(content.filled) == 1 and not is_named and (wanted or len(sides) > 1):
-                has_both = not wanted and all(has(content.names, side) for side in sides)
-                is_numbered = all(name.isdecimal() for name in wanted)
-                return Columns(content) if is_numbered and not has_both else content
-        elif content.starts_with_numbering:
-            # It is a sample only if its numbers come again, or start a count.
-            columns = (
-                column.to_numpy() for _, column in content.frame.select_dtypes(float).items()
-            )
-            if any(c[0] not in c[1:] and not _is_clock(c) and not np.isnan(c[0]) for c in columns):
-                content.leave_out([0], "a header")
-        return content
-
-    def _choices(self, content: Content, side: str) -> str:
-        key, names = f"{self.group}.{side}", ", ".join(filter(None, content.names))[:400]
-        if isinstance(content, Arrays):
-            return f"set {key} from {names}"
-        numbers = f"to column numbers from 1 to {len(content.names)}, as in '{key}=[1]'"
-        if names:
-            return f"set {key} from {names}, or {numbers}"
-        cause = content.disagreement
-        remedy = f"{cause}; mend that" if cause else "it has no header; add one"
-        return f"{remedy}, or set {key} {numbers}"
-
-    def _place(self, content: Content, side: str, name: str) -> int:
-        places = find(content.names, name)
-        if not places and name.isdecimal() and content.noun == "column":
-            places = [int(name) - 1] if 0 < int(name) <= len(content.names) else []
-            require(
-                places != [0] or not content.has_index,
-                f"{content.source}: column 1 holds the rows' names, so the data starts at column 2",
-            )
-        lacks = f"{content.source} has no {content.noun} {name}"
-        require(places, f"{lacks}: {self._choices(content, side)}")
-        require(
-            len(places) == 1,
-            f"{content.source} has {len(places)} {content.noun}s named {name}: rename one",
-        )
-        return places[0]
-
-    def _unnamed(self, content: Content, side: str, sides: list[str]) -> list[int]:
-        """The places of a side that nothing names, where there is only one way to take them."""
-        if content.disagreement:
-            return []
-        if len(sides) == 1:
-            return content.filled if content.noun == "column" or len(content.filled) == 1 else []
-        is_bare = not any(content.names)
-        # Information is symmetric, but a channel is not.
-        if is_bare and len(content.filled) == 2 and not any(self.wanted.values()):
-            return [] if self.is_pilots else [content.filled[sides.index(side)]]
-        return []
-
-    def _places(self, content: Content, side: str, sides: list[str]) -> list[int]:
-        wanted = self.wanted[side] or family(content.names, side)
-        if wanted and not self.wanted[side] and (others := strays(content.names, side)):
-            raise UserError(
-                f"{content.source}: {others[0]} may belong to {side} as {wanted[0]} does; "
-                + self._choices(content, side)
-            )
-        if wanted or not (places := self._unnamed(content, side, sides)):
-            return list(dict.fromkeys(self._place(content, side, n) for n in wanted or [side]))
-        for place in places if len(content.filled) > 1 else ():
-            require(
-                not _is_clock(content.read(place)),
-                f"{content.source}: {content.label(place)} only rises, as a time or a row number "
-                f"does; {self._choices(content, side)}",
-            )
-        return places
-
-    def _read(self, content: Content, sides: list[str]) -> dict[str, dict[str, Any]]:
-        places = {side: self._places(content, side, sides) for side in sides}
-        owners: dict[int, str] = {}
-        for side, place in [(s, p) for s in sides if s != "groups" for p in places[s]]:
-            require(
-                owners.setdefault(place, side) == side,
-                f"{content.source}: {content.label(place)} is in both "
-                f"{self.group}.{owners[place]} and {self.group}.{side}",
-            )
-        values = {place: content.read(place) for place in [*owners, *places.get("groups", [])]}
-        if isinstance(content, Table) and ends_with_sums(list(values.values())):
-            content.leave_out([len(content.lines) - 1], "the sum of the others")
-            values = {place: column[:-1] for place, column in values.items()}
-        suffix = f" of {content.source}" * (len(self.files) > 1)
-        return {
-            side: {content.label(p) + suffix: values[p] for p in places[side]} for side in sides
-        }
+        self.is_grid = False  # and whether both sides may be OFDM symbols by subcarriers
 
     def read(self) -> Samples:
+        """The checked samples. `files` then also has the other file of a SigMF pair."""
         found: dict[str, dict[str, Any]] = {}
-        notes, gaps = [], set()
-        for path in self.files:
-            sides = [side for side in self.wanted if self.paths[side] == path]
-            content = self._open(path, sides)
-            found |= self._read(content, sides)
+        paths, notes, skipped_lines = dict.fromkeys(self.paths.values()), [], set()
+        for path in paths:
+            wanted = {side: own for side, own in self.wanted.items() if self.paths[side] == path}
+            selection = Selection(wanted, self.group, self.is_pilots)
+            content = selection.open(path)
+            suffix = f" of {content.source}" * (len(paths) > 1)
+            for side, columns in selection.read(content).items():
+                found[side] = {label + suffix: values for label, values in columns.items()}
             notes += content.notes
+            self.files = list(dict.fromkeys([*self.files, *content.files]))
             if isinstance(content, Table) and len(steps := np.diff(content.lines)):
-                gaps.add(np.flatnonzero(steps > steps.min()).tobytes())
+                skipped_lines.add(np.flatnonzero(steps > steps.min()).tobytes())
         require(
-            len(gaps - {b""}) < 2,
+            len(skipped_lines - {b""}) < 2,
             f"{self.name}: the files skip lines in different places, so their rows may not pair up",
         )
-        source = f"{content.source}" * (len(self.files) == 1)
+        source = content.source * (len(paths) == 1)
         samples = joined(found, source and f"{source}: ", self.is_pilots, not self.is_pilots)
+        x, y = samples.x.values, samples.y.values
+        arrays = [*found["x"].values(), *found["y"].values()]
+        self.is_grid = x.shape == y.shape and all(map(is_grid, arrays))
         parts = [
             _described(side, list(found[side]), getattr(samples, side)) for side in self.wanted
         ]
-        rows = f"Read {len(samples.x.values):,} rows" + (source and f" of {source}")
+        lengths = " and ".join(dict.fromkeys(f"{len(side):,}" for side in (x, y)))
+        rows = f"Read {lengths} rows" + (source and f" of {source}")
         self.description = f"{rows}: {'; '.join(parts + notes)}."
         return samples
 
@@ -252,3 +147,20 @@ def _described(name: str, labels: list[str], side: Side | np.ndarray) -> str:
     counts = {"real": (~side.is_label).sum(), "of labels": side.is_label.sum()}
     kinds = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
     return f"{name} is {shown} ({kinds})"
+
+
+def checked_capture(tx: Any, rx: Any, z: Any = None) -> Samples:
+    """As `checked_samples`, but tx and rx may differ in length, or have a row for each stream.
+
+    Each side may also be the path of a file that holds it alone.
+    """
+    sides = {}
+    for side, name, given in (("x", "tx", tx), ("y", "rx", rx), ("z", "z", z)):
+        if isinstance(given, str | PathLike):
+            selection = Selection({side: []})
+            content = selection.open(_file(Path(given), name))
+            columns = selection.read(content)[side]
+            sides[side] = {f"{label} of {content.source}": v for label, v in columns.items()}
+        elif given is not None or side != "z":
+            sides[side] = {name: given}
+    return joined(sides, "", any_lengths=True)

@@ -15,6 +15,7 @@ import pandas as pd
 from semcomm.errors import UserError, require
 from semcomm.samples.arrays import require_size
 from semcomm.samples.cells import NUMBER, SHEET_ERROR, BadCell, Cells
+from semcomm.samples.content import Content
 from semcomm.samples.layout import BLANKS, COMMENT, LETTER, Layout, Matches, is_numbering, split
 from semcomm.samples.summaries import footer, named_summaries, unnumbered
 
@@ -29,10 +30,8 @@ SPACED_COMPLEX = re.compile(rb"(?<=\d) ([-+]) +(?=[\d.]+(?:e[-+]\d+)?[ij]\b)")  
 UNDECODED = "backslashreplace"
 
 
-class Table:
-    """`names` has an entry for each column, which is empty where the file gives none."""
-
-    noun = "column"
+class Table(Content):
+    """`frame` holds the cells, and `lines` the number of each row's line."""
 
     def __init__(self, text: bytes, source: str, matches: Matches, delimiter: str = "") -> None:
         self.source, self.notes = source, list[str]()
@@ -189,9 +188,6 @@ class Table:
         """The places of the columns that hold anything, less the row names."""
         places = range(self.has_index, len(self.names))
         return [place for place in places if self.frame[place].notna().any()]
-
-    def label(self, place: int) -> str:
-        return f"column {self.names[place] or place + 1}"
 
     def _is_settled(self, place: int) -> bool:
         """Whether pandas found finite numbers, of which none could be 1.237 beside 950."""

@@ -44,7 +44,8 @@ def text_of(path: Path) -> bytes:
             while block := file.read(2**24):
                 require(
                     b"\0" not in block,
-                    f"{path} is not UTF-8 text: save it as CSV in UTF-8, or as .xlsx, .mat or .npz",
+                    f"{path} is not UTF-8 text: save it as CSV in UTF-8, or as .xlsx, .mat or "
+                    ".npz. Raw samples need an ending that gives their type, such as .cf32",
                 )
                 blocks.append(block)
                 lines, size = lines + block.count(b"\n"), size + len(block)

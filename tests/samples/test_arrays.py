@@ -23,7 +23,7 @@ def test_a_data_frame_of_every_kind_of_column():
         }
     )
     x, _, z, _ = checked_samples(frame, X, z=frame["text"])
-    assert np.array_equal(x.values, np.c_[X, CODES > 0, CODES, CODES, X, CODES, CODES, X])
+    assert np.array_equal(x.values, np.c_[X, CODES == 0, CODES, CODES, X, CODES, CODES, X])
     assert x.is_label.tolist() == [False, True, True, True, False, False, False, False]
     assert np.array_equal(z.values[:, 0], CODES)
 

@@ -88,7 +88,7 @@ def test_a_cut_file_is_named(tmp_path, name):
 
 def test_labels_from_matlab(tmp_path):
     names = np.where(X > 0, "high", "low").astype(object)
-    savemat(tmp_path / "a.mat", {"x": X > 0, "y": names})
+    savemat(tmp_path / "a.mat", {"x": X < 0, "y": names})
     x, y, *_ = SampleFile(str(tmp_path / "a.mat")).read()
     assert np.array_equal(x.values, y.values)
     assert (x.is_label & y.is_label).all()

@@ -166,7 +166,7 @@ def test_grouped_thousands_that_leave_no_doubt(cells):
 
 def test_labels_and_a_third_side():
     rows = [
-        f"{value},{'QPSK' if value > 0 else '16 QAM'},{n % 2 == 0}"
+        f"{value},{'QPSK' if value > 0 else '16 QAM'},{n % 2 == 1}"
         for n, value in enumerate(VALUES[:, 0])
     ]
     source = SampleFile(write("\n".join(["x,y,on", *rows])), z="on")
