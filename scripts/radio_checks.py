@@ -21,7 +21,7 @@ from semcomm.text.corpus import load_corpus
 from semcomm.text.evaluation import evaluate_link
 from semcomm.text.frames import Frames, Reception, map_frames
 from semcomm.text.models.codebook import Codebook
-from semcomm.text.models.tracking import refined
+from semcomm.text.models.fade_estimation import refined
 from semcomm.text.phy import Ideal, Ofdm, Pilots
 
 SETTINGS = [

@@ -134,6 +134,7 @@ def upgrade_weights(stored: Any) -> Any:
     """Weights, alone or within a training state, under the names of today's modules."""
     if not isinstance(stored, dict):
         return stored
+    stored = _with_shared_transformer(stored)
     if not {"lexicon.directions", "lexicon.kind", "accuracy"} <= stored.keys():
         return {_weight_name(key): upgrade_weights(value) for key, value in stored.items()}
     # lm_jscc in format 1. Release 0.1 had one curve of confidence for all five bands.
@@ -143,4 +144,41 @@ def upgrade_weights(stored: Any) -> Any:
             "lexicon.", "codebook."
         ): value
         for name, value in weights.items()
+    }
+
+
+# Weights by which the two DeepSCs of formats 1 to 3 are known, and what their layers were called.
+EARLIER_DEEPSC = (
+    {"lexicon.vectors", "channel_decoder.1.branch.0.weight"},
+    {"lexicon.embedding", "channel_decoder.lift.weight", "channel_decoder.residual.norm.weight"},
+)
+TRANSFORMER_NAMES = {".residual.": ".", ".branch.0.": ".norm.", ".branch.1.": ".inner."}
+TRANSFORMER_NAMES |= {".branch.3.": ".output."}
+
+
+def _with_shared_transformer(state: dict[str, Any]) -> dict[str, Any]:
+    """Each DeepSC once had Transformer blocks of its own, with other names and another order."""
+
+    def renamed(name: str) -> str:
+        for old, new in TRANSFORMER_NAMES.items():
+            name = name.replace(old, new)
+        return name
+
+    def is_earlier(weights: Any) -> bool:
+        return isinstance(weights, dict) and any(keys <= weights.keys() for keys in EARLIER_DEEPSC)
+
+    if is_earlier(state):
+        return {renamed(name): value for name, value in state.items()}
+    if not (is_earlier(state.get("link")) and "embedding" in state["link"]):
+        return state
+    # Adam numbers deepsc_paper's layers first. In each sublayer, the norm now leads.
+    names = [renamed(n) for n in state["link"] if not n.startswith(("embedding", "lexicon."))]
+    sublayers, layers = zip(*(name.rsplit(".", 2)[:2] for name in names), strict=True)
+    rank = {"norm": -1, "output": 1}
+    order = sorted(
+        range(len(names)), key=lambda n: (sublayers.index(sublayers[n]), rank.get(layers[n], 0))
+    )
+    moments = state["optimizer"]["state"]
+    return state | {
+        "optimizer": {"state": moments | {new: moments[old] for new, old in enumerate(order)}}
     }

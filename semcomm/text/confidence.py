@@ -37,7 +37,7 @@ def fit_accuracy(sent: list[str], deliveries: list[Delivery]) -> np.ndarray:
     """The share of right words at each raw confidence in KNOTS, rising, by isotonic regression."""
     claimed, right = _outcomes(sent, deliveries)
     nearest = np.rint(claimed * (len(KNOTS) - 1)).astype(int)
-    # One imagined word at each knot, right as often as claimed, settles the knots with no data.
+    # A pseudo-count of one at each knot, right as often as claimed, fixes the knots with no data.
     words = 1 + np.bincount(nearest, minlength=len(KNOTS))
     excess = np.bincount(nearest, right - claimed, minlength=len(KNOTS))
     return optimize.isotonic_regression(KNOTS + excess / words, weights=words).x.clip(0, 1)

@@ -17,7 +17,7 @@ from semcomm.text.isolation import isolated
 from semcomm.text.link import Link
 from semcomm.text.metrics import Score
 from semcomm.text.phy import PhysicalLayer
-from semcomm.text.terms import evaluating, loose_networks
+from semcomm.text.terms import evaluating, unregistered_networks
 
 COUNTED_SENTENCES = 16
 Rule = Callable[[Any, Tensor], int]  # operations, from an operator's arguments and first output
@@ -90,9 +90,9 @@ def operations_per_word(
     """Tensor arithmetic of the transmitter and the receiver, on sentences of typical length."""
     by_length = sorted(sentences, key=lambda sentence: len(sentence.split()))
     few = by_length[max(0, len(sentences) - COUNTED_SENTENCES) // 2 :][:COUNTED_SENTENCES]
-    # A prior remembers what it has coded, which would hide work here and in the scoring after.
-    afresh = getattr(getattr(link, "prior", None), "afresh", nullcontext)
-    with evaluating(link, seed), afresh():
+    # A prior caches what it has coded, which would hide work here and in the scoring after.
+    uncached = getattr(getattr(link, "prior", None), "uncached", nullcontext)
+    with evaluating(link, seed), uncached():
         with isolated(link) as withheld, OperationCount() as sending:
             symbols, lengths, _ = link.transmit(list(few))
         frames = Frames(symbols.cpu(), lengths.cpu())
@@ -107,7 +107,9 @@ def operations_per_word(
 
 def weight_bytes(link: Link) -> int:
     """Its networks' weights, tied ones once, and those of any pretrained prior."""
-    networks = nn.ModuleList(n for n in (link, *loose_networks(link)) if isinstance(n, nn.Module))
+    networks = nn.ModuleList(
+        n for n in (link, *unregistered_networks(link)) if isinstance(n, nn.Module)
+    )
     pretrained = getattr(getattr(link, "prior", None), "weight_bytes", 0)
     return pretrained + sum(weights.nbytes for weights in networks.parameters())
 

@@ -22,13 +22,28 @@ class Frames(NamedTuple):
 
 
 class Reception(NamedTuple):
-    """All that a receiver knows besides the frames' lengths. The fields have one shape."""
+    """All that a receiver knows besides the frames' lengths. The fields have one shape.
 
-    symbols: Tensor  # y = hx + n, for x as the link sent it
-    fades: Tensor  # the estimate of h
-    noise_variance: Tensor  # N0
-    fade_error: Tensor  # E|h - estimate|²
-    energy: Tensor  # Es, the mean of |x|² that the SNR refers to
+    Args:
+        symbols: y = hx + n, for x as the link sent it.
+        fades: The estimate of h.
+        noise_variance: N0.
+        fade_error: E|h - estimate|².
+        energy: Es, the mean of |x|² that the SNR refers to.
+
+    Examples:
+        >>> import semcomm
+        >>> import torch
+        >>> y, h = torch.tensor([[2j], [1j]])
+        >>> semcomm.Reception(y, h, *torch.tensor([[0.5], [0], [1]])).zero_forced()
+        (tensor([2.+0.j]), tensor([0.5000]))
+    """
+
+    symbols: Tensor
+    fades: Tensor
+    noise_variance: Tensor
+    fade_error: Tensor
+    energy: Tensor
 
     def select(self, index: Tensor) -> "Reception":
         return Reception(*(field[index] for field in self))

@@ -20,7 +20,7 @@ MEASURED_SYMBOLS = 32_768
 SYMBOLS_OF_A_FRAME = 16
 WARM_UP_STEPS = 60
 MIXTURE_SIZE = 1024
-CLEANEST_NOISE = 1e-6
+MIN_NOISE = 1e-6
 
 
 def critic_view(sent: Tensor, reception: Reception) -> tuple[Tensor, Tensor]:
@@ -29,7 +29,7 @@ def critic_view(sent: Tensor, reception: Reception) -> tuple[Tensor, Tensor]:
     The fade is part of y, and shuffling moves only x. A negative therefore has the same fade as a
     joint pair, and a fade shared within a sentence gives the critic nothing.
     """
-    deviation = reception.disturbance.clamp(min=CLEANEST_NOISE).sqrt()
+    deviation = reception.disturbance.clamp(min=MIN_NOISE).sqrt()
     aligned = reception.symbols * reception.fades.conj().sgn() / deviation
     y = torch.stack([aligned.real, aligned.imag, reception.fades.abs() / deviation], -1)
     return torch.view_as_real(sent)[None], y[None]
@@ -39,7 +39,7 @@ def true_information(x: Tensor, y: Tensor) -> SampleMean:
     """I(X;Y|H) from the Gaussian likelihood, for independent samples as `critic_view` gives them.
 
     Each y is scored against the mixture of the inputs in its block. The mixture holds its own x,
-    so this is a shade low as the value nears ln(MIXTURE_SIZE).
+    so this is slightly low as the value nears ln(MIXTURE_SIZE).
     """
     inputs, outputs = (part[0].split(MIXTURE_SIZE) for part in (x, y))
     values = []
@@ -52,7 +52,7 @@ def true_information(x: Tensor, y: Tensor) -> SampleMean:
 
 
 def for_text(estimator: Any) -> Any:
-    """The estimator or None as it came, unless it doesn't fit."""
+    """The estimator or None, unchanged. One that can't condition on fades is refused."""
     require(
         estimator is None or getattr(estimator, "takes_fades", False),
         f"{type(estimator).__name__} takes no fades, which text needs; choose classifier, mine, "
@@ -80,7 +80,7 @@ class InformationTerm:
         return critic_view(sent[chosen], reception.select(chosen))
 
     def scale_learning_rate(self, step: int, factor: float) -> None:
-        """The symbols' law soon stops moving, and an early fall lets the critic settle."""
+        """The symbols' distribution soon stops changing, so the critic's rate can fall early."""
         self.optimizer.scale_learning_rates(factor * min(1.0, WARM_UP_STEPS / (step + 1)))
 
     def train_critic(self, sent: Tensor, reception: Reception, warm_up: bool) -> tuple[Tensor, ...]:

@@ -1,8 +1,8 @@
 """Keeps a link's two ends apart: what one end writes to memory is undone after its turn.
 
 One object plays both the transmitter and the receiver. Copying it for each would miss class
-attributes, module globals and closures, and a pretrained model may be too large to copy. So a
-snapshot notes everything that the link's code can reach, and puts back whatever has changed.
+attributes, module globals and closures, and a pretrained model may be too large to copy. So
+everything that the link's code can reach is noted first, and whatever has changed is put back.
 
 Files, and the insides of other libraries' objects, are out of its sight. It doesn't search
 semcomm's own priors and codes either: their caches give the same results as computing anew.
@@ -80,7 +80,7 @@ def _checksum(array: Tensor | np.ndarray) -> int:
     return zlib.crc32(np.ascontiguousarray(array).data)
 
 
-class Snapshot:
+class SavedState:
     """The state that a link's code can reach, at the time of construction."""
 
     def __init__(self, link: Link) -> None:
@@ -266,7 +266,7 @@ def isolated(link: Link, withheld: Sequence[str] = ()) -> Iterator[list[str]]:
 
     For a receiver, `withheld` is the transmitter's list, which may explain a failure.
     """
-    snapshot, changed = Snapshot(link), list[str]()
+    saved, changed = SavedState(link), list[str]()
     try:
         yield changed
     except Exception as error:
@@ -275,4 +275,4 @@ def isolated(link: Link, withheld: Sequence[str] = ()) -> Iterator[list[str]]:
             raise UserError(message) from error
         raise
     finally:
-        changed += snapshot.restore()
+        changed += saved.restore()

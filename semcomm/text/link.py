@@ -11,19 +11,45 @@ from semcomm.parts import Part
 from semcomm.text.corpus import Corpus
 from semcomm.text.corpus.normalise import normalise
 from semcomm.text.frames import Frames, Reception, map_frames
-from semcomm.text.qam import Qam
+from semcomm.text.qam import QamQuantiser
 from semcomm.text.tables import Tables, pack_counts
 
 RATE_TOLERANCE = 0.02  # on symbols per word
 
 
 class Delivery(NamedTuple):
+    """What a receiver makes of one frame.
+
+    Args:
+        sentence: The decoded text.
+        confidence: For each word between spaces, the probability that it is right. Optional.
+
+    Examples:
+        >>> import semcomm
+        >>> semcomm.Delivery("good morning", [0.99, 0.7]).sentence
+        'good morning'
+    """
+
     sentence: str
-    confidence: list[float] | None = None  # that each whitespace-separated word is right
+    confidence: list[float] | None = None
 
 
 class Link(Part, ABC):
-    """A transmitter and a receiver. All that they share is their tables, and any weights."""
+    """The base class of text links: a transmitter and a receiver.
+
+    A link that doesn't learn writes `build`, `encode` and `decode`. The two ends share only what
+    was stored before sending: whatever `encode` changes in memory is undone before `decode` runs.
+    If the constructor takes `symbols_per_word`, the link must meet that rate.
+
+    Attributes:
+        keeps_form: Whether it sends text with its case and punctuation, and not normalised.
+        device: Where its tensors are. It is set before `build`.
+
+    Examples:
+        >>> import semcomm
+        >>> sorted(semcomm.Link.__abstractmethods__)
+        ['build', 'decode', 'encode']
+    """
 
     device: torch.device
     learns = False
@@ -36,7 +62,7 @@ class Link(Part, ABC):
     takes_erasures = False  # whether it may be punctured, where it can't make room for pilots
 
     def defaults(self, task: str) -> dict[str, Any]:
-        """A link that doesn't learn has no use for either."""
+        """A link that doesn't learn needs no estimator and no training."""
         return {"estimator": None, "train": None}
 
     def tabulate(self, corpus: Corpus) -> Tables:
@@ -65,11 +91,11 @@ class Link(Part, ABC):
         finally:
             vars(self)["symbols_per_word"] = own
 
-    def hold_to(self, qam: Qam | None) -> None:
-        """Told the layer's constellation. A link that doesn't learn keeps its own modulation."""
+    def hold_to(self, qam: QamQuantiser | None) -> None:
+        """Round to the layer's QAM from now on. A link that doesn't learn keeps its modulation."""
 
     def configure(self, calibration: dict[str, float]) -> None:
-        """Take on what `calibrate` found, now or in the run that trained the link."""
+        """Apply what `calibrate` found, now or in the run that trained the link."""
 
     def source_nats(self, sentences: list[str]) -> float | None:
         """The sentences' information under the link's language model, if it has one."""

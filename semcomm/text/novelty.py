@@ -1,4 +1,4 @@
-"""Which held-out sentences are near-duplicates of training text, and so flatter a learned link."""
+"""Which held-out sentences are near-duplicates of training text, and so easy for a learned link."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 Words = tuple[str, ...]
-ANY = ("",)  # stands for any one word
+WILDCARD = ("",)  # stands for any one word
 
 
 def _halves(words: Words, length: int) -> tuple[int, int]:
@@ -29,13 +29,17 @@ def near_duplicates(sentences: list[str], training: Iterable[str]) -> np.ndarray
     for number, sentence in enumerate(sentences):
         words = tuple(sentence.split())
         halves.update(*(_halves(words, len(words) + change) for change in (-1, 0, 1)))
-        added = (hash(words[:place] + ANY + words[place:]) for place in range(len(words) + 1))
-        for pattern in (*_with_one_replaced(words, ANY), *_with_one_replaced(words, ()), *added):
+        added = (hash(words[:place] + WILDCARD + words[place:]) for place in range(len(words) + 1))
+        for pattern in (
+            *_with_one_replaced(words, WILDCARD),
+            *_with_one_replaced(words, ()),
+            *added,
+        ):
             patterns[pattern].append(number)
     found = np.zeros(len(sentences), bool)
     for sentence in training:
         words = tuple(sentence.split())
         if not halves.isdisjoint(_halves(words, len(words))):
-            for pattern in patterns.keys() & {hash(words), *_with_one_replaced(words, ANY)}:
+            for pattern in patterns.keys() & {hash(words), *_with_one_replaced(words, WILDCARD)}:
                 found[patterns.pop(pattern)] = True
     return found

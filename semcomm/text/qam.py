@@ -1,26 +1,31 @@
-"""Rounding to a square QAM, for links that would send any complex number."""
+"""Rounding to a square QAM, for links that would otherwise send any complex number."""
 
 import math
 
 import torch
 from torch import Tensor
 
+from semcomm.constellations.constellation import Constellation
+from semcomm.constellations.shapes import nr_qam
 from semcomm.errors import require
 
-ORDERS = (4, 16, 64, 256)
+
+def qam_constellation(order: int) -> Constellation:
+    """5G's Gray-labelled square QAM, on the odd integers."""
+    return Constellation.in_order(nr_qam(order))
 
 
-class Qam:
-    """The standard constellation, whose mean energy is 1 when all points are used evenly.
+class QamQuantiser:
+    """Rounds to the QAM whose mean energy is 1 when all points are used evenly.
 
-    >>> (Qam(16).round(torch.tensor([0.1, -0.7, 5.0])) * 10**0.5).round()
+    >>> (QamQuantiser(16).round(torch.tensor([0.1, -0.7, 5.0])) * 10**0.5).round()
     tensor([ 1., -3.,  3.])
     """
 
     def __init__(self, order: int) -> None:
-        require(order in ORDERS, f"phy.qam is {order}; choose 4, 16, 64, 256 or null")
+        require(order in (4, 16, 64, 256), f"phy.qam is {order}; choose 4, 16, 64, 256 or null")
         self.order, self.levels = order, math.isqrt(order)
-        self.step = math.sqrt(6 / (order - 1))
+        self.step = 2 / math.sqrt(qam_constellation(order).power)
 
     def round(self, parts: Tensor) -> Tensor:
         """Real or imaginary parts, each at its nearest level.

@@ -76,11 +76,11 @@ def send_text(link: Link, text: str, phy: PhysicalLayer, snr_db: float, seed: in
     confidence: tuple[list[float], ...] = tuple([] for _ in lines)
     for number, layout in enumerate(layouts):
         for space, piece in layout:
-            sentence, sureness = next(arrived) if piece else ("", None)
+            sentence, word_confidence = next(arrived) if piece else ("", None)
             # Noise must not be able to add a line, or send a terminal an escape code.
             safe = piece if sentence == piece else BREAKS.sub("\ufffd", sentence)
             received[number] += space + safe
-            confidence[number].extend(sureness or [])
+            confidence[number].extend(word_confidence or [])
 
     pairs = zip(map(normalise, lines), map(normalise, received), strict=True)
     scores = {}

@@ -1,4 +1,4 @@
-"""The equal terms that every link is held to, whoever wrote it: mode, seed, energy and rate."""
+"""What makes links comparable, whoever wrote them: the same mode, seed, energy and rate."""
 
 import json
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from semcomm.text.isolation import isolated
 from semcomm.text.link import RATE_TOLERANCE, Link
 from semcomm.text.phy import PhysicalLayer
 from semcomm.text.phy.puncturing import kept_lengths
-from semcomm.text.qam import Qam
+from semcomm.text.qam import QamQuantiser
 from semcomm.text.tables import Tables, from_arrays, to_arrays
 
 MAX_WEIGHTS = 500_000_000
@@ -27,7 +27,7 @@ KEPT_SHARE = "kept_share"  # in a calibration, beside the link's own keys
 ENERGY_TOLERANCE, MAX_ENERGY_BY_CHANCE = 0.01, 0.06  # 0.04 and 0.25 dB
 
 
-def loose_networks(link: Link) -> list[nn.Module]:
+def unregistered_networks(link: Link) -> list[nn.Module]:
     """Networks that torch doesn't know as the link's: those in plain attributes, lists or dicts."""
     found = []
     for owner in link.modules() if isinstance(link, nn.Module) else [link]:
@@ -41,7 +41,9 @@ def loose_networks(link: Link) -> list[nn.Module]:
 @contextmanager
 def evaluating(link: Link, seed: int = 0) -> Iterator[None]:
     """No dropout, no batch statistics and no gradients. Any random draws follow the seed."""
-    networks = nn.ModuleList(n for n in (link, *loose_networks(link)) if isinstance(n, nn.Module))
+    networks = nn.ModuleList(
+        n for n in (link, *unregistered_networks(link)) if isinstance(n, nn.Module)
+    )
     modes = {module: module.training for module in networks.modules()}
     networks.eval()
     try:
@@ -165,7 +167,7 @@ def _sent_share(link: Link, sentences: list[str], stated: float, share: float) -
     return share if meets(stated * share) else symbols / words / stated
 
 
-def _require_constellation(link: Link, sentences: list[str], qam: Qam) -> None:
+def _require_constellation(link: Link, sentences: list[str], qam: QamQuantiser) -> None:
     """A link may round its own symbols, but then to odd multiples of one level."""
     with evaluating(link), isolated(link):
         parts = torch.view_as_real(link.transmit(sentences).symbols).abs().unique()
@@ -182,8 +184,8 @@ def _require_constellation(link: Link, sentences: list[str], qam: Qam) -> None:
 def scored_energy(frames: Frames) -> float:
     """The Es that sets the noise when a link is scored: the mean energy of what it sends.
 
-    Links of unit energy should all meet the very same noise. So a mean counts as 1 if it is within
-    the tolerance of 1, or within three standard errors, which is the luck of the sentences.
+    Links of unit energy should all meet exactly the same noise. So a mean counts as 1 if it is
+    within the tolerance of 1, or within three standard errors of the sentences' mean.
     """
     excess = torch.segment_reduce(frames.symbols.abs().square() - 1, "sum", lengths=frames.lengths)
     mean = excess.sum() / len(frames.symbols)

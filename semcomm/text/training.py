@@ -23,13 +23,13 @@ from semcomm.parts import POSITIVE, Checked, Range
 from semcomm.randomness import Rng, seeded_globals
 from semcomm.result import Quantity
 from semcomm.runs.device import fast_products
-from semcomm.text import rehearsal, terms
+from semcomm.text import terms, training_checks
 from semcomm.text.batches import Batches
 from semcomm.text.corpus import Corpus
 from semcomm.text.frames import Frames, Reception
 from semcomm.text.information import WARM_UP_STEPS, InformationTerm, measure
 from semcomm.text.isolation import isolated
-from semcomm.text.models.learned import LearnedLink, ParameterGroups
+from semcomm.text.learned import LearnedLink, ParameterGroups
 from semcomm.text.phy import PhysicalLayer
 
 WINDOW = 10  # steps between looks at the loss, which make a GPU wait
@@ -88,7 +88,7 @@ class Trainer(Resumable):
         self.rng = Rng(seed, link.device, "training")
         link.hold_to(phy.qam)
         with terms.evaluating(link, seed):
-            rehearsal.check(link, self.batches, self._rehearse)
+            training_checks.check(link, self.batches, self._trial_loss)
         self.optimizer = Adam(self._parameter_groups(), (0.9, 0.98))
         self.information, streams = None, [self.rng]
         if estimator is not None:
@@ -130,8 +130,8 @@ class Trainer(Resumable):
         modules = self.link.modules()
         self.batch_norms = [m for m in modules if m.training and hasattr(m, "running_mean")]
 
-    def _rehearse(self, words: Tensor) -> Tensor:
-        rng = Rng(self.seed, self.link.device, "rehearsal")
+    def _trial_loss(self, words: Tensor) -> Tensor:
+        rng = Rng(self.seed, self.link.device, "checks")
         reception = self._send(words, rng)[1]
         return self._cross_entropy(words, reception, self.settings.sampled_words, rng)
 

@@ -132,7 +132,7 @@ class Transfer:
 
     def _clock(self) -> float:
         """Work that a receiver has cached from another SNR is timed as if it were done again."""
-        return time.perf_counter() + getattr(self.link, "remembered_seconds", 0)
+        return time.perf_counter() + getattr(self.link, "cached_seconds", 0)
 
     def _attempts(self, arrived: list[Reception], pending: list[int]) -> list[Attempt]:
         """The receiver's turn. It gets the rounds so far of these frames, and nothing else."""

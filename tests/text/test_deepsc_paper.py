@@ -36,20 +36,20 @@ def torch_layer(kind, block, *attentions):
         theirs, projections = getattr(layer, name), (ours.query, ours.key, ours.value)
         theirs.in_proj_weight.data = torch.cat([part.weight for part in projections])
         theirs.in_proj_bias.data = torch.cat([part.bias for part in projections])
-        theirs.out_proj = ours.residual.output
-    layer.linear1, layer.linear2 = block.feed_forward.inner, block.feed_forward.residual.output
+        theirs.out_proj = ours.output
+    layer.linear1, layer.linear2 = block.feed_forward.inner, block.feed_forward.output
     for number, part in enumerate((*attentions, block.feed_forward), 1):
-        setattr(layer, f"norm{number}", part.residual.norm)
+        setattr(layer, f"norm{number}", part.norm)
     return layer
 
 
 def test_the_blocks_are_the_original_transformers(link):
-    x, memory, state = torch.randn(3, 5, 32), torch.randn(3, 7, 32), {}
+    x, memory = torch.randn(3, 5, 32), torch.randn(3, 7, 32)
     encoder, decoder = link.encoder[0], link.decoder[0]
     theirs = torch_layer(nn.TransformerEncoderLayer, encoder, encoder.attention)
     torch.testing.assert_close(encoder(x), theirs(x), atol=1e-4, rtol=0)
     theirs = torch_layer(nn.TransformerDecoderLayer, decoder, decoder.own, decoder.cross)
-    decoder.remember(memory, state)
+    state = decoder.cache_memory(memory)
     expected = theirs(x, memory, nn.Transformer.generate_square_subsequent_mask(5))
     torch.testing.assert_close(decoder(x, state, 0), expected, atol=1e-4, rtol=0)
     stepwise = torch.cat([decoder(x[:, [place]], state, place) for place in range(5)], 1)

@@ -152,7 +152,7 @@ def test_validation_doesnt_reward_a_connection_around_the_channel(ready, corpus)
     settings = TrainingSettings(batch_size=7, snr_db=-40, validation_sentences=30)
     trainer = Trainer(ready(Skipping()), corpus, PHY, settings=settings)
     words = trainer.validation[0]
-    assert trainer._rehearse(words) / words.numel() < 0.5 < 2.5 < trainer.validate()
+    assert trainer._trial_loss(words) / words.numel() < 0.5 < 2.5 < trainer.validate()
 
 
 def test_an_array_too_large_to_copy_must_not_change(ready, monkeypatch):

@@ -17,7 +17,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from semcomm import open_link
 from semcomm.errors import UserError
-from semcomm.text.language import PretrainedPrior, exact, hub, network
+from semcomm.text.language import PretrainedPrior, exact, hub
 from semcomm.text.language.subwords import BOUNDARY
 
 CPU = torch.device("cpu")
@@ -53,9 +53,9 @@ def mixed(folder, corpus):
 @pytest.mark.parametrize("kind", ARCHITECTURES)
 def test_every_sentence_comes_back_whatever_its_batch(tmp_path, sentences, kind):
     prior = built(tiny_model(tmp_path, sentences, kind))
-    assert bool(prior.forecaster.network.own_layers) == (kind in ("llama", "gpt2"))
+    assert bool(prior.predictor.network.own_layers) == (kind in ("llama", "gpt2"))
     streams = prior.compress(AWKWARD)
-    found = [each for part in (streams[:1], streams[:0:-1]) for each in prior.expand(part)]
+    found = [each for part in (streams[:1], streams[:0:-1]) for each in prior.decompress(part)]
     assert [each.sentence for each in found] == [AWKWARD[0], *AWKWARD[:0:-1]]
     assert all(each.well_formed for each in found)
 
@@ -69,7 +69,7 @@ def test_plain_text_takes_the_tokens_that_the_model_has_with_capitals(folder):
 def test_the_exact_network_follows_the_library(folder):
     snapshot, prompt, tokens = hub.find(folder), [1, 40, 50], [60, 70, 80, 90]
     expected = hub.load_model(snapshot.folder)(torch.tensor([prompt + tokens])).logits[0, -1]
-    stepped = network.Network(snapshot, prompt, CPU)
+    stepped = incremental.IncrementalModel(snapshot, prompt, CPU)
     stepped.start()
     for token in tokens:
         (logits,) = stepped.step([0], [token])
@@ -120,20 +120,20 @@ def test_the_gate_trusts_ngrams_over_a_random_model(mixed, folder, corpus):
 def test_damaged_streams_end_and_remembered_ones_are_charged(mixed):
     streams = [bitarray(row) for row in np.random.default_rng(0).integers(2, size=(8, 60)).tolist()]
     streams += [bitarray(), bitarray(30), ~bitarray(30)]
-    found, before = mixed.expand(streams), mixed.remembered_seconds
+    found, before = mixed.expand(streams), mixed.cached_seconds
     assert not any(each.well_formed for each in found[:9])
     assert mixed.expand(streams[::-1]) == found[::-1]
-    assert mixed.remembered_seconds > before
+    assert mixed.cached_seconds > before
 
 
 def test_a_full_beam_gives_the_posterior_of_enumeration(mixed, monkeypatch):
     monkeypatch.setattr("semcomm.text.language.beam.MIN_SHARE", 0.0)
-    monkeypatch.setattr(mixed.forecaster, "gate", [1.0, 0.25, 0.0])
+    monkeypatch.setattr(mixed.predictor, "gate", [1.0, 0.25, 0.0])
     choices = [5, 9, 30]
     likelihood = torch.zeros(2, len(mixed.subwords), 1)
     likelihood[:, choices, 0] = torch.tensor([[0.2, 1.0, 0.5], [1.0, 0.3, 0.6]])
     paths = [[first, second] for first in choices for second in choices]
-    steps = mixed._score(paths, lambda forecast, token: (forecast.head(token + 1)[token],))
+    steps = mixed._score(paths, lambda prediction, token: (prediction.head(token + 1)[token],))
     joint = np.prod(steps, (1, 2)).reshape(3, 3) * np.outer(*likelihood[:, choices, 0].numpy())
     shortlist = mixed.shortlist(likelihood, 4)
     assert BOUNDARY not in shortlist.tokens
@@ -196,7 +196,7 @@ def test_the_default_model_knows_english():
     texts = ["Thank you very much.", "much. very you Thank", "Zoë 语"]
     streams = prior.compress(texts)
     assert 2 * len(streams[0]) < len(streams[1])
-    assert [each.sentence for each in prior.expand(streams[::-2])] == texts[::-2]
+    assert [each.sentence for each in prior.decompress(streams[::-2])] == texts[::-2]
 
 
 @pytest.mark.parametrize("bits", [11, 8], ids=["TF32", "bfloat16"])

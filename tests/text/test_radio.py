@@ -16,10 +16,10 @@ from semcomm.text import terms
 from semcomm.text.evaluation import evaluate_link
 from semcomm.text.frames import Frames, Reception
 from semcomm.text.models import LmJscc
-from semcomm.text.models.tracking import refined
+from semcomm.text.models.fade_estimation import refined
 from semcomm.text.phy import Ideal, Ofdm, Pilots, puncturing
 from semcomm.text.phy.fading import FlatFading
-from semcomm.text.qam import Qam
+from semcomm.text.qam import QamQuantiser
 from semcomm.text.sionna_blocks import sionna
 from semcomm.text.training import Trainer, TrainingSettings
 
@@ -191,7 +191,9 @@ def test_rounding_finds_the_nearest_of_sionnas_points(order):
     points = torch.from_numpy(sionna().mapping.qam(order.bit_length() - 1))
     x = frames_of([2000]).symbols
     nearest = points[(x[:, None] - points).abs().argmin(1)]
-    torch.testing.assert_close(Qam(order).round_symbols(5 * x, torch.tensor(25.0)), 5 * nearest)
+    torch.testing.assert_close(
+        QamQuantiser(order).round_symbols(5 * x, torch.tensor(25.0)), 5 * nearest
+    )
 
 
 @pytest.mark.parametrize(
@@ -201,10 +203,10 @@ def test_rounding_finds_the_nearest_of_sionnas_points(order):
 def test_links_train_on_the_constellation_that_they_send(built, corpus, make, layer, estimator):
     link, sent, carry = built(make(), layer), [], layer.carry
     trainer = Trainer(link, corpus, layer, estimator and estimator(), 0, BRIEF)
-    first = trainer._rehearse(trainer.validation[0])
+    first = trainer._trial_loss(trainer.validation[0])
     layer.carry = lambda frames, *rest: sent.append(frames.symbols) or carry(frames, *rest)
     trainer.run()
-    assert trainer._rehearse(trainer.validation[0]) < 0.9 * first
+    assert trainer._trial_loss(trainer.validation[0]) < 0.9 * first
     for symbols in (sent[0], link.transmit(corpus.test).symbols):
         assert len(torch.view_as_real(symbols.detach()).unique()) == 4
     found = {quantity.metric: quantity.value for quantity in trainer.trace()}

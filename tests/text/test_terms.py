@@ -20,7 +20,7 @@ from semcomm.channels import Awgn, Rician
 from semcomm.errors import UserError
 from semcomm.randomness import Rng
 from semcomm.runs.results import read_results
-from semcomm.text import rehearsal, terms
+from semcomm.text import terms, training_checks
 from semcomm.text.classical.channel_codes import ChannelCode
 from semcomm.text.evaluation import evaluate_link
 from semcomm.text.frames import Frames
@@ -130,7 +130,7 @@ def test_what_a_link_draws_is_the_same_when_reopened(run):
 def test_free_complex_weights_learn_and_have_no_reason_to_grow(built, corpus):
     trainer = Trainer(built(Letters()), corpus, FADING, None, 0, BRIEF)
     points, tokens = trainer.link.points, trainer.validation[0]
-    (gradient,) = torch.autograd.grad(trainer._rehearse(tokens), points)
+    (gradient,) = torch.autograd.grad(trainer._trial_loss(tokens), points)
     along_scale = (gradient.conj() * points).real
     assert along_scale.sum().abs() < 1e-3 * along_scale.abs().sum()
     first = trainer.validate()
@@ -221,7 +221,7 @@ def test_counting_weights_spares_a_network_that_the_script_loaded(built):
 
 
 def test_a_batch_that_outgrows_memory_is_refused(built, corpus, monkeypatch):
-    monkeypatch.setattr(rehearsal, "device_memory", lambda device: 10**6)
+    monkeypatch.setattr(training_checks, "device_memory", lambda device: 10**6)
     Trainer(built(PerWord()), corpus, FADING, settings=TrainingSettings(batch_size=16))
     with pytest.raises(UserError, match="batch_size"):
         Trainer(built(PerWord()), corpus, FADING, settings=TrainingSettings(batch_size=8192))

@@ -22,7 +22,7 @@ BLOCKS = range(40, 3840, 16)  # data bits; few sizes mean few coders to set up
 
 
 def _blocks(bits: int) -> tuple[int, int]:
-    """One of the next size, or several of the largest. The filler is sent and charged."""
+    """One of the next size, or several of the largest. The padding is sent and charged."""
     if bits > BLOCKS[-1]:
         return math.ceil(bits / BLOCKS[-1]), BLOCKS[-1]
     return 1, BLOCKS[math.ceil(max(0, bits - BLOCKS.start) / BLOCKS.step)]

@@ -34,7 +34,7 @@ class ChannelCode:
             self.encoder = fec.turbo.TurboEncoder(constraint_length=4, terminate=True, **place)
             self.decoder = TurboDecoder(self.encoder, k)
             sent = _turbo_puncturing(k, n) if rounds == 1 else _turbo_buffer(k, n)
-        if rounds > 1:  # 5G's interleaver in each round: its first bits take the safest places
+        if rounds > 1:  # 5G's interleaver in each round: its first bits get the reliable positions
             sent = sent.view(rounds, bits_per_symbol, -1).mT.flatten()
         self.sent = sent.to(device)
 

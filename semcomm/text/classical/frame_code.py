@@ -1,4 +1,4 @@
-"""Channel coding for whole frames. The length of a round, in symbols, tells the receiver all."""
+"""Channel coding for whole frames. The receiver infers the code from the length of a round."""
 
 import math
 from abc import ABC, abstractmethod

@@ -1,4 +1,4 @@
-"""The baseline that an engineer would build: word Huffman coding, LDPC and soft demapping."""
+"""Huffman coding of words, followed by an LDPC code with soft demapping."""
 
 import math
 
@@ -11,12 +11,29 @@ from semcomm.text.classical.coded_link import HARQ_CRC_BITS, CodedLink
 from semcomm.text.classical.huffman import WordCode
 from semcomm.text.corpus import Corpus
 from semcomm.text.harq import ONE_ROUND, Harq
-from semcomm.text.language import Expansion
+from semcomm.text.language import Decompressed
 from semcomm.text.tables import Tables, unpack_counts
 
 
 class HuffmanLdpc(CodedLink):
-    """It has a CRC only where retransmission needs one."""
+    """Huffman coding of words, and 5G's LDPC code with soft demapping.
+
+    A word that the training text lacks is spelled out. There is a CRC only where retransmission
+    needs one.
+
+    Args:
+        symbols_per_word: Complex symbols for each word on average, over all rounds.
+        code: `ldpc`, or `turbo` for LTE's turbo code.
+        harq: The number of retransmission rounds.
+
+    References:
+        3GPP TS 38.212 (LDPC) and TS 36.212 (turbo).
+
+    Examples:
+        >>> import semcomm
+        >>> semcomm.HuffmanLdpc(code="turbo").harq_rounds
+        1
+    """
 
     def __init__(
         self, symbols_per_word: float = 8, code: str = "ldpc", *, harq: Harq = ONE_ROUND
@@ -34,11 +51,11 @@ class HuffmanLdpc(CodedLink):
     def compress(self, sentences: list[str]) -> list[bitarray]:
         return list(map(self.source.encode, sentences))
 
-    def expand(self, streams: list[bitarray]) -> list[Expansion]:
-        return list(map(self._expansion, streams))
+    def decompress(self, streams: list[bitarray]) -> list[Decompressed]:
+        return list(map(self._decompressed, streams))
 
-    def _expansion(self, bits: bitarray) -> Expansion:
+    def _decompressed(self, bits: bitarray) -> Decompressed:
         sentence = self.source.decode(bits)
         code = self.source.encode(sentence)
         well_formed = bits[: len(code)] == code and not bits[len(code) :].any()
-        return Expansion(sentence, len(code) * math.log(2), well_formed)
+        return Decompressed(sentence, len(code) * math.log(2), well_formed)

@@ -47,10 +47,25 @@ def _mean_delivery(sizes: np.ndarray, n: int, k: int, qam: int) -> float:
 
 
 class HuffmanRs(Link):
-    """RS(n, k) over bytes, with a shortened last block. A block that fails is passed on as it came.
+    """The literature's baseline: Huffman coding of characters, Reed-Solomon and Gray QAM.
 
-    The frame's length gives the number of bytes, and so the blocks. With `symbols_per_word`, n is
-    replaced by the length that meets it.
+    RS(n, k) works on bytes, with hard decisions, and corrects ⌊(n - k) / 2⌋ of them in a block. The
+    last block is shortened, and a block that fails is passed on uncorrected.
+
+    Args:
+        n: Bytes in a coded block.
+        k: Data bytes in a block.
+        qam: The constellation's size: 4, 16, 64 or 256.
+        symbols_per_word: If given, `n` is replaced by the length that meets this rate.
+
+    References:
+        H. Xie, Z. Qin, G. Y. Li and B.-H. Juang, "Deep learning enabled semantic communication
+        systems", IEEE Transactions on Signal Processing 69, 2021.
+
+    Examples:
+        >>> import semcomm
+        >>> semcomm.HuffmanRs(n=60, k=30, qam=16).qam
+        16
     """
 
     uses_gpu = False
@@ -124,7 +139,19 @@ class HuffmanRs(Link):
 
 
 class BestHuffmanRs(HuffmanRs):
-    """Of all modulations and codes that meet `symbols_per_word`, the pair that needs least SNR."""
+    """`HuffmanRs` with the code and the QAM that suit its rate best.
+
+    Of all that meet the rate on validation text, it takes those that deliver most sentences on
+    AWGN, averaged over 0 to 30 dB.
+
+    Args:
+        symbols_per_word: Complex symbols for each word on average.
+
+    Examples:
+        >>> import semcomm
+        >>> semcomm.BestHuffmanRs(symbols_per_word=10).symbols_per_word
+        10
+    """
 
     symbols_per_word: float
 

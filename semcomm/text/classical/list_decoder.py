@@ -21,12 +21,12 @@ def polar_transform(bits: np.ndarray) -> np.ndarray:
     return bits
 
 
-class _Search:
+class _ListSearch:
     """Arrays are (positions, frames × paths). The list doubles until it has `size` paths."""
 
     def __init__(self, free: np.ndarray, size: int) -> None:
         self.size, self.frames = size, np.arange(free.shape[1])[:, None]
-        self.barred = np.where(free, 0, np.inf).astype(np.float32)[..., None]
+        self.frozen_penalty = np.where(free, 0, np.inf).astype(np.float32)[..., None]
         self.free_before = [0, *free.any(1).cumsum().tolist()]
         self.penalty = np.zeros(self.frames.shape, np.float32)  # (frames, paths)
 
@@ -49,7 +49,7 @@ class _Search:
 
     def _branch(self, ratio: np.ndarray, position: int) -> tuple[np.ndarray, np.ndarray]:
         zero = self.penalty - np.minimum(ratio, 0)
-        one = self.penalty + np.maximum(ratio, 0) + self.barred[position]
+        one = self.penalty + np.maximum(ratio, 0) + self.frozen_penalty[position]
         both = np.concatenate([zero, one], 1)
         paths = ratio.shape[1]
         if 2 * paths <= self.size:
@@ -73,7 +73,7 @@ def list_decode(ratios: np.ndarray, free: np.ndarray, size: int) -> tuple[np.nda
     (frames, paths), best first. A penalty is the sum of |ratio| over the code bits that go against
     their ratios, and is infinite where a code has fewer words than the list has places.
     """
-    search = _Search(free.T, size)
+    search = _ListSearch(free.T, size)
     words, _ = search.node(np.ascontiguousarray(ratios.T, np.float32), 0)
     inputs = polar_transform(words).reshape(-1, *search.penalty.shape).transpose(1, 2, 0)
     order = search.penalty.argsort(1, kind="stable")

@@ -1,4 +1,4 @@
-"""Separate coding done properly: arithmetic coding under a language model, and LDPC or polar."""
+"""Arithmetic coding under a language model, followed by an LDPC or polar code."""
 
 from typing import Annotated
 
@@ -12,12 +12,9 @@ from semcomm.text.classical.frame_code import FrameCode
 from semcomm.text.classical.polar import PolarFrames
 from semcomm.text.corpus import Corpus
 from semcomm.text.harq import ONE_ROUND, Harq
-from semcomm.text.language import Expansion, NgramPrior, Prior
+from semcomm.text.language import Decompressed, NgramPrior, Prior
+from semcomm.text.language.prior import ORDER, VOCABULARY, Order, VocabularySize
 from semcomm.text.tables import Tables
-
-Vocabulary = Annotated[int, Range(400, 100_000)]
-Order = Annotated[int, Range(2, 8)]
-VOCABULARY, ORDER = 16000, 4
 
 
 class LmCoded(CodedLink):
@@ -27,8 +24,8 @@ class LmCoded(CodedLink):
         self.calibration_sentences = prior.calibration_sentences
 
     @property
-    def remembered_seconds(self) -> float:
-        return self.prior.remembered_seconds
+    def cached_seconds(self) -> float:
+        return self.prior.cached_seconds
 
     def tabulate(self, corpus: Corpus) -> Tables:
         return self.prior.tabulate(corpus)
@@ -43,18 +40,38 @@ class LmCoded(CodedLink):
     def compress(self, sentences: list[str]) -> list[bitarray]:
         return self.prior.compress(sentences)
 
-    def expand(self, streams: list[bitarray]) -> list[Expansion]:
-        return self.prior.expand(streams)
+    def decompress(self, streams: list[bitarray]) -> list[Decompressed]:
+        return self.prior.decompress(streams)
 
 
 class LmLdpc(LmCoded):
-    """Codes under `prior`, or else under n-grams of this `vocabulary` and `order`."""
+    """Arithmetic coding under a language model, a CRC, and 5G's LDPC code with soft demapping.
+
+    A sentence takes about -log2 P(sentence) bits. One code rate, set on validation text, serves
+    all sentences. It needs no training.
+
+    Args:
+        symbols_per_word: Complex symbols for each word on average, over all rounds.
+        code: `ldpc`, or `turbo` for LTE's turbo code.
+        vocabulary: The most subwords of the default n-gram prior.
+        order: That prior's order.
+        prior: A language model in place of the default, such as a `PretrainedPrior`.
+        harq: The number of retransmission rounds.
+
+    References:
+        3GPP TS 38.212 (LDPC) and TS 36.212 (turbo).
+
+    Examples:
+        >>> import semcomm
+        >>> semcomm.LmLdpc(symbols_per_word=12, harq=semcomm.Harq(rounds=4)).harq_rounds
+        4
+    """
 
     def __init__(
         self,
         symbols_per_word: float = 8,
         code: str = "ldpc",
-        vocabulary: Vocabulary = VOCABULARY,
+        vocabulary: VocabularySize = VOCABULARY,
         order: Order = ORDER,
         *,
         prior: Prior | None = None,
@@ -66,16 +83,35 @@ class LmLdpc(LmCoded):
 
 
 class LmPolar(LmCoded):
-    """As `LmLdpc`, with polar codes and a list of up to `list_size` paths.
+    """Arithmetic coding under a language model, a CRC, and polar codes with list decoding.
 
-    The CRC can be short, since only about one wrong stream in 100 is exactly some sentence's code.
+    The receiver takes the likeliest path that passes the CRC and is exactly some sentence's
+    arithmetic code. Only about one wrong path in 100 is, so the CRC can be short. It needs no
+    training.
+
+    Args:
+        symbols_per_word: Complex symbols for each word on average, over all rounds.
+        list_size: The most paths that the decoder keeps.
+        vocabulary: The most subwords of the default n-gram prior.
+        order: That prior's order.
+        prior: A language model in place of the default, such as a `PretrainedPrior`.
+        harq: The number of retransmission rounds.
+
+    References:
+        I. Tal and A. Vardy, "List decoding of polar codes", IEEE Transactions on Information
+        Theory 61, 2015.
+
+    Examples:
+        >>> import semcomm
+        >>> semcomm.LmPolar(list_size=32).symbols_per_word
+        8
     """
 
     def __init__(
         self,
         symbols_per_word: float = 8,
         list_size: Annotated[int, Range(1, 1024)] = 256,
-        vocabulary: Vocabulary = VOCABULARY,
+        vocabulary: VocabularySize = VOCABULARY,
         order: Order = ORDER,
         *,
         prior: Prior | None = None,

@@ -9,10 +9,9 @@ from bitarray import bitarray
 from torch import Tensor
 from torch.nn.functional import pad
 
-from semcomm.constellations.constellation import Constellation
-from semcomm.constellations.shapes import nr_qam
 from semcomm.randomness import stream_seed
 from semcomm.text.frames import Reception
+from semcomm.text.qam import qam_constellation
 
 BITS_PER_SYMBOL = {4: 2, 16: 4, 64: 6, 256: 8}
 
@@ -34,16 +33,16 @@ def to_streams(rows: Iterable[Tensor]) -> list[bitarray]:
 class Modem:
     """Bits are scrambled by a fixed sequence, so that the constellation is used evenly.
 
-    It gives the very numbers of Sionna's mapper and demapper, without the seconds of that import.
+    It matches Sionna's mapper and demapper exactly, without the seconds that their import takes.
     """
 
     def __init__(self, qam: int, device: torch.device) -> None:
         self.bits_per_symbol, self.device = BITS_PER_SYMBOL[qam], device
-        constellation = Constellation.in_order(nr_qam(qam))
+        constellation = qam_constellation(qam)
         weights, labels = 2 ** np.arange(self.bits_per_symbol)[::-1], constellation.bits
         # Scaled in float32, as Sionna does it.
         amplitude = np.sqrt(np.float32(constellation.power))
-        points = constellation.complex_points.ravel().astype(np.complex64) / amplitude
+        points = constellation.complex_points.astype(np.complex64) / amplitude
         self.points = torch.tensor(points, device=device)
         self.weights = torch.tensor(weights, device=device).float()
         # (bits, 2, points / 2): the points at which each bit is 0, and 1.

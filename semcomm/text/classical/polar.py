@@ -1,4 +1,4 @@
-"""Frames of CRC-aided polar codes, each made to the measure of its sentence."""
+"""Frames of CRC-aided polar codes, each constructed for its sentence's length."""
 
 import math
 from functools import lru_cache
@@ -31,8 +31,8 @@ def polar_code(k: int, n: int) -> PolarCode:
     """For k bits in n, with the first code bits punctured, or all repeated, as n demands.
 
     It is built for the erasure channel whose capacity is its rate, and so needs no SNR. Bits go in
-    a fixed random order, so that a QAM's weak places, a deep fade and rounds not yet sent all look
-    like one memoryless channel. Every round then brings new code bits, until they run out.
+    a fixed random order, so that a QAM's weaker bits, a deep fade and rounds not yet sent all
+    look like one memoryless channel. Every round then brings new code bits, until they run out.
     """
     length = 1 << (min(n, round(k / MIN_MOTHER_RATE)) - 1).bit_length()
     kept = np.arange(max(0, length - n), length)
@@ -56,7 +56,7 @@ class Layout(NamedTuple):
 
 
 class PolarFrames(FrameCode):
-    """Any number of symbols is a frame, so the filler is less than one symbol's worth a round.
+    """A frame may have any length, so its padding is less than one symbol's bits in each round.
 
     A long sentence is cut into equal blocks. Each has a strong CRC, which alone chooses from its
     list.

@@ -65,7 +65,7 @@ def _header(lines: list[str], column: str | None, path: Path) -> tuple[int, str,
         for delimiter in ("\t;,|" if path.suffix.lower() == ".tsv" else ",;\t|")
     ]
     require(readings, f"{path} holds no text")
-    # A title that is the column's name would pass for the header of a table of one column.
+    # A title that is the column's name could be mistaken for the header of a table of one column.
     found = [reading for reading in readings if column and find(reading[2], column)]
     for number, delimiter, names in sorted(found, key=lambda r: len(r[2]) == 1)[:1]:
         above = (line.rstrip(f"{delimiter}\n") for line in lines[: number - 1])

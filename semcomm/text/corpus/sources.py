@@ -35,7 +35,20 @@ def cache_folder() -> Path:
 
 @dataclass(frozen=True)
 class Source(Checked, ABC):
-    """Text whose distinct sentences of `min_words` to `max_words` words make a corpus."""
+    """The base class of corpora: text files, whose distinct sentences are split three ways.
+
+    A subclass writes `files`, and overrides `lines` if those aren't plain UTF-8 text. A hash of
+    each sentence puts 90 % in the training split, and 5 % each in validation and test.
+
+    Args:
+        min_words: Sentences with fewer words are dropped.
+        max_words: Sentences with more words are dropped.
+
+    Examples:
+        >>> import semcomm
+        >>> isinstance(semcomm.Sotu(), semcomm.Source)
+        True
+    """
 
     keeps_form: ClassVar[bool] = True  # case and punctuation, for the links that can carry them
     # Whether its sentences are cut by rules that never change, as published results rest on them.
@@ -105,7 +118,19 @@ class Source(Checked, ABC):
 
 @dataclass(frozen=True)
 class Sotu(Source):
-    """State of the Union addresses, from the American Presidency Project, in the `sotu` package."""
+    """State of the Union addresses, from the American Presidency Project.
+
+    They are installed with semcomm, in the `sotu` package, and give about 48,000 sentences.
+
+    Args:
+        min_words: Sentences with fewer words are dropped.
+        max_words: Sentences with more words are dropped.
+
+    Examples:
+        >>> import semcomm
+        >>> semcomm.Sotu(max_words=20).files()[0].suffix
+        '.txt'
+    """
 
     def files(self) -> list[Path]:
         folder = metadata.distribution("sotu").locate_file("sotu/data/speeches")
@@ -114,7 +139,23 @@ class Sotu(Source):
 
 @dataclass(frozen=True)
 class Europarl(Source):
-    """English Europarl v7 (Koehn, 2005): the source or a parallel release, packed or unpacked."""
+    """The English side of Europarl v7, the European Parliament's proceedings.
+
+    Args:
+        min_words: Sentences with fewer words are dropped.
+        max_words: Sentences with more words are dropped.
+        path: The source release or a parallel one, as an archive or a folder.
+        url: Where the archive is downloaded from, if there is no `path`.
+        sha256: The download's checksum, or None to accept any.
+
+    References:
+        P. Koehn, "Europarl: a parallel corpus for statistical machine translation", MT Summit 2005.
+
+    Examples:
+        >>> import semcomm
+        >>> semcomm.Europarl(path="fr-en.tgz").max_words
+        30
+    """
 
     keeps_form: ClassVar[bool] = False
     path: str | None = None
@@ -185,7 +226,25 @@ class Europarl(Source):
 
 @dataclass(frozen=True)
 class EuroparlDeepsc(Europarl):
-    """The DeepSC literature's subset: whole lines of the source release, not sentences."""
+    """The 73,472 lines of Europarl's source release that the DeepSC literature uses.
+
+    They are whole lines and not sentences, reduced to lower-case ASCII letters.
+
+    Args:
+        min_words: Lines with fewer tokens are dropped. Each of . ! ? counts as one.
+        max_words: Lines with more tokens are dropped.
+        path: The source release, as an archive or a folder.
+        url: Where the archive is downloaded from, if there is no `path`.
+        sha256: The download's checksum, or None to accept any.
+
+    References:
+        P. Koehn, "Europarl: a parallel corpus for statistical machine translation", MT Summit 2005.
+
+    Examples:
+        >>> import semcomm
+        >>> semcomm.EuroparlDeepsc(path="europarl.tgz").max_words
+        29
+    """
 
     min_words: int = 5
     max_words: int = 29

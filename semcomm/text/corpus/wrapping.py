@@ -59,8 +59,8 @@ def _split_words(lines: list[str]) -> set[str]:
     return words if 5 * sum(joined) > len(joined) else set()
 
 
-def _joint(line: str, following: str, words: set[str]) -> str:
-    """The line as it runs on. A hyphen stays if the text shows that it belongs to the word."""
+def _joinable(line: str, following: str, words: set[str]) -> str:
+    """The line, ready for joining. A hyphen stays if the text shows that it is the word's own."""
     if re.search(r"\w-$", line[-2:]) and (right := WORD.match(following)):
         left = WORD.findall(line)[-1].lower()
         whole, hyphenated = (f"{left}{mark}{right[0].lower()}" for mark in ("", "-"))
@@ -82,7 +82,7 @@ def paragraphs(text: str, is_soft: bool = False) -> Iterator[str]:
     lines = [line.strip() for line in text.splitlines()]
     if not is_soft and not any(map(all, itertools.pairwise(lines))):  # double-spaced
         lines = [line for last, line in itertools.pairwise(["", *lines]) if line or not last]
-    # A book starts with its contents, so the middle speaks for it.
+    # A book starts with its contents, so the sample comes from its middle.
     first = max(0, (len(lines) - SAMPLE_LINES) // 2)
     sample = lines[first : first + SAMPLE_LINES]
     width = _width(sample, is_soft)
@@ -95,7 +95,7 @@ def paragraphs(text: str, is_soft: bool = False) -> Iterator[str]:
         runs_on = line and following and not BULLET.match(following)
         is_cut = following[:1].islower() and not _is_closed(line)
         if runs_on and (is_soft or is_cut or _is_full(line, following, width)):
-            parts.append(_joint(line, following, words))
+            parts.append(_joinable(line, following, words))
         elif line:
             yield "".join(parts) + line
             parts = []

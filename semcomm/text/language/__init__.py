@@ -1,6 +1,6 @@
-"""Priors: the language models that `lm_jscc` and the separate links are handed."""
+"""Priors: the language models of `lm_jscc`, `lm_polar` and `lm_ldpc`."""
 
 from semcomm.text.language.pretrained import PretrainedPrior
-from semcomm.text.language.prior import Expansion, NgramPrior, Prior
+from semcomm.text.language.prior import Decompressed, NgramPrior, Prior
 
-__all__ = ["Expansion", "NgramPrior", "PretrainedPrior", "Prior"]
+__all__ = ["Decompressed", "NgramPrior", "PretrainedPrior", "Prior"]

@@ -21,8 +21,8 @@ TINY = 1e-30
 class Shortlist(NamedTuple):
     """A few candidates for each position, all (sentences, tokens, k).
 
-    The last stands for all the others, as a token that training never saw. Without it, a doubtful
-    position would force one of a few guesses on its neighbours.
+    The last stands for all the others, as a token that training never saw. Without it, an
+    uncertain position would force one of its few candidates on its neighbours.
     """
 
     tokens: Tensor
@@ -36,7 +36,7 @@ class Shortlist(NamedTuple):
 
 
 class _Transition(NamedTuple):
-    """P(token | oldest, recent) = backoff[oldest, recent] × lower[recent, token] + a rare share.
+    """P(token | oldest, recent) = backoff[oldest, recent] × lower[recent, token] + a sparse term.
 
     Kept apart, they cost k times less than the table of all longest n-grams would.
     """
@@ -60,18 +60,18 @@ class _Transition(NamedTuple):
         return paths
 
 
-class Opinion(NamedTuple):
-    """Another model's say on one position, after each pair of candidates before it."""
+class ModelPrediction(NamedTuple):
+    """Another model's prediction for one position, after each pair of candidates before it."""
 
     probability: Tensor  # (sentences, recent histories, k), times that model's weight
     rest: Tensor  # (sentences, recent histories): the weight that it leaves to the n-grams
 
 
 class _Mixed(NamedTuple):
-    """A transition that heeds an `Opinion`."""
+    """An n-gram transition mixed with a `ModelPrediction`."""
 
     ngrams: _Transition
-    opinion: Opinion
+    predicted: ModelPrediction
 
     @property
     def lower(self) -> Tensor:
@@ -79,11 +79,11 @@ class _Mixed(NamedTuple):
 
     def forward(self, belief: Tensor) -> Tensor:
         recent = belief.view_as(self.ngrams.backoff).sum(1)[..., None]
-        probability, rest = self.opinion
+        probability, rest = self.predicted
         return self.ngrams.forward(belief) * rest[..., None] + recent * probability
 
     def backward(self, evidence: Tensor) -> Tensor:
-        probability, rest = self.opinion
+        probability, rest = self.predicted
         by_model = (evidence * probability).sum(2)[:, None]
         return self.ngrams.backward(evidence * rest[..., None]) + by_model
 
@@ -134,7 +134,7 @@ class Lattice:
             belief = _normalised(expected * here, 0)
 
     def sides(self, likelihood: Tensor) -> tuple[Tensor, Tensor]:
-        """What earlier and later positions say of each token, by bigrams; shaped as the input."""
+        """The bigrams' forward and backward messages for each token; shaped as the input."""
         ahead = [each / each.amax(0) for each in self._backwards(likelihood)]
         return torch.stack(list(self._forwards(likelihood))), torch.stack(ahead[::-1])
 
@@ -152,9 +152,9 @@ class Lattice:
         kept = likelihood.permute(2, 0, 1).gather(2, tokens)
         others = (self.unigram @ likelihood).T - (self.unigram[tokens] * kept).sum(2)
         # Tokens are in falling order of frequency, and some bytes never occur in UTF-8.
-        stranger = self.size - 1
-        tokens = torch.nn.functional.pad(tokens, (0, 1), value=stranger)
-        kept = torch.cat([kept, others.clamp(min=0)[..., None] / self.unigram[stranger]], 2)
+        unseen = self.size - 1
+        tokens = torch.nn.functional.pad(tokens, (0, 1), value=unseen)
+        kept = torch.cat([kept, others.clamp(min=0)[..., None] / self.unigram[unseen]], 2)
         return Shortlist(tokens, kept, self.posterior(tokens, kept))
 
     def _transition(
@@ -192,11 +192,11 @@ class Lattice:
         return _Transition(probability, whole, nothing.float(), nothing, nothing), following
 
     def posterior(
-        self, tokens: Tensor, likelihood: Tensor, opinions: Sequence[Opinion] = ()
+        self, tokens: Tensor, likelihood: Tensor, predicted: Sequence[ModelPrediction] = ()
     ) -> Tensor:
         """Each candidate's probability among those at its position; all (sentences, tokens, k).
 
-        `opinions`, if any, are on each position and then on the end mark.
+        `predicted`, if given, has an entry for each position and then for the end mark.
         """
         boundary = torch.full_like(tokens[:, 0, :1], BOUNDARY)
         steps = [*zip(tokens.unbind(1), likelihood.unbind(1), strict=True)]
@@ -204,7 +204,7 @@ class Lattice:
         contexts, belief, history = [boundary], torch.ones_like(likelihood[:, 0, :1]), []
         for position, (candidates, here) in enumerate(steps):
             ngrams, contexts = self._transition(contexts, candidates)
-            transition = _Mixed(ngrams, opinions[position]) if opinions else ngrams
+            transition = _Mixed(ngrams, predicted[position]) if predicted else ngrams
             history.append((belief, transition, here[:, None]))
             belief = _normalised((transition.forward(belief) * here[:, None]).flatten(1), 1)
 

@@ -21,7 +21,7 @@ UNSEEN = -1
 
 
 def _discounts(counts: np.ndarray) -> np.ndarray:
-    """What each count gives up, from the numbers of n-grams seen once to four times."""
+    """Each count's discount, from the numbers of n-grams seen once to four times."""
     seen = np.bincount(counts.clip(max=5), minlength=6) + 1.0
     ratio = seen[1] / (seen[1] + 2 * seen[2])
     times = np.arange(1, 4)
@@ -60,10 +60,10 @@ def count_ngrams(tokens: np.ndarray, size: int, order: int) -> Tables:
         counted[somewhere] = True
         counts = np.bincount(ending[k][counted & (ending[k] != UNSEEN)], minlength=len(keys[k]))
         context, contexts = keys[k] // size, len(keys[k - 1]) if k else 1
-        given_up = _discounts(counts)
+        discount = _discounts(counts)
         totals = np.bincount(context, counts, contexts)
-        share = (counts - given_up) / totals[context]
-        backoff = np.where(totals > 0, np.bincount(context, given_up, contexts) / totals.clip(1), 1)
+        share = (counts - discount) / totals[context]
+        backoff = np.where(totals > 0, np.bincount(context, discount, contexts) / totals.clip(1), 1)
         if k == 0:
             tables["unigram"] = (share + backoff / size).astype(np.float32)
         else:
@@ -125,7 +125,7 @@ class NgramModel(CausalModel):
                 probability[keys[first:last] - base] += share[first:last]
         return probability
 
-    def doubt(self, context: tuple[int, ...]) -> float:
+    def log_backoff(self, context: tuple[int, ...]) -> float:
         """ln of the share that the context leaves to the unigrams."""
         pairs = zip(context, self.levels, strict=False)
         return math.log(math.prod(float(backoff[number]) for number, (*_, backoff) in pairs))

@@ -18,11 +18,11 @@ from semcomm.parts import Range
 from semcomm.text.corpus import Corpus
 from semcomm.text.language import arithmetic, hub
 from semcomm.text.language.beam import Beam
-from semcomm.text.language.forecaster import Forecaster, Reader
 from semcomm.text.language.lattice import Lattice, Shortlist
-from semcomm.text.language.mixture import Forecast, fit_gate
+from semcomm.text.language.mixture import Prediction, fit_gate
 from semcomm.text.language.ngram import NgramModel, token_stream
-from semcomm.text.language.prior import Expansion, Prior, count_tables
+from semcomm.text.language.predictor import Predictor, Reader
+from semcomm.text.language.prior import Decompressed, Prior, count_tables
 from semcomm.text.language.subwords import BOUNDARY
 from semcomm.text.language.tokens import ModelTokens
 from semcomm.text.tables import Tables, to_arrays
@@ -35,19 +35,31 @@ PROMPT = [
 ]
 PROMPT_TOKENS = range(14, 25)  # of a corpus's sentence that may stand in the prompt
 GATE_TOKENS = 2000
-MAX_REMEMBERED = 2**15  # sentences at the transmitter, and streams at the receiver
+MAX_CACHED = 2**15  # sentences at the transmitter, and streams at the receiver
 
 
 @lru_cache(4)
-def _sent_under(tables: bytes, device: torch.device) -> dict[str, tuple[bitarray, float]]:
+def _compression_cache(tables: bytes, device: torch.device) -> dict[str, tuple[bitarray, float]]:
     """Each sentence's bits and nats. A sweep's jobs code the same text under the same tables."""
     return {}
 
 
 class PretrainedPrior(Prior):
-    """The model `name`, on the hub or in a folder, at its newest `revision` unless one is given.
+    """A pretrained causal language model, mixed with 4-grams of the training text.
 
-    `lm_jscc` follows at most `beam` readings of a sentence with it.
+    P = λ P_model + (1 - λ) P_ngrams, where λ rises when the model has lately predicted better.
+    The model runs in integer arithmetic, so that both ends compute exactly the same
+    probabilities. It needs the `pretrained` extra, and is fetched when a link is first built.
+
+    Args:
+        name: A model on the Hugging Face hub, or a folder with its safetensors files.
+        revision: A commit, branch or tag. By default, the newest.
+        beam: The most hypotheses that `LmJscc` keeps for a sentence.
+
+    Examples:
+        >>> import semcomm
+        >>> semcomm.PretrainedPrior("gpt2", beam=4).beam
+        4
     """
 
     subwords: ModelTokens
@@ -102,52 +114,56 @@ class PretrainedPrior(Prior):
         self.subwords = hub.load_tokens(snapshot.folder, self.keeps_form, tables.get("pieces"))
         self.counts = tables.get("token_counts", np.zeros(len(self.subwords), int))
         ngrams = NgramModel(tables, "ngrams") if "ngrams.unigram" in tables else None
-        self.forecaster = Forecaster(snapshot, self.subwords, tables["prompt"], ngrams, device)
-        self.forecaster.gate = tables.get("gate", self.forecaster.gate)
-        self.weight_bytes = self.forecaster.network.weight_bytes
+        self.predictor = Predictor(snapshot, self.subwords, tables["prompt"], ngrams, device)
+        self.predictor.gate = tables.get("gate", self.predictor.gate)
+        self.weight_bytes = self.predictor.network.weight_bytes
         if ngrams and "bigrams.unigram" in tables:
             self.lattice = Lattice(ngrams, NgramModel(tables, "bigrams"), device)
-        # Each end remembers its own work, and neither reads the other's.
-        law = to_arrays(
+        # Each end caches its own work, and neither reads the other's.
+        arrays = to_arrays(
             {k: v for k, v in tables.items() if not k.startswith(("bigrams", "context"))}
         )
-        parts = b"".join(fingerprint_bytes(law[key].tobytes()).encode() for key in sorted(law))
-        self._sent = _sent_under(parts, device)
-        self._read_before: dict[frozenbitarray, tuple[Expansion, float]] = {}
+        parts = b"".join(
+            fingerprint_bytes(arrays[key].tobytes()).encode() for key in sorted(arrays)
+        )
+        self._compressed = _compression_cache(parts, device)
+        self._decompressed: dict[frozenbitarray, tuple[Decompressed, float]] = {}
 
     @contextmanager
-    def afresh(self) -> Iterator[None]:
-        kept, self._sent, self._read_before = (self._sent, self._read_before), {}, {}
+    def uncached(self) -> Iterator[None]:
+        kept, self._compressed, self._decompressed = (self._compressed, self._decompressed), {}, {}
         try:
             yield
         finally:
-            self._sent, self._read_before = kept
+            self._compressed, self._decompressed = kept
 
     def _score(
-        self, sentences: list[list[int]], of: Callable[[Forecast, int], tuple]
+        self, sentences: list[list[int]], of: Callable[[Prediction, int], tuple]
     ) -> list[list]:
-        """`of(forecast, token)` for each token of each sentence, and for its end mark."""
+        """`of(prediction, token)` for each token of each sentence, and for its end mark."""
         scores: list[list] = [[] for _ in sentences]
 
         def reader(tokens: list[int], found: list) -> Reader:
-            forecast = yield None
+            prediction = yield None
             for token in (*tokens, BOUNDARY):
-                found.append(of(forecast, token))
-                forecast = yield token
+                found.append(of(prediction, token))
+                prediction = yield token
 
-        self.forecaster.follow(list(map(reader, sentences, scores)), list(map(len, sentences)))
+        self.predictor.follow(list(map(reader, sentences, scores)), list(map(len, sentences)))
         return scores
 
     def _coded(self, sentences: list[str]) -> list[tuple[bitarray, float]]:
-        if len(self._sent) > MAX_REMEMBERED:
-            self._sent.clear()
-        new = [sentence for sentence in dict.fromkeys(sentences) if sentence not in self._sent]
+        if len(self._compressed) > MAX_CACHED:
+            self._compressed.clear()
+        new = [
+            sentence for sentence in dict.fromkeys(sentences) if sentence not in self._compressed
+        ]
         found = self._score(
             list(self.subwords.encode(new)), lambda f, token: arithmetic.interval(f.head, token)
         )
         for sentence, intervals in zip(new, found, strict=True):
-            self._sent[sentence] = arithmetic.encode(intervals), arithmetic.nats(intervals)
-        return [self._sent[sentence] for sentence in sentences]
+            self._compressed[sentence] = arithmetic.encode(intervals), arithmetic.nats(intervals)
+        return [self._compressed[sentence] for sentence in sentences]
 
     def nats(self, sentences: list[str]) -> float:
         return sum(nats for _, nats in self._coded(sentences))
@@ -155,32 +171,32 @@ class PretrainedPrior(Prior):
     def compress(self, sentences: list[str]) -> list[bitarray]:
         return [bits.copy() for bits, _ in self._coded(sentences)]
 
-    def expand(self, streams: list[bitarray]) -> list[Expansion]:
-        """A stream that was read before isn't read again, and adds to `remembered_seconds`."""
-        if len(self._read_before) > MAX_REMEMBERED:
-            self._read_before.clear()
-        keys, known = list(map(frozenbitarray, streams)), self._read_before
-        self.remembered_seconds += sum(known[key][1] for key in set(keys) if key in known)
+    def decompress(self, streams: list[bitarray]) -> list[Decompressed]:
+        """A stream that was read before isn't read again, and adds to `cached_seconds`."""
+        if len(self._decompressed) > MAX_CACHED:
+            self._decompressed.clear()
+        keys, known = list(map(frozenbitarray, streams)), self._decompressed
+        self.cached_seconds += sum(known[key][1] for key in set(keys) if key in known)
         new, started = [key for key in dict.fromkeys(keys) if key not in known], time.perf_counter()
-        found = super().expand(list(new))
+        found = super().decompress(list(new))
         seconds = (time.perf_counter() - started) / max(1, len(new))
         known.update((key, (each, seconds)) for key, each in zip(new, found, strict=True))
         return [known[key][0] for key in keys]
 
     def _read(self, decoders: list[arithmetic.Decoder]) -> None:
         def reader(decoder: arithmetic.Decoder) -> Reader:
-            forecast = yield None
+            prediction = yield None
             while True:
-                decoder.read(forecast.head, len(self.subwords))
-                forecast = yield None if decoder.done else decoder.tokens[-1]
+                decoder.read(prediction.head, len(self.subwords))
+                prediction = yield None if decoder.done else decoder.tokens[-1]
 
         waiting = [decoder for decoder in decoders if not decoder.done]
         sizes = [len(decoder.bits) for decoder in waiting]
-        self.forecaster.follow(list(map(reader, waiting)), sizes)
+        self.predictor.follow(list(map(reader, waiting)), sizes)
 
     def shortlist(self, likelihood: Tensor, count: int) -> Shortlist:
         parts = zip(*self.shortlists([likelihood], count), strict=True)
         return Shortlist(*map(torch.cat, parts))
 
     def shortlists(self, likelihoods: Iterable[Tensor], count: int) -> Iterator[Shortlist]:
-        return Beam(self.forecaster, self.lattice, self.beam, count).shortlists(likelihoods)
+        return Beam(self.predictor, self.lattice, self.beam, count).shortlists(likelihoods)

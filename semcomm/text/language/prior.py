@@ -1,17 +1,17 @@
-"""A prior is a vocabulary of subwords, and a law over their sequences."""
+"""A prior is a vocabulary of subwords, and a distribution over their sequences."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import torch
 from bitarray import bitarray
 from torch import Tensor
 
-from semcomm.parts import Part
+from semcomm.parts import Part, Range
 from semcomm.text.corpus import Corpus
 from semcomm.text.language import arithmetic
 from semcomm.text.language.lattice import Lattice, Shortlist
@@ -19,15 +19,29 @@ from semcomm.text.language.ngram import CausalModel, NgramModel, count_ngrams, t
 from semcomm.text.language.subwords import BOUNDARY, Subwords, Vocabulary, learn_subwords
 from semcomm.text.tables import Tables
 
+VocabularySize = Annotated[int, Range(400, 100_000)]
+Order = Annotated[int, Range(2, 8)]
+VOCABULARY, ORDER = 16000, 4
 
-class Expansion(NamedTuple):
+
+class Decompressed(NamedTuple):
     sentence: str
     nats: float  # of the tokens read, the end mark included
     well_formed: bool  # whether the stream is what `compress` makes of the sentence, and zeros
 
 
 class Prior(Part, ABC):
-    """`build` sets the attributes. Tokens are numbered from the commonest, after the boundary."""
+    """The base class of language models: a vocabulary of subwords, and P(token | earlier tokens).
+
+    `LmPolar` and `LmLdpc` compress with it, and `LmJscc` decodes with it. A subclass writes
+    `tabulate`, `build` and `shortlist`. `build` sets `subwords`, `counts`, `model` and
+    `keeps_form`. Token 0 is the sentence boundary, and the others are numbered from the commonest.
+
+    Examples:
+        >>> import semcomm
+        >>> isinstance(semcomm.LmPolar().prior, semcomm.Prior)
+        True
+    """
 
     subwords: Vocabulary
     counts: np.ndarray  # of each token in the training split
@@ -35,18 +49,19 @@ class Prior(Part, ABC):
     keeps_form: bool  # whether it models case and punctuation
     order = 2  # of the lattice behind `shortlist`
     needs_corpus = True  # or else `tabulate` also takes None
-    wants_context_network = True  # whether `lm_jscc`'s second opinion can improve on it
-    # Validation sentences that it can afford: to set a code rate, and to fit confidences.
+    wants_context_network = True  # whether `lm_jscc`'s context network can improve on it
+    # Validation sentences used to set a code rate, and to fit confidences.
     calibration_sentences, confidence_sentences = 4000, 1200
     weight_bytes = 0  # of a network that it holds, beside its tables
-    remembered_seconds = 0.0  # what `expand` has saved so far, which a timing must add back
+    cached_seconds = 0.0  # saved so far by the cache of `decompress`; timings add them back
 
     @abstractmethod
     def tabulate(self, corpus: Corpus, shortlists: bool = False) -> Tables:
         """What it learns from the training split; with `shortlists`, also what those need."""
 
     @abstractmethod
-    def build(self, tables: Tables, device: torch.device) -> None: ...
+    def build(self, tables: Tables, device: torch.device) -> None:
+        """Set the attributes from the tables."""
 
     @abstractmethod
     def shortlist(self, likelihood: Tensor, count: int) -> Shortlist:
@@ -65,24 +80,24 @@ class Prior(Part, ABC):
         return sum(map(self.model.nats, self.subwords.encode(sentences)))
 
     def compress(self, sentences: list[str]) -> list[bitarray]:
-        """For each sentence, bits that still expand to it when zeros follow them."""
+        """For each sentence, bits that still decompress to it when zeros follow them."""
         return [arithmetic.encode(self._intervals(t)) for t in self.subwords.encode(sentences)]
 
-    def expand(self, streams: list[bitarray]) -> list[Expansion]:
+    def decompress(self, streams: list[bitarray]) -> list[Decompressed]:
         """Any bits give some sentence, whatever the other streams are."""
         decoders = [arithmetic.Decoder(bits) for bits in streams]
         self._read(decoders)
         sentences = [self.subwords.decode(decoder.tokens) for decoder in decoders]
         spelled = zip(sentences, self.subwords.encode(sentences), decoders, strict=True)
         return [
-            Expansion(
+            Decompressed(
                 text, arithmetic.nats(read.intervals), tokens == read.tokens and read.well_formed
             )
             for text, tokens, read in spelled
         ]
 
-    def afresh(self) -> AbstractContextManager:
-        """Within it, calls do all their work, and leave nothing remembered."""
+    def uncached(self) -> AbstractContextManager:
+        """A context in which calls neither read nor fill any cache."""
         return nullcontext()
 
     def _intervals(self, tokens: list[int]) -> Iterator[arithmetic.Interval]:
@@ -103,7 +118,7 @@ class Prior(Part, ABC):
 def count_tables(
     corpus: Corpus, tokens: np.ndarray, size: int, order: int, shortlists: bool
 ) -> Tables:
-    """What the training split's `token_stream` says of itself."""
+    """The n-gram and token counts of the training split's `token_stream`."""
     tables: Tables = {}
     # Kneser-Ney's lower orders are shaped for backing off, so bigrams need their own model.
     for name, each in {"ngrams": order, **({"bigrams": 2} if shortlists else {})}.items():
@@ -114,9 +129,26 @@ def count_tables(
 
 
 class NgramPrior(Prior):
-    """Up to `vocabulary` subwords and a Kneser-Ney model of this `order`, both from the corpus."""
+    """An interpolated, modified Kneser-Ney n-gram model of the training text's subwords.
 
-    def __init__(self, vocabulary: int, order: int) -> None:
+    P(w | context) = discounted count + backoff(context) × P(w | shorter context). The subwords
+    come from byte-pair encoding, with single bytes for whatever they don't cover.
+
+    Args:
+        vocabulary: The most subwords.
+        order: The length n of the n-grams, in subwords.
+
+    References:
+        S. F. Chen and J. Goodman, "An empirical study of smoothing techniques for language
+        modeling", Harvard University, TR-10-98, 1998.
+
+    Examples:
+        >>> import semcomm
+        >>> semcomm.LmPolar(prior=semcomm.NgramPrior(order=3)).prior.order
+        3
+    """
+
+    def __init__(self, vocabulary: VocabularySize = VOCABULARY, order: Order = ORDER) -> None:
         self.vocabulary, self.order = vocabulary, order
 
     def tabulate(self, corpus: Corpus, shortlists: bool = False) -> Tables:

@@ -15,7 +15,7 @@ from semcomm.text.tables import Tables, pack_bytes
 BOUNDARY = 0  # stands before a sentence and after it; no text is encoded as it
 SPACE_MARK = "▁"
 MAX_TRAINING_SENTENCES = 300_000
-REMEMBERED_WORDS = 2**18
+CACHED_WORDS = 2**18
 
 
 def learn_subwords(sentences: list[str], vocabulary: int) -> Tables:
@@ -57,7 +57,7 @@ class Vocabulary(ABC):
     def __init__(self, spellings: list[bytes]) -> None:
         self.spellings = spellings
         # No piece spans a space, so each word need be cut up only once.
-        self._of_word = lru_cache(REMEMBERED_WORDS)(self._numbers)
+        self._of_word = lru_cache(CACHED_WORDS)(self._numbers)
 
     def __len__(self) -> int:
         return len(self.spellings)

@@ -4,15 +4,12 @@ From random weights, most of training goes into finding out that a word's positi
 and that attention must look for it. Every weight set here is trained like any other.
 """
 
-from typing import TYPE_CHECKING, cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 
-from semcomm.text.models.post_norm import DecoderBlock, position_codes
-
-if TYPE_CHECKING:
-    from semcomm.text.models.deepsc_paper import DeepSCPaper
+from semcomm.text.models.transformer import position_codes
 
 POSITIONS = 40  # that the first position code is fitted on
 TURNS = (0.2, 1.0)  # radians from one position to the next, on each circle of that code
@@ -39,10 +36,10 @@ def _set(layer: nn.Module, weight: Tensor) -> None:
 
 
 @torch.no_grad()
-def align(link: "DeepSCPaper") -> None:
-    """Some of a word's real dimensions carry the word, and the others its position."""
-    width, dimensions = link.width, 2 * link.symbols_per_word
-    circles = min(len(TURNS), dimensions // 4, width // link.heads // 2, width // 8)
+def align(link: Any) -> None:
+    """Set a `DeepSCPaper`, so that some real dimensions carry a word and the rest its position."""
+    width, heads, dimensions = link.width, link.shape.heads, 2 * link.symbols_per_word
+    circles = min(len(TURNS), dimensions // 4, width // heads // 2, width // 8)
     rank = min(dimensions - 2 * circles, width // 2)
     codes = position_codes(0, POSITIONS, width, torch.device("cpu"))
     centred = codes - codes.mean(1, keepdim=True)  # as layer norm leaves them
@@ -69,17 +66,17 @@ def align(link: "DeepSCPaper") -> None:
     lift[:, : rank + 2 * circles] = torch.cat([word_basis, position_basis]).T
     _set(link.channel_decoder.lift, lift * (width / 2 / dimensions) ** 0.5)
 
-    # In every head, position t asks for the symbols of position t + 1.
-    size = width // link.heads
+    # In every head, position t attends to the symbols of position t + 1.
+    size = width // heads
     gain = (SHARPNESS * size**0.5) ** 0.5
     query = 0.65 * gain * _readout(centred, _circles(positions + 1, circles))
     key = gain * position_basis / (POSITION_ENERGY * width) ** 0.5
     for number, block in enumerate(link.decoder):
-        cross = cast(DecoderBlock, block).cross
+        cross = block.cross
         for layer, rows in ((cross.query, query), (cross.key, key)):
-            layer.weight.view(link.heads, size, width)[:, : 2 * circles] = rows
-            layer.weight.view(link.heads, size, width)[:, 2 * circles :] *= 0.3  # or they drown it
+            layer.weight.view(heads, size, width)[:, : 2 * circles] = rows
+            layer.weight.view(heads, size, width)[:, 2 * circles :] *= 0.3  # or they would dominate
             layer.bias.zero_()
         _set(cross.value, rotation)
         if number == 0:
-            _set(cross.residual.output, word_basis.T @ word_basis @ rotation.T)
+            _set(cross.output, word_basis.T @ word_basis @ rotation.T)

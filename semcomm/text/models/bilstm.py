@@ -6,15 +6,29 @@ import torch
 from torch import Tensor, nn
 
 from semcomm.parts import Range
-from semcomm.text.models.decoding import State
+from semcomm.text.models.decoding import DecoderState
 from semcomm.text.models.word_link import WordLink
 
 
 class BiLstmJscc(WordLink):
-    """A stacked bidirectional LSTM encoder, and a stacked LSTM decoder.
+    """A joint source-channel code with a bidirectional LSTM encoder and an LSTM decoder.
 
-    The original packs a sentence into a fixed number of bits for an erasure channel. To meet the
-    other links on equal terms, this one sends complex symbols from every position.
+    The original packs a sentence into a fixed number of bits for an erasure channel. To be
+    comparable with the other links, this one sends complex symbols from every position.
+
+    Args:
+        symbols_per_word: Complex symbols sent for each word, a whole number.
+        width: The size of a word's vector, and of the encoder's state in each direction.
+        layers: LSTM layers at each end.
+
+    References:
+        N. Farsad, M. Rao and A. Goldsmith, "Deep learning for joint source-channel coding of
+        text", ICASSP 2018.
+
+    Examples:
+        >>> import semcomm
+        >>> semcomm.BiLstmJscc(width=64).layers
+        2
     """
 
     replayable = True
@@ -39,13 +53,13 @@ class BiLstmJscc(WordLink):
     def code(self, vectors: Tensor) -> Tensor:
         return self.to_symbols(torch.cat([vectors, self.encoder(vectors)[0]], 2))
 
-    def listen(self, evidence: Tensor) -> State:
+    def listen(self, evidence: Tensor) -> DecoderState:
         blank = evidence.new_zeros(len(evidence), self.layers, 2 * self.width)
-        return {"heard": self.from_symbols(evidence), "hidden": blank, "cell": blank}
+        return {"received": self.from_symbols(evidence), "hidden": blank, "cell": blank}
 
-    def predict(self, previous: Tensor, state: State, start: int) -> Tensor:
-        heard = state["heard"][:, start : start + previous.shape[1]]
-        carried = tuple(state[name].transpose(0, 1).contiguous() for name in ("hidden", "cell"))
-        outputs, carried = self.decoder(torch.cat([heard, previous], 2), carried)
-        state["hidden"], state["cell"] = (part.transpose(0, 1) for part in carried)
-        return self.to_words(torch.cat([heard, outputs], 2))
+    def predict(self, previous: Tensor, state: DecoderState, start: int) -> Tensor:
+        received = state["received"][:, start : start + previous.shape[1]]
+        recurrent = tuple(state[name].transpose(0, 1).contiguous() for name in ("hidden", "cell"))
+        outputs, recurrent = self.decoder(torch.cat([received, previous], 2), recurrent)
+        state["hidden"], state["cell"] = (part.transpose(0, 1) for part in recurrent)
+        return self.to_words(torch.cat([received, outputs], 2))

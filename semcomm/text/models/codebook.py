@@ -11,27 +11,26 @@ from semcomm.randomness import Rng
 from semcomm.text.frames import Reception
 from semcomm.text.language.subwords import BOUNDARY
 from semcomm.text.models.softmax import cross_entropy
-from semcomm.text.qam import Qam
+from semcomm.text.qam import QamQuantiser
 
 CONTEXT_WIDTH = 32
 COMMON_TOKENS = 2000
-CLEANEST_NOISE = 1e-3  # assumed at least, since float32 can't resolve sharper likelihoods
-AMPLE_NATS = 9.0  # per token: a channel that carries this much should lose nothing
+MIN_NOISE = 1e-3  # assumed at least, since float32 can't resolve sharper likelihoods
+LOSSLESS_NATS = 9.0  # per token: above this capacity, the loss is plain cross-entropy
 
 
 class Codebook(nn.Module):
     """A direction in up to `dimensions` real dimensions, and an energy, for each token.
 
-    A sentence of T tokens gets ⌊T `symbols_per_token`⌋ symbols, whose real dimensions are dealt
-    out evenly. Rare tokens share one energy: their own would fit the training text, and starve
-    new words.
+    A sentence of T tokens gets ⌊T `symbols_per_token`⌋ symbols, whose real dimensions are divided
+    evenly. Rare tokens share one energy: their own would overfit, at the cost of new words.
     """
 
     frequency: Tensor
     kind: Tensor  # a common token's own number, and one number for all rare ones
     symbols_per_token: float
     gain: float
-    qam: Qam | None = None
+    qam: QamQuantiser | None = None
 
     def __init__(self, dimensions: int) -> None:
         super().__init__()
@@ -82,7 +81,7 @@ class Codebook(nn.Module):
         """e (sentences, tokens, 2 d) and c (size, 2 d) with ln p(y | token) = e · c + constant."""
         tokens = math.ceil(reception.symbols.shape[1] / self.symbols_per_token - 1e-9)
         equalised, variance = reception.zero_forced()
-        precision = (1 / variance.clamp(min=CLEANEST_NOISE)).repeat_interleave(2, 1)
+        precision = (1 / variance.clamp(min=MIN_NOISE)).repeat_interleave(2, 1)
         terms = torch.stack(
             [2 * precision * torch.view_as_real(equalised).flatten(1), -precision], 1
         )
@@ -107,5 +106,5 @@ class Codebook(nn.Module):
         hidden = torch.cat([evidence, before], 2).flatten(0, 1)
         vectors = torch.cat([signatures, embedding(self.kind, self.own)], 1)
         nats = cross_entropy(hidden, vectors, self.frequency.log(), tokens.flatten(), sampled, rng)
-        q = (1 - self.capacity(reception)[:, None] / AMPLE_NATS).clamp(min=0.02)
+        q = (1 - self.capacity(reception)[:, None] / LOSSLESS_NATS).clamp(min=0.02)
         return (-(-q * nats.view_as(tokens)).expm1() / q).sum()

@@ -1,4 +1,4 @@
-"""Free-running decoding: each word is predicted from the words decoded before it."""
+"""Autoregressive decoding: each word is predicted from the words decoded before it."""
 
 from collections.abc import Callable
 
@@ -8,13 +8,13 @@ from torch import Tensor
 from semcomm.text.models.lexicon import Lexicon
 from semcomm.text.top_rows import top_rows
 
-State = dict[str, Tensor]  # the first axis of every entry is the sentence
+DecoderState = dict[str, Tensor]  # the first axis of every entry is the sentence
 
 
 def beam_search(
     lexicon: Lexicon,
-    predict: Callable[[Tensor, State, int], Tensor],
-    state: State,
+    predict: Callable[[Tensor, DecoderState, int], Tensor],
+    state: DecoderState,
     length: int,
     beam: int,
 ) -> Tensor:

@@ -2,27 +2,51 @@
 
 from typing import Annotated, Any
 
+import torch
 from torch import Tensor, nn
 
 from semcomm.parts import Range
-from semcomm.text.models.decoding import State
+from semcomm.text.models.decoding import DecoderState
 from semcomm.text.models.transformer import (
-    DecoderBlock,
+    BlockShape,
+    DecoderStack,
     EncoderBlock,
     FeedForward,
-    require_heads_fit,
-    sinusoids,
+    position_angles,
 )
 from semcomm.text.models.word_link import WordLink
 
 PREVIOUS_WORD_GAIN = 0.3  # at first, the received symbols say more about a word than its neighbour
 
 
-class DeepSC(WordLink):
-    """`layers` encoder and decoder blocks. The defaults are the reference's size.
+def _positions(start: int, like: Tensor) -> Tensor:
+    """(n, width): codes for the positions of `like` (batch, n, width), from `start` on."""
+    angles = position_angles(start, like.shape[1], like.shape[2], 100, like.device)
+    return torch.cat([angles.sin(), angles.cos()], 1).to(like.dtype)
 
-    Each decoder position is also handed the symbols sent at that position. The reference must
-    discover that alignment through attention, which takes it most of its training.
+
+class DeepSC(WordLink):
+    """A variant of DeepSC that trains in a few hundred steps. To cite DeepSC, use `DeepSCPaper`.
+
+    It is a pre-norm Transformer whose decoder also gets, at each position, the symbols sent at
+    that position. The original must learn that alignment through attention, which takes most of
+    its training. The default sizes are the original's.
+
+    Args:
+        symbols_per_word: Complex symbols sent for each word, a whole number.
+        width: The size of a word's vector.
+        layers: Blocks in the encoder, and as many in the decoder.
+        heads: Attention heads. They must divide `width`.
+        hidden: Units in each feed-forward layer.
+
+    References:
+        H. Xie, Z. Qin, G. Y. Li and B.-H. Juang, "Deep learning enabled semantic communication
+        systems", IEEE Transactions on Signal Processing 69, 2021.
+
+    Examples:
+        >>> import semcomm
+        >>> semcomm.DeepSC(symbols_per_word=4, layers=2).symbols_per_word
+        4
     """
 
     replayable = True
@@ -36,15 +60,14 @@ class DeepSC(WordLink):
         hidden: Annotated[int, Range(1, 16_384)] = 512,
     ) -> None:
         super().__init__(width, symbols_per_word)
-        require_heads_fit(width, heads)
-        self.layers, self.heads, self.hidden = layers, heads, hidden
+        self.shape, self.layers = BlockShape(width, heads, hidden), layers
 
     def defaults(self, task: str) -> dict[str, Any]:
         return {"estimator": "classifier"}
 
     def build_layers(self) -> None:
-        width, shape = self.width, (self.width, self.heads, self.hidden)
-        self.encoder = nn.ModuleList(EncoderBlock(*shape) for _ in range(self.layers))
+        width, shape = self.width, self.shape
+        self.encoder = nn.ModuleList(EncoderBlock(shape) for _ in range(self.layers))
         self.channel_encoder = nn.Sequential(
             nn.LayerNorm(width),
             nn.Linear(width, 2 * width),
@@ -53,30 +76,23 @@ class DeepSC(WordLink):
         )
         self.channel_decoder = nn.Sequential(
             nn.Linear(3 * self.symbols_per_word, width),
-            FeedForward(width, self.hidden),
+            FeedForward(shape),
             nn.LayerNorm(width),
         )
-        self.decoder = nn.ModuleList(DecoderBlock(*shape, str(i)) for i in range(self.layers))
+        self.decoder = DecoderStack(shape, self.layers)
         self.final_norm = nn.LayerNorm(width)
 
     def code(self, vectors: Tensor) -> Tensor:
-        places = sinusoids(0, vectors.shape[1], vectors)
+        positions = _positions(0, vectors)
         for block in self.encoder:
-            vectors = block(vectors, places)
+            vectors = block(vectors, positions)
         return self.channel_encoder(vectors)
 
-    def listen(self, evidence: Tensor) -> State:
+    def listen(self, evidence: Tensor) -> DecoderState:
         memory = self.channel_decoder(evidence)
-        state, places = {"memory": memory}, sinusoids(0, memory.shape[1], memory)
-        for block in self.decoder:
-            assert isinstance(block, DecoderBlock)
-            block.remember(memory, places, state)
-        return state
+        return {"memory": memory} | self.decoder.first_state(memory, _positions(0, memory))
 
-    def predict(self, previous: Tensor, state: State, start: int) -> Tensor:
+    def predict(self, previous: Tensor, state: DecoderState, start: int) -> Tensor:
         count = previous.shape[1]
         x = state["memory"][:, start : start + count] + PREVIOUS_WORD_GAIN * previous
-        places = sinusoids(start, count, x)
-        for block in self.decoder:
-            x = block(x, places, state, start)
-        return self.final_norm(x)
+        return self.final_norm(self.decoder(x, state, start, _positions(start, x)))

@@ -1,5 +1,6 @@
 """DeepSC (Xie et al., 2021) with the architecture of its reference code."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import torch
@@ -7,15 +8,17 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from semcomm.parts import Range
-from semcomm.randomness import Rng
-from semcomm.text.frames import Reception
+from semcomm.text.learned import ParameterGroups
 from semcomm.text.models.aligned_start import align
-from semcomm.text.models.decoding import State
-from semcomm.text.models.learned import ParameterGroups
-from semcomm.text.models.lexicon import END, START, MarkedLexicon
-from semcomm.text.models.post_norm import DecoderBlock, EncoderBlock, Residual, position_codes
-from semcomm.text.models.softmax import cross_entropy
-from semcomm.text.models.transformer import require_heads_fit
+from semcomm.text.models.decoding import DecoderState
+from semcomm.text.models.lexicon import MarkedLexicon
+from semcomm.text.models.transformer import (
+    BlockShape,
+    DecoderStack,
+    EncoderBlock,
+    Residual,
+    position_codes,
+)
 from semcomm.text.models.word_link import WordLink
 from semcomm.text.tables import Tables, unpack_counts
 
@@ -23,24 +26,45 @@ if TYPE_CHECKING:
     from semcomm.text.training import TrainingSettings
 
 
-class ChannelDecoder(nn.Module):
+class ChannelDecoder(Residual):
     """LayerNorm(u + dense(relu(dense(relu(u))))), for u = dense(a position's symbols)."""
 
-    def __init__(self, inputs: int, width: int, hidden: int) -> None:
-        super().__init__()
-        self.lift, self.inner = nn.Linear(inputs, width), nn.Linear(width, hidden)
-        self.residual = Residual(hidden, width, dropout=0)
+    lift: nn.Linear
+    inner: nn.Linear
+
+    def __init__(self, inputs: int, shape: BlockShape) -> None:
+        lift, inner = nn.Linear(inputs, shape.width), nn.Linear(shape.width, shape.hidden)
+        super().__init__(replace(shape, dropout=0), shape.hidden, lift=lift, inner=inner)
 
     def forward(self, symbols: Tensor) -> Tensor:
         lifted = self.lift(symbols)
-        return self.residual(lifted, self.inner(lifted.relu()).relu())
+        return self.add(lifted, self.inner(lifted.relu()).relu())
 
 
 class DeepSCPaper(WordLink):
-    """Attention is the decoder's only way to the symbols, so the words' order crosses the channel.
+    """DeepSC, with the architecture of its reference code.
 
-    The encoder reads a start and an end marker, and the decoder writes from one to the other.
-    The markers' own two positions aren't sent, so the rate is exactly `symbols_per_word`.
+    A post-norm Transformer encodes the sentence, and dense layers map each position to symbols.
+    The decoder reaches them only through attention, so word order must cross the channel too. The
+    encoder reads a start and an end marker. Their own two positions aren't sent, so the rate is
+    exactly `symbols_per_word`.
+
+    Args:
+        symbols_per_word: Complex symbols sent for each word, a whole number.
+        width: The size of a word's vector.
+        layers: Blocks in the encoder, and as many in the decoder.
+        heads: Attention heads. They must divide `width`.
+        hidden: Units in each feed-forward layer.
+        dropout: The probability of dropping a unit in training.
+
+    References:
+        H. Xie, Z. Qin, G. Y. Li and B.-H. Juang, "Deep learning enabled semantic communication
+        systems", IEEE Transactions on Signal Processing 69, 2021.
+
+    Examples:
+        >>> import semcomm
+        >>> semcomm.DeepSCPaper(dropout=0.2).symbols_per_word
+        8
     """
 
     replayable = True
@@ -56,9 +80,8 @@ class DeepSCPaper(WordLink):
         dropout: Annotated[float, Range(0, 0.9)] = 0.1,
     ) -> None:
         super().__init__(width, symbols_per_word)
-        require_heads_fit(width, heads)
-        self.layers, self.heads, self.hidden = layers, heads, hidden
-        self.dropout = nn.Dropout(dropout)
+        self.shape = BlockShape(width, heads, hidden, dropout, post_norm=True)
+        self.layers, self.dropout = layers, nn.Dropout(dropout)
 
     def defaults(self, task: str) -> dict[str, Any]:
         """Five passes over 66,000 sentences, at 20 times the reference's learning rate."""
@@ -83,52 +106,31 @@ class DeepSCPaper(WordLink):
 
     def build_layers(self) -> None:
         width, outputs = self.width, 2 * self.symbols_per_word
-        shape = (width, self.heads, self.hidden, self.dropout.p)
-        self.encoder = nn.Sequential(*(EncoderBlock(*shape) for _ in range(self.layers)))
+        self.encoder = nn.Sequential(*(EncoderBlock(self.shape) for _ in range(self.layers)))
         self.channel_encoder = nn.Sequential(
             nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, outputs)
         )
-        self.channel_decoder = ChannelDecoder(outputs, width, self.hidden)
-        self.decoder = nn.ModuleList(DecoderBlock(*shape, str(i)) for i in range(self.layers))
+        self.channel_decoder = ChannelDecoder(outputs, self.shape)
+        self.decoder = DecoderStack(self.shape, self.layers)
 
     def parameter_groups(self, settings: "TrainingSettings") -> ParameterGroups:
         return [([self.embedding, *self.lexicon.parameters()], settings.lexicon_learning_rate)]
 
-    def _placed(self, vectors: Tensor, start: int) -> Tensor:
+    def _with_positions(self, vectors: Tensor, start: int) -> Tensor:
         codes = position_codes(start, vectors.shape[1], self.width, vectors.device)
         return self.dropout(vectors + codes)
 
     def embed(self, words: Tensor) -> Tensor:
-        return functional.embedding(_marked(words), self.embedding) * self.width**0.5
+        return functional.embedding(self.lexicon.marked(words), self.embedding) * self.width**0.5
 
     def code(self, vectors: Tensor) -> Tensor:
-        return self.channel_encoder(self.encoder(self._placed(vectors, 0))[:, 1:-1])
+        return self.channel_encoder(self.encoder(self._with_positions(vectors, 0))[:, 1:-1])
 
-    def listen(self, evidence: Tensor) -> State:
+    def listen(self, evidence: Tensor) -> DecoderState:
         """The reference's channel decoder gets equalised symbols, and nothing on their quality."""
         symbols = evidence.unflatten(2, (-1, 3))[..., :2].flatten(2)
         memory = self.channel_decoder(functional.pad(symbols, (0, 0, 1, 1)))
-        state: State = {}
-        for block in self.decoder:
-            assert isinstance(block, DecoderBlock)
-            block.remember(memory, state)
-        return state
+        return self.decoder.first_state(memory)
 
-    def predict(self, previous: Tensor, state: State, start: int) -> Tensor:
-        x = self._placed(previous, start)
-        for block in self.decoder:
-            x = block(x, state, start)
-        return x
-
-    def loss(self, words: Tensor, reception: Reception, sampled: int | None, rng: Rng) -> Tensor:
-        """Each word, and then the end marker, is predicted from the true tokens before it."""
-        marked, lexicon = _marked(words), self.lexicon
-        hidden = self.predict(lexicon(marked[:, :-1]), self.first_state(reception), 0)
-        targets = marked[:, 1:].flatten()
-        return cross_entropy(
-            hidden.flatten(0, 1), lexicon.vectors, lexicon.bias, targets, sampled, rng
-        ).sum()
-
-
-def _marked(words: Tensor) -> Tensor:
-    return functional.pad(functional.pad(words, (1, 0), value=START), (0, 1), value=END)
+    def predict(self, previous: Tensor, state: DecoderState, start: int) -> Tensor:
+        return self.decoder(self._with_positions(previous, start), state, start)

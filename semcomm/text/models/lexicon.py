@@ -1,4 +1,4 @@
-"""A vocabulary with one vector per word, used both to read words and to score them."""
+"""A vocabulary with one vector per word, shared by the input and the output layer."""
 
 import torch
 from torch import Tensor, nn
@@ -36,6 +36,10 @@ class Lexicon(nn.Module):
         """(...,) -> (..., width), with entries of about unit size."""
         return nn.functional.embedding(numbers, self.vectors) * self.vectors.shape[1] ** 0.5
 
+    def teacher_forcing(self, words: Tensor) -> tuple[Tensor, Tensor]:
+        """For words (batch, n): the decoder's input vectors, and its target tokens."""
+        return nn.functional.pad(self(words[:, :-1]), (0, 0, 1, 0)), words
+
     def first_input(self, count: int) -> Tensor:
         """(count, 1, width): what a decoder reads before its first word."""
         return self.vectors.new_zeros(count, 1, self.vectors.shape[1])
@@ -46,7 +50,7 @@ class Lexicon(nn.Module):
 
 
 class MarkedLexicon(Lexicon):
-    """With start and end markers, and a table for reading words apart from the output layer."""
+    """With start and end markers, and an input embedding apart from the output layer."""
 
     def __init__(self, counts: dict[str, int], width: int) -> None:
         super().__init__({"<END>": max(counts.values()), "<START>": 1} | counts, width, width)
@@ -57,6 +61,13 @@ class MarkedLexicon(Lexicon):
 
     def forward(self, numbers: Tensor) -> Tensor:
         return nn.functional.embedding(numbers, self.embedding) * self.embedding.shape[1] ** 0.5
+
+    def marked(self, words: Tensor) -> Tensor:
+        return nn.functional.pad(nn.functional.pad(words, (1, 0), value=START), (0, 1), value=END)
+
+    def teacher_forcing(self, words: Tensor) -> tuple[Tensor, Tensor]:
+        marked = self.marked(words)
+        return self(marked[:, :-1]), marked[:, 1:]
 
     def first_input(self, count: int) -> Tensor:
         return self(torch.full((count, 1), START, device=self.embedding.device))

@@ -1,4 +1,4 @@
-"""Learned subword signals, received by Bayes' rule under a language model."""
+"""Learned subword signals, decoded by Bayes' rule under a language model."""
 
 import math
 from collections.abc import Iterable
@@ -15,12 +15,13 @@ from semcomm.text.corpus import Corpus
 from semcomm.text.frames import Reception
 from semcomm.text.isolation import isolated
 from semcomm.text.language import NgramPrior, Prior
+from semcomm.text.language.prior import ORDER, VOCABULARY, Order, VocabularySize
+from semcomm.text.learned import LearnedLink, ParameterGroups
 from semcomm.text.link import Delivery
 from semcomm.text.models.codebook import Codebook
-from semcomm.text.models.learned import LearnedLink, ParameterGroups
-from semcomm.text.models.receiver import Receiver, map_by_length
+from semcomm.text.models.receiver import SubwordReceiver, map_by_length
 from semcomm.text.phy import PhysicalLayer
-from semcomm.text.qam import Qam
+from semcomm.text.qam import QamQuantiser
 from semcomm.text.tables import Tables
 
 if TYPE_CHECKING:
@@ -31,10 +32,26 @@ CONFIDENCE_SNR_DB = (-6.0, 12.0)
 
 
 class LmJscc(LearnedLink):
-    """Joins a prior, a codebook and a receiver. The other arguments make those that aren't given.
+    """A learned signal for each subword, decoded by Bayes' rule under a language model.
 
-    Extra subwords are charged: symbols per token are set to meet `symbols_per_word`. Mean energy is
-    1 over a corpus, not in each sentence.
+    At each position t the receiver picks the subword w that maximises P(w_t = w | y), where
+    P(w_1, …, w_T | y) ∝ P_prior(w_1, …, w_T) Π p(y_t | w_t). The likelihoods are exact, so it needs
+    no retraining for another channel or SNR. Mean energy is 1 over a corpus, not in each sentence.
+
+    Args:
+        symbols_per_word: Complex symbols for each word on average. It may be fractional.
+        vocabulary: The most subwords of the default n-gram prior.
+        order: That prior's order.
+        candidates: Subwords kept at each position for the search at full order.
+        context: The width of a network that refines the posterior from both sides; 0 for none.
+        prior: A language model in place of the default, such as a `PretrainedPrior`.
+        codebook: A transmitter in place of the default.
+        receiver: A receiver in place of the one made from `candidates` and `context`.
+
+    Examples:
+        >>> import semcomm
+        >>> semcomm.LmJscc(symbols_per_word=3.5, order=3).prior.order
+        3
     """
 
     replayable = True
@@ -43,14 +60,14 @@ class LmJscc(LearnedLink):
     def __init__(
         self,
         symbols_per_word: float = 8,
-        vocabulary: Annotated[int, Range(400, 100_000)] = 16000,
-        order: Annotated[int, Range(2, 8)] = 4,
+        vocabulary: VocabularySize = VOCABULARY,
+        order: Order = ORDER,
         candidates: Annotated[int, Range(2, 256)] = 20,
         context: Annotated[int, Range(0, 1024)] = 64,
         *,
         prior: Prior | None = None,
         codebook: Codebook | None = None,
-        receiver: Receiver | None = None,
+        receiver: SubwordReceiver | None = None,
     ) -> None:
         super().__init__()
         self.symbols_per_word = symbols_per_word
@@ -61,10 +78,10 @@ class LmJscc(LearnedLink):
         )
         context *= self.prior.wants_context_network
         self.codebook = codebook or Codebook(math.ceil(2 * symbols_per_word))
-        self.receiver = receiver or Receiver(candidates, context)
+        self.receiver = receiver or SubwordReceiver(candidates, context)
 
     def defaults(self, task: str) -> dict[str, Any]:
-        """The signals settle in 1,200 steps, and the context network needs the rest."""
+        """The signals converge in 1,200 steps, and the context network needs the rest."""
         return super().defaults(task) | {
             "train.steps": 3000,
             "train.learning_rate": 4e-3,
@@ -114,7 +131,7 @@ class LmJscc(LearnedLink):
             energy = float(self.transmit(sentences).symbols.abs().square().mean())
         return {"symbols_per_token": per_token, "gain": energy**-0.5}
 
-    def hold_to(self, qam: Qam | None) -> None:
+    def hold_to(self, qam: QamQuantiser | None) -> None:
         """The codebook does the rounding, so that the likelihoods are those of what is sent."""
         self.codebook.qam = qam
 

@@ -5,12 +5,24 @@ from typing import Annotated
 from torch import Tensor, nn
 
 from semcomm.parts import Range
-from semcomm.text.models.decoding import State
+from semcomm.text.models.decoding import DecoderState
 from semcomm.text.models.word_link import WordLink
 
 
 class PerWord(WordLink):
-    """One linear layer on each side of the channel. Neither sees a word's neighbours."""
+    """A control that uses no context: one linear layer on each side of the channel.
+
+    What another link gains over it is what that link gains from the words around each word.
+
+    Args:
+        symbols_per_word: Complex symbols sent for each word, a whole number.
+        width: The size of a word's vector.
+
+    Examples:
+        >>> import semcomm
+        >>> semcomm.PerWord(symbols_per_word=2).width
+        64
+    """
 
     replayable = True
 
@@ -26,8 +38,8 @@ class PerWord(WordLink):
     def code(self, vectors: Tensor) -> Tensor:
         return self.send(vectors)
 
-    def listen(self, evidence: Tensor) -> State:
-        return {"heard": self.hear(evidence)}
+    def listen(self, evidence: Tensor) -> DecoderState:
+        return {"received": self.hear(evidence)}
 
-    def predict(self, previous: Tensor, state: State, start: int) -> Tensor:
-        return state["heard"][:, start : start + previous.shape[1]]
+    def predict(self, previous: Tensor, state: DecoderState, start: int) -> Tensor:
+        return state["received"][:, start : start + previous.shape[1]]

@@ -14,9 +14,9 @@ from semcomm.text.language import Prior
 from semcomm.text.language.lattice import Shortlist
 from semcomm.text.language.subwords import BOUNDARY
 from semcomm.text.link import Delivery
-from semcomm.text.models.cloze import TRUSTS, Cloze
 from semcomm.text.models.codebook import Codebook
-from semcomm.text.models.tracking import refined
+from semcomm.text.models.context_network import MIXING_WEIGHTS, ContextNetwork
+from semcomm.text.models.fade_estimation import refined
 from semcomm.text.tables import Tables
 
 MAX_LIKELIHOODS = 2**24  # held at once while decoding
@@ -39,7 +39,7 @@ def map_by_length(
     return [by_place[place] for place in places]
 
 
-class Receiver(nn.Module):
+class SubwordReceiver(nn.Module):
     """Keeps each position's likeliest token, of the prior's best `candidates`.
 
     A network of width `context` (0 for none) refines the prior's posterior first.
@@ -56,15 +56,19 @@ class Receiver(nn.Module):
 
     def build(self, tables: Tables, prior: Prior) -> None:
         self.prior, width = prior, int(tables["context"][0])
-        self.cloze = Cloze(len(prior.subwords), width) if width else None
+        self.cloze = ContextNetwork(len(prior.subwords), width) if width else None
         self.register_buffer("accuracy", torch.tensor(KNOTS).repeat(len(BAND_EDGES) + 1, 1))
 
-    def loss(self, book: Codebook, tokens: Tensor, sampled: int | None, rng: Rng) -> Tensor | float:
-        return self.cloze.loss(tokens, book.frequency.log(), sampled, rng) if self.cloze else 0.0
+    def loss(
+        self, codebook: Codebook, tokens: Tensor, sampled: int | None, rng: Rng
+    ) -> Tensor | float:
+        return (
+            self.cloze.loss(tokens, codebook.frequency.log(), sampled, rng) if self.cloze else 0.0
+        )
 
-    def _likelihoods(self, book: Codebook, reception: Reception) -> Iterator[Tensor]:
+    def _likelihoods(self, codebook: Codebook, reception: Reception) -> Iterator[Tensor]:
         """(tokens, size, sentences) for frames of one length, as many as memory allows."""
-        evidence, signatures = book.evidence(refined(book, reception))
+        evidence, signatures = codebook.evidence(refined(codebook, reception))
         per_frame = evidence.shape[1] * self.prior.workspace(self.candidates)
         for part in evidence.split(max(1, MAX_LIKELIHOODS // per_frame)):
             logits = signatures @ part.permute(1, 2, 0)
@@ -73,24 +77,24 @@ class Receiver(nn.Module):
             likelihood[:, BOUNDARY] = 0
             yield likelihood
 
-    def _shortlists(self, book: Codebook, groups: list[Reception]) -> Iterator[Shortlist]:
-        likelihoods = (part for group in groups for part in self._likelihoods(book, group))
+    def _shortlists(self, codebook: Codebook, groups: list[Reception]) -> Iterator[Shortlist]:
+        likelihoods = (part for group in groups for part in self._likelihoods(codebook, group))
         return self.prior.shortlists(likelihoods, self.candidates)
 
-    def _bands(self, book: Codebook, groups: list[Reception]) -> list[int]:
-        capacities = [nats for group in groups for nats in book.capacity(group).tolist()]
+    def _bands(self, codebook: Codebook, groups: list[Reception]) -> list[int]:
+        capacities = [nats for group in groups for nats in codebook.capacity(group).tolist()]
         return np.digitize(capacities, BAND_EDGES).tolist()
 
-    def decode(self, book: Codebook, groups: list[Reception]) -> list[Delivery]:
+    def decode(self, codebook: Codebook, groups: list[Reception]) -> list[Delivery]:
         """Each group holds frames of one length.
 
-        A word's raw confidence is its least sure token's posterior.
+        A word's raw confidence is the lowest posterior among its tokens.
         """
         subwords, accuracy, deliveries = self.prior.subwords, self.accuracy.cpu().numpy(), []
-        curves = iter(accuracy[self._bands(book, groups)])
-        for shortlist in self._shortlists(book, groups):
+        curves = iter(accuracy[self._bands(codebook, groups)])
+        for shortlist in self._shortlists(codebook, groups):
             if self.cloze:
-                shortlist = self.cloze.refine(shortlist, book.frequency.log(), self.cloze.trust)
+                shortlist = self.cloze.refine(shortlist, codebook.frequency.log(), self.cloze.trust)
             best, posteriors = shortlist.likeliest()
             for tokens, posterior in zip(best.tolist(), posteriors.tolist(), strict=True):
                 raw = subwords.least_by_word(tokens, posterior)
@@ -99,27 +103,36 @@ class Receiver(nn.Module):
         return deliveries
 
     def _fit_trust(
-        self, cloze: Cloze, book: Codebook, sent: list[str], reception: Reception, lengths: Tensor
+        self,
+        cloze: ContextNetwork,
+        codebook: Codebook,
+        sent: list[str],
+        reception: Reception,
+        lengths: Tensor,
     ) -> None:
         """Give the context network the weight at which most tokens arrive right."""
 
         def guess(frames: Reception) -> Iterator[Tensor]:
-            for shortlist in self._shortlists(book, [frames]):
-                trials = (cloze.refine(shortlist, book.frequency.log(), t) for t in TRUSTS)
+            for shortlist in self._shortlists(codebook, [frames]):
+                trials = (
+                    cloze.refine(shortlist, codebook.frequency.log(), t) for t in MIXING_WEIGHTS
+                )
                 yield from torch.stack([each.likeliest()[0] for each in trials], 1).cpu()
 
         guesses, numbers = map_frames(guess, reception, lengths), self.prior.subwords.encode(sent)
         right = sum((g.numpy() == n).sum(1) for g, n in zip(guesses, numbers, strict=True))
-        cloze.trust.fill_(TRUSTS[np.argmax(right)])
+        cloze.trust.fill_(MIXING_WEIGHTS[np.argmax(right)])
 
-    def fit(self, book: Codebook, sent: list[str], reception: Reception, lengths: Tensor) -> None:
-        """Fit trust and confidence to what arrived of these held-out sentences."""
+    def fit(
+        self, codebook: Codebook, sent: list[str], reception: Reception, lengths: Tensor
+    ) -> None:
+        """Fit the context network's weight and the confidences on these held-out sentences."""
         if self.cloze:
             some = len(sent) // 3 + 1
-            self._fit_trust(self.cloze, book, sent[:some], reception, lengths[:some])
+            self._fit_trust(self.cloze, codebook, sent[:some], reception, lengths[:some])
         self.accuracy.copy_(torch.tensor(KNOTS))
-        deliveries = map_by_length(partial(self.decode, book), reception, lengths)
-        bands = np.array(map_by_length(partial(self._bands, book), reception, lengths))
+        deliveries = map_by_length(partial(self.decode, codebook), reception, lengths)
+        bands = np.array(map_by_length(partial(self._bands, codebook), reception, lengths))
         for band, curve in enumerate(self.accuracy):
             chosen = np.flatnonzero(bands == band)
             fitted = fit_accuracy([sent[i] for i in chosen], [deliveries[i] for i in chosen])

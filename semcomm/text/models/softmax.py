@@ -1,4 +1,4 @@
-"""Cross-entropy over a large vocabulary, whose output layer would otherwise be most of the work."""
+"""A sampled softmax, since a large vocabulary's output layer would be most of the work."""
 
 import math
 
@@ -33,16 +33,18 @@ def cross_entropy(
     stride = (size - common) / (sampled - common)
     ranks = torch.arange(sampled, device=hidden.device)
     drawn = (common + (ranks[: sampled - common] + rng.uniform(1)) * stride).long()
-    rivals = torch.cat([ranks[:common], drawn.clamp(max=size - 1)])
-    needed = torch.cat([rivals, targets])
-    rival_vectors, own_vectors = functional.embedding(needed, vectors).split(
+    negatives = torch.cat([ranks[:common], drawn.clamp(max=size - 1)])
+    needed = torch.cat([negatives, targets])
+    negative_vectors, own_vectors = functional.embedding(needed, vectors).split(
         [sampled, len(targets)]
     )
-    rival_bias, own_bias = bias.gather(0, needed).split([sampled, len(targets)])
-    logits = (hidden @ rival_vectors.T).add_(rival_bias + (ranks >= common) * math.log(stride))
-    # Each row's column at or after its target holds the target itself, or else a true rival.
+    negative_bias, own_bias = bias.gather(0, needed).split([sampled, len(targets)])
+    logits = (hidden @ negative_vectors.T).add_(
+        negative_bias + (ranks >= common) * math.log(stride)
+    )
+    # Each row's column at or after its target holds the target itself, or else a true negative.
     # The first must not count twice.
-    column = torch.searchsorted(rivals, targets).clamp(max=sampled - 1)[:, None]
-    logits.scatter_add_(1, column, -1e9 * (rivals[column] == targets[:, None]))
+    column = torch.searchsorted(negatives, targets).clamp(max=sampled - 1)[:, None]
+    logits.scatter_add_(1, column, -1e9 * (negatives[column] == targets[:, None]))
     own = (hidden * own_vectors).sum(1) + own_bias
     return functional.softplus(logits.logsumexp(1) - own)

@@ -1,124 +1,163 @@
-"""Pre-norm Transformer blocks with a key-value cache. Branches start at zero: the identity."""
+"""Transformer blocks with a key-value cache, in pre-norm or in the original post-norm form.
+
+Each residual branch starts at zero, which keeps large learning rates stable.
+"""
+
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from semcomm.errors import require
-from semcomm.text.models.decoding import State
+from semcomm.text.models.decoding import DecoderState
 
 
-def zeroed(layer: nn.Linear) -> nn.Linear:
-    nn.init.zeros_(layer.weight)
-    nn.init.zeros_(layer.bias)
-    return layer
+@dataclass(frozen=True)
+class BlockShape:
+    width: int
+    heads: int
+    hidden: int  # units of the feed-forward layer
+    dropout: float = 0.0
+    post_norm: bool = False
 
-
-def sinusoids(start: int, count: int, like: Tensor) -> Tensor:
-    """(count, width): codes for the positions start, start + 1, ..."""
-    half = like.shape[-1] // 2
-    rates = 100 ** (-torch.arange(half, device=like.device) / half)
-    angles = torch.arange(start, start + count, device=like.device)[:, None] * rates
-    return torch.cat([angles.sin(), angles.cos()], 1).to(like.dtype)
-
-
-def split_heads(x: Tensor, heads: int) -> Tensor:
-    """(batch, n, width) -> (batch, heads, n, width / heads)."""
-    return x.unflatten(2, (heads, -1)).transpose(1, 2)
-
-
-def attend(queries: Tensor, keys: Tensor, values: Tensor, causal: bool = False) -> Tensor:
-    """softmax(q kᵀ / √size) v in each head, and the heads side by side: (batch, n, width)."""
-    if queries.shape[2] == 1:  # the fused kernel's set-up would be most of a decoding step
-        weights = ((queries * keys).sum(3, keepdim=True) * keys.shape[3] ** -0.5).softmax(2)
-        mixed = (weights * values).sum(2, keepdim=True)
-    else:
-        mixed = functional.scaled_dot_product_attention(queries, keys, values, is_causal=causal)
-    return mixed.transpose(1, 2).flatten(2)
-
-
-def extend_cache(
-    state: State, name: str, keys: Tensor, values: Tensor, start: int
-) -> tuple[Tensor, Tensor]:
-    """The keys and values of all positions so far, given those from `start` on."""
-    if start:
-        keys = torch.cat([state[f"{name} keys"], keys], 2)
-        values = torch.cat([state[f"{name} values"], values], 2)
-    state[f"{name} keys"], state[f"{name} values"] = keys, values
-    return keys, values
-
-
-def require_heads_fit(width: int, heads: int) -> None:
-    require(
-        width % heads == 0 and width % 2 == 0,
-        f"model.width ({width}) must be even, and a multiple of model.heads ({heads})",
-    )
-
-
-class FeedForward(nn.Module):
-    def __init__(self, width: int, hidden: int) -> None:
-        super().__init__()
-        self.branch = nn.Sequential(
-            nn.LayerNorm(width),
-            nn.Linear(width, hidden),
-            nn.ReLU(),
-            zeroed(nn.Linear(hidden, width)),
+    def __post_init__(self) -> None:
+        require(
+            self.width % self.heads == 0 and self.width % 2 == 0,
+            f"model.width ({self.width}) must be even and a multiple of model.heads ({self.heads})",
         )
 
-    def forward(self, x: Tensor) -> Tensor:
-        return x + self.branch(x)
+
+def position_angles(start: int, count: int, width: int, base: int, device: torch.device) -> Tensor:
+    """(count, width / 2): position / base^(2i / width), for the positions from `start` on."""
+    rates = base ** (-torch.arange(0, width, 2, device=device) / width)
+    return torch.arange(start, start + count, device=device)[:, None] * rates
 
 
-class Attention(nn.Module):
-    """Positions enter queries and keys only, so they never blur the words that are sent."""
+def position_codes(start: int, count: int, width: int, device: torch.device) -> Tensor:
+    """(count, width): the original Transformer's sines and cosines, in turn."""
+    angles = position_angles(start, count, width, 10_000, device)
+    return torch.stack([angles.sin(), angles.cos()], 2).flatten(1)
 
-    def __init__(self, width: int, heads: int) -> None:
+
+class Residual(nn.Module):
+    """x + dropout(output(branch(norm(x)))), or norm(x + dropout(output(branch(x))))."""
+
+    def __init__(self, shape: BlockShape, branch_width: int, **layers: nn.Linear) -> None:
         super().__init__()
-        self.heads, self.norm = heads, nn.LayerNorm(width)
-        self.query, self.key, self.value = (nn.Linear(width, width) for _ in range(3))
-        self.output = zeroed(nn.Linear(width, width))
+        self.shape, self.norm = shape, nn.LayerNorm(shape.width, 1e-6 if shape.post_norm else 1e-5)
+        for name, layer in layers.items():
+            self.add_module(name, layer)
+        self.output = nn.Linear(branch_width, shape.width)
+        nn.init.zeros_(self.output.weight)
+        nn.init.zeros_(self.output.bias)
 
-    def keys_and_values(self, source: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
-        """(batch, n, width) -> two of (batch, heads, n, width / heads)."""
-        keys, values = self.key(source + places), self.value(source)
-        return split_heads(keys, self.heads), split_heads(values, self.heads)
+    def branch_input(self, x: Tensor) -> Tensor:
+        return x if self.shape.post_norm else self.norm(x)
 
-    def read(
-        self, normed: Tensor, places: Tensor, keys: Tensor, values: Tensor, causal: bool
+    def add(self, x: Tensor, branch: Tensor) -> Tensor:
+        x = x + functional.dropout(self.output(branch), self.shape.dropout, self.training)
+        return self.norm(x) if self.shape.post_norm else x
+
+
+class FeedForward(Residual):
+    inner: nn.Linear
+
+    def __init__(self, shape: BlockShape) -> None:
+        super().__init__(shape, shape.hidden, inner=nn.Linear(shape.width, shape.hidden))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.add(x, self.inner(self.branch_input(x)).relu())
+
+
+class Attention(Residual):
+    """Any `positions` (n, width) enter the queries and keys only, and so leave the values clean."""
+
+    query: nn.Linear
+    key: nn.Linear
+    value: nn.Linear
+
+    def __init__(self, shape: BlockShape) -> None:
+        layers = {name: nn.Linear(shape.width, shape.width) for name in ("query", "key", "value")}
+        super().__init__(shape, shape.width, **layers)
+
+    def _by_head(self, layer: nn.Linear, x: Tensor, positions: Tensor | None = None) -> Tensor:
+        """(batch, n, width) -> (batch, heads, n, width / heads)."""
+        projected = layer(x if positions is None else x + positions)
+        return projected.unflatten(2, (self.shape.heads, -1)).transpose(1, 2)
+
+    def keys_and_values(self, source: Tensor, positions: Tensor | None) -> tuple[Tensor, Tensor]:
+        return self._by_head(self.key, source, positions), self._by_head(self.value, source)
+
+    def attend(
+        self,
+        x: Tensor,
+        positions: Tensor | None,
+        keys: Tensor,
+        values: Tensor,
+        causal: bool = False,
     ) -> Tensor:
-        queries = split_heads(self.query(normed + places), self.heads)
-        return self.output(attend(queries, keys, values, causal))
+        """softmax(q kᵀ / √size) v in each head, and the heads side by side: (batch, n, width)."""
+        queries = self._by_head(self.query, x, positions)
+        if queries.shape[2] == 1:  # the fused kernel's set-up would be most of a decoding step
+            weights = ((queries * keys).sum(3, keepdim=True) * keys.shape[3] ** -0.5).softmax(2)
+            mixed = (weights * values).sum(2, keepdim=True)
+        else:
+            mixed = functional.scaled_dot_product_attention(queries, keys, values, is_causal=causal)
+        return mixed.transpose(1, 2).flatten(2)
 
 
 class EncoderBlock(nn.Module):
-    def __init__(self, width: int, heads: int, hidden: int) -> None:
+    def __init__(self, shape: BlockShape) -> None:
         super().__init__()
-        self.attention, self.feed_forward = Attention(width, heads), FeedForward(width, hidden)
+        self.attention, self.feed_forward = Attention(shape), FeedForward(shape)
 
-    def forward(self, x: Tensor, places: Tensor) -> Tensor:
-        normed = self.attention.norm(x)
-        keys, values = self.attention.keys_and_values(normed, places)
-        return self.feed_forward(x + self.attention.read(normed, places, keys, values, False))
+    def forward(self, x: Tensor, positions: Tensor | None = None) -> Tensor:
+        attention, inputs = self.attention, self.attention.branch_input(x)
+        keys, values = attention.keys_and_values(inputs, positions)
+        return self.feed_forward(
+            attention.add(x, attention.attend(inputs, positions, keys, values))
+        )
 
 
 class DecoderBlock(nn.Module):
-    """Keeps its keys and values in the state, under names that start with `name`."""
+    """Caches its keys and values in the state, under names that start with its `number`."""
 
-    def __init__(self, width: int, heads: int, hidden: int, name: str) -> None:
+    def __init__(self, shape: BlockShape, number: int) -> None:
         super().__init__()
-        self.own, self.cross = Attention(width, heads), Attention(width, heads)
-        self.feed_forward, self.name = FeedForward(width, hidden), name
+        self.own, self.cross = Attention(shape), Attention(shape)
+        self.feed_forward, self.number = FeedForward(shape), number
 
-    def remember(self, memory: Tensor, places: Tensor, state: State) -> None:
-        keys, values = self.cross.keys_and_values(memory, places)
-        state[f"{self.name} memory keys"], state[f"{self.name} memory values"] = keys, values
+    def cache_memory(self, memory: Tensor, positions: Tensor | None = None) -> DecoderState:
+        keys, values = self.cross.keys_and_values(memory, positions)
+        return {f"{self.number} memory keys": keys, f"{self.number} memory values": values}
 
-    def forward(self, x: Tensor, places: Tensor, state: State, start: int) -> Tensor:
-        normed = self.own.norm(x)
-        keys, values = self.own.keys_and_values(normed, places)
-        keys, values = extend_cache(state, self.name, keys, values, start)
-        x = x + self.own.read(normed, places, keys, values, causal=not start)
-        keys, values = state[f"{self.name} memory keys"], state[f"{self.name} memory values"]
-        return self.feed_forward(
-            x + self.cross.read(self.cross.norm(x), places, keys, values, False)
-        )
+    def forward(
+        self, x: Tensor, state: DecoderState, start: int, positions: Tensor | None = None
+    ) -> Tensor:
+        own, cross, name, inputs = self.own, self.cross, self.number, self.own.branch_input(x)
+        keys, values = own.keys_and_values(inputs, positions)
+        if start:
+            keys = torch.cat([state[f"{name} keys"], keys], 2)
+            values = torch.cat([state[f"{name} values"], values], 2)
+        state[f"{name} keys"], state[f"{name} values"] = keys, values
+        x = own.add(x, own.attend(inputs, positions, keys, values, causal=not start))
+        keys, values = state[f"{name} memory keys"], state[f"{name} memory values"]
+        x = cross.add(x, cross.attend(cross.branch_input(x), positions, keys, values))
+        return self.feed_forward(x)
+
+
+class DecoderStack(nn.ModuleList):
+    def __init__(self, shape: BlockShape, layers: int) -> None:
+        super().__init__(DecoderBlock(shape, number) for number in range(layers))
+
+    def first_state(self, memory: Tensor, positions: Tensor | None = None) -> DecoderState:
+        caches = (block.cache_memory(memory, positions) for block in self)  # type: ignore[operator]
+        return {name: tensor for cache in caches for name, tensor in cache.items()}
+
+    def forward(
+        self, x: Tensor, state: DecoderState, start: int, positions: Tensor | None = None
+    ) -> Tensor:
+        for block in self:
+            x = block(x, state, start, positions)
+        return x

@@ -1,18 +1,18 @@
-"""What the learned word-level links share: symbols per word, energy, and free-running decoding."""
+"""What the learned word-level links share: their rate, energy and autoregressive decoding."""
 
 from abc import abstractmethod
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from semcomm.errors import require
 from semcomm.randomness import Rng
 from semcomm.text.frames import Reception
+from semcomm.text.learned import LearnedLink, ParameterGroups
 from semcomm.text.link import Delivery
-from semcomm.text.models.decoding import State, beam_search
-from semcomm.text.models.learned import LearnedLink, ParameterGroups
+from semcomm.text.models.decoding import DecoderState, beam_search
 from semcomm.text.models.lexicon import Lexicon
 from semcomm.text.models.softmax import cross_entropy
 from semcomm.text.tables import Tables, unpack_counts
@@ -25,9 +25,20 @@ MAX_SYMBOLS_PER_WORD = 128
 
 
 class WordLink(LearnedLink):
-    """Sends `symbols_per_word` complex symbols for each word, with unit mean energy per sentence.
+    """The base class of learned links that send a fixed number of symbols for each word.
 
-    The frame's length gives the number of words, so no marker is sent.
+    It supplies the vocabulary, unit mean energy in each sentence, an LMMSE equaliser, the
+    cross-entropy loss and beam search. The frame's length gives the number of words. A subclass
+    writes `build_layers`, the encoder `code`, and the decoder's `listen` and `predict`.
+
+    Args:
+        width: The size of a word's vector.
+        symbols_per_word: Complex symbols sent for each word, a whole number from 1 to 128.
+
+    Examples:
+        >>> import semcomm
+        >>> sorted(semcomm.WordLink.__abstractmethods__)
+        ['build_layers', 'code', 'listen', 'predict']
     """
 
     symbols_per_word: int
@@ -59,18 +70,22 @@ class WordLink(LearnedLink):
         return self.lexicon(words)
 
     @abstractmethod
-    def build_layers(self) -> None: ...
+    def build_layers(self) -> None:
+        """Make the networks, as attributes of the link."""
 
     @abstractmethod
     def code(self, vectors: Tensor) -> Tensor:
         """Word vectors (batch, words, width) -> (batch, words, 2 symbols_per_word)."""
 
     @abstractmethod
-    def listen(self, evidence: Tensor) -> State:
-        """The decoder's first state, from evidence (batch, words, 3 symbols_per_word)."""
+    def listen(self, evidence: Tensor) -> DecoderState:
+        """The decoder's first state, from the equalised symbols (batch, words, 3 symbols_per_word).
+
+        Each symbol has its real part, its imaginary part and its mean square error.
+        """
 
     @abstractmethod
-    def predict(self, previous: Tensor, state: State, start: int) -> Tensor:
+    def predict(self, previous: Tensor, state: DecoderState, start: int) -> Tensor:
         """Vectors (batch, n, width) of the words before positions start.. -> vectors to score.
 
         Either all positions at once, or one at a time in order, updating `state` in place.
@@ -82,7 +97,7 @@ class WordLink(LearnedLink):
         energy = pairs.square().sum(2, keepdim=True).mean(1, keepdim=True)
         return torch.view_as_complex(pairs * energy.clamp(min=1e-20).rsqrt())
 
-    def first_state(self, reception: Reception) -> State:
+    def first_state(self, reception: Reception) -> DecoderState:
         """Equalise by least mean square error, and tell the decoder how reliable that is."""
         equalised, error = reception.equalised()
         evidence = torch.stack([equalised.real, equalised.imag, error], 2)
@@ -93,12 +108,12 @@ class WordLink(LearnedLink):
         return map(self.lexicon.numbers, sentences)
 
     def loss(self, words: Tensor, reception: Reception, sampled: int | None, rng: Rng) -> Tensor:
-        """Each word is predicted from what arrived and from the true words before it."""
-        previous = nn.functional.pad(self.lexicon(words[:, :-1]), (0, 0, 1, 0))
-        hidden = self.predict(previous, self.first_state(reception), 0).flatten(0, 1)
+        """Each word is predicted from the received symbols and from the true words before it."""
         lexicon = self.lexicon
+        previous, targets = lexicon.teacher_forcing(words)
+        hidden = self.predict(previous, self.first_state(reception), 0).flatten(0, 1)
         return cross_entropy(
-            hidden, lexicon.vectors, lexicon.bias, words.flatten(), sampled, rng
+            hidden, lexicon.vectors, lexicon.bias, targets.flatten(), sampled, rng
         ).sum()
 
     @torch.no_grad()

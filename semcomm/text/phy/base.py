@@ -1,4 +1,4 @@
-"""What every physical layer does: it carries frames, and charges for them."""
+"""What every physical layer does: it carries frames, and counts their channel uses."""
 
 import math
 from abc import ABC, abstractmethod
@@ -15,12 +15,12 @@ from semcomm.randomness import Rng
 from semcomm.text.frames import Frames, Reception, mean_energy
 from semcomm.text.phy import puncturing
 from semcomm.text.phy.fading import FlatFading
-from semcomm.text.phy.sampled import Sampled
-from semcomm.text.qam import Qam
+from semcomm.text.phy.sampled import SampledChannel
+from semcomm.text.qam import QamQuantiser
 
 
-def medium_of(channel: Channel) -> FlatFading | Sampled:
-    """What lies between the antennas."""
+def medium_of(channel: Channel) -> FlatFading | SampledChannel:
+    """The channel as the layers use it: flat fades with known statistics, or samples alone."""
     kind = type(channel)
     require(
         getattr(channel, "carries_text", False),
@@ -34,12 +34,12 @@ def medium_of(channel: Channel) -> FlatFading | Sampled:
         f"{kind.__name__} has its own `sample` and its own `draw_fades`, which would go unused; "
         "apply the fades in `sample`",
     )
-    return Sampled(channel)
+    return SampledChannel(channel)
 
 
 class Crossing(NamedTuple):
     reception: Reception  # for the receiver
-    truth: Reception  # with the true fades; this and the rest are for the audit alone
+    truth: Reception  # with the true fades; this and the rest are for scoring alone
     sent: Tensor  # the symbols that went on the air, with any pilots
     noise: Tensor  # what was added to them
 
@@ -49,19 +49,29 @@ class Crossing(NamedTuple):
 
 
 class PhysicalLayer(Part, ABC):
-    """Carries frames through a channel. A subclass decides what the receiver learns of the fade.
+    """The base class of physical layers: the one place where a link's symbols meet a channel.
 
-    `qam` holds a learned link to that constellation.
+    A subclass writes `cross`, which decides what the receiver learns of the fade. If it adds
+    pilots or a prefix, it counts them in `with_overheads`.
+
+    Args:
+        channel: The channel, such as `Rician(k=4)`.
+        qam: 4, 16, 64 or 256 rounds a learned link's symbols to that QAM.
+
+    Examples:
+        >>> import semcomm
+        >>> round(semcomm.Ideal(semcomm.Awgn()).capacity(snr_db=0), 3)  # nats a complex symbol
+        0.693
     """
 
     uses_gpu = False  # a layer works wherever its link does
-    tells_fades = False  # whether the receiver gets the truth
+    tells_fades = False  # whether the receiver gets the true fade
     puncture = False  # whether room for overheads is cut from a link that can't make it
     kept_share = 1.0  # of a link's symbols; `terms.calibrate` sets it
 
     def __init__(self, channel: Channel, qam: int | None = None) -> None:
         self.channel, self.medium = channel, medium_of(channel)
-        self.qam = None if qam is None else Qam(qam)
+        self.qam = None if qam is None else QamQuantiser(qam)
 
     def carry(
         self, frames: Frames, snr_db: Tensor | float, rng: Rng, energy: Tensor | float | None = None

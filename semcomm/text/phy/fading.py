@@ -37,7 +37,7 @@ class FlatFading:
         self.has_theory = self.has_known_fades and channel.fade_length in (None, 1)
 
     def require_gradient(self) -> None:
-        """It has one."""
+        """Fading and noise are always differentiable."""
 
     def cross(self, frames: Frames, noise_share: Tensor, energy: Tensor, rng: Rng) -> Arrival:
         count, length = len(frames.lengths), self.channel.fade_length

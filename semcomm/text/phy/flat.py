@@ -15,7 +15,18 @@ from semcomm.text.phy.base import Crossing, PhysicalLayer
 
 
 class Ideal(PhysicalLayer):
-    """The receiver is told the true fade, at no cost."""
+    """Perfect channel knowledge: y = hx + n, and the receiver is told h at no cost.
+
+    Args:
+        channel: The channel, such as `Rician(k=4)`.
+        qam: 4, 16, 64 or 256 rounds a learned link's symbols to that QAM.
+
+    Examples:
+        >>> import semcomm
+        >>> layer = semcomm.Ideal(semcomm.Rician(k=0))
+        >>> round(layer.deliverable_share(nats_per_symbol=0.693, snr_db=10), 3)  # 1 - P(outage)
+        0.905
+    """
 
     replayable = tells_fades = True
 
@@ -39,11 +50,24 @@ def pilot_symbols(numbers: Tensor) -> Tensor:
 
 
 class Pilots(PhysicalLayer):
-    """Each fade starts with `pilots` known symbols of energy Es, and the receiver estimates it.
+    """Each fade starts with known symbols, from which the receiver estimates it.
 
-    By default a fade of n symbols gets ⌊0.8 √n⌋. From p pilots s, the LMMSE estimate is
-    Σ y s* / (N0 + p Es), and its error is N0 / (N0 + p Es). That holds for any fades with
-    E|h|² = 1, since the receiver isn't told the phase of a line of sight.
+    From p pilots s of energy Es, the LMMSE estimate is Σ y s* / (N0 + p Es), and its mean square
+    error is N0 / (N0 + p Es). That holds for any fades with E|h|² = 1, since the receiver isn't
+    told the phase of a line of sight. Pilots count in `symbols_per_word`.
+
+    Args:
+        channel: The channel, such as `Rician(k=4)`.
+        qam: 4, 16, 64 or 256 rounds a learned link's symbols to that QAM.
+        pilots: Pilots for each fade. By default a fade of n symbols gets ⌊0.8 √n⌋.
+        puncture: Whether a link of fixed rate is punctured to make room for the overhead. If not,
+            the overhead comes on top of `symbols_per_word`.
+
+    Examples:
+        >>> import semcomm
+        >>> import torch
+        >>> semcomm.Pilots(semcomm.Rician()).channel_uses(torch.tensor([100]))
+        108.0
     """
 
     def __init__(

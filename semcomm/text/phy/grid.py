@@ -13,7 +13,7 @@ from semcomm.text.sionna_blocks import placed_on, sionna
 
 SLOT = 14  # OFDM symbols
 SPEED_OF_LIGHT = 299_792_458.0
-LEAST_NOISE = 1e-6  # N0 / Es that the estimator assumes, since float32 resolves no less
+MIN_NOISE = 1e-6  # N0 / Es that the estimator assumes, since float32 resolves no less
 LEAKAGE = (1e-5, 0.05)  # of the power: neglected below the first, and refused above the second
 
 
@@ -30,7 +30,7 @@ class Multipath(NamedTuple):
     carrier_frequency: float
 
 
-class Grid:
+class OfdmSlot:
     """Slots are flat, (slots, [antennas,] elements), and symbols have unit mean energy."""
 
     def __init__(
@@ -66,7 +66,7 @@ class Grid:
 
         covariance = self._covariance(multipath, spacing, place["device"])
         powers, modes = torch.linalg.eigh(covariance[self.pilots])
-        strong = powers > LEAST_NOISE / 100
+        strong = powers > MIN_NOISE / 100
         self.powers, modes = powers[strong].float(), modes[:, strong]
         self.to_modes = modes.conj().to(torch.complex64)
         self.from_modes = (covariance @ modes).T.contiguous().to(torch.complex64)
@@ -128,7 +128,7 @@ class Grid:
         With C the covariance, it is C_hp (C_pp + N0)⁻¹ y_p / s. Sionna's estimator filters time and
         frequency in turn, and solves anew for each slot; one eigenbasis of C_pp serves every N0.
         """
-        weights = 1 / (self.powers + noise[:, None].clamp(min=LEAST_NOISE))
+        weights = 1 / (self.powers + noise[:, None].clamp(min=MIN_NOISE))
         modes = (arrived[..., self.pilots] * self.known.conj()) @ self.to_modes
         error = 1 - weights @ self.from_modes.abs().square()
         return (modes * weights[:, None]) @ self.from_modes, error.clamp(min=0)

@@ -14,36 +14,61 @@ from semcomm.text.frames import Frames, Reception
 from semcomm.text.phy.base import Crossing, PhysicalLayer
 from semcomm.text.phy.fading import Arrival, gaussian_noise
 from semcomm.text.phy.flat import pilot_symbols
-from semcomm.text.phy.grid import SLOT, Grid, Multipath, Numerology
+from semcomm.text.phy.grid import SLOT, Multipath, Numerology, OfdmSlot
 
 PROFILES = ("A", "B", "C", "D", "E")
 NORMAL_PREFIX = 144 / 2048  # 5G's, as a share of the symbol
 MAX_PILOTS = 1024  # in a slot
 MAX_ELEMENTS_AT_ONCE = 2**17
-USUAL = Multipath(profile="A", delay_spread=100e-9, speed=3.0, carrier_frequency=3.5e9)
+DEFAULT_MULTIPATH = Multipath(profile="A", delay_spread=100e-9, speed=3.0, carrier_frequency=3.5e9)
 
 
 class Ofdm(PhysicalLayer):
-    """Each frame lies in a slot that it shares with other traffic, and pays its share of the slot.
+    """OFDM with pilots and LMMSE channel estimation, over 3GPP's tapped delay lines.
 
-    So each of its symbols is charged (subcarriers + cyclic_prefix) × 14 / data elements, in time
-    and in energy. It fills subcarriers first, from a random element on, and a long frame takes
-    several slots. Slots fade independently, so links with one seed meet the same ones.
+    A frame shares a slot of 14 OFDM symbols with other traffic. Each of its symbols is charged
+    14 (subcarriers + cyclic_prefix) / (data elements in a slot) channel uses, in time and in
+    energy. It fills subcarriers first, from a random element on, and a long frame takes several
+    slots. Slots fade independently.
 
-    On `Rician(k=0)` the taps follow TR 38.901's TDL `profile`. Any other channel takes their place,
-    on the time samples. Antennas fade independently, each at the stated SNR, and are combined by
-    maximum ratio. Units are seconds, hertz and m/s, and samples for the prefix.
+    Args:
+        channel: `Rician(k=0)` for the tapped delay line. Any other channel takes its place, and
+            acts on the time samples.
+        qam: 4, 16, 64 or 256 rounds a learned link's symbols to that QAM.
+        profile: The delay profile, `A` to `E`. `D` and `E` have a line of sight.
+        delay_spread: The RMS delay spread, in seconds.
+        speed: The receiver's speed, in m/s.
+        antennas: Receive antennas. They fade independently, each at the stated SNR, and are
+            combined by maximum ratio.
+        carrier_frequency: In hertz.
+        subcarriers: Subcarriers in a slot.
+        subcarrier_spacing: In hertz.
+        cyclic_prefix: In samples. By default 7 % of the subcarriers, as in 5G.
+        pilot_symbols: Which of a slot's OFDM symbols, from 0 to 13, hold pilots.
+        pilot_spacing: Subcarriers from one pilot to the next.
+        puncture: Whether a link of fixed rate is punctured to make room for the overhead. If not,
+            the overhead comes on top of `symbols_per_word`.
+
+    References:
+        3GPP TR 38.901, section 7.7.2, as Sionna implements it.
+
+    Examples:
+        >>> import semcomm
+        >>> import torch
+        >>> layer = semcomm.Ofdm(semcomm.Rician(), profile="C", antennas=2)
+        >>> round(layer.channel_uses(torch.tensor([1000])))
+        1152
     """
 
     def __init__(
         self,
         channel: Channel,
         qam: int | None = None,
-        profile: str = USUAL.profile,
-        delay_spread: Annotated[float, Range(0, 1e-4)] = USUAL.delay_spread,
-        speed: Annotated[float, Range(0, 1000)] = USUAL.speed,
+        profile: str = DEFAULT_MULTIPATH.profile,
+        delay_spread: Annotated[float, Range(0, 1e-4)] = DEFAULT_MULTIPATH.delay_spread,
+        speed: Annotated[float, Range(0, 1000)] = DEFAULT_MULTIPATH.speed,
         antennas: Annotated[int, Range(1, 16)] = 1,
-        carrier_frequency: Annotated[float, Range(1e6, 1e12)] = USUAL.carrier_frequency,
+        carrier_frequency: Annotated[float, Range(1e6, 1e12)] = DEFAULT_MULTIPATH.carrier_frequency,
         subcarriers: Annotated[int, Range(12, 512)] = 72,
         subcarrier_spacing: Annotated[float, Range(1e3, 1e7)] = 30e3,
         cyclic_prefix: Annotated[int | None, Range(0, 512)] = None,
@@ -72,7 +97,7 @@ class Ofdm(PhysicalLayer):
         self.antennas, self.puncture = antennas, puncture
         self.room = int((~is_pilot).sum())  # data elements in a slot
         self.has_taps = self._has_taps()
-        self._grids: dict[torch.device, Grid] = {}
+        self._grids: dict[torch.device, OfdmSlot] = {}
 
     def _has_taps(self) -> bool:
         """Refuses keys of the channel or of the layer that the other would leave without effect."""
@@ -80,7 +105,7 @@ class Ofdm(PhysicalLayer):
             return False
         k = getattr(self.channel, "k", None)
         require(
-            k is not None or self.multipath == USUAL,
+            k is not None or self.multipath == DEFAULT_MULTIPATH,
             "channel=awgn has no multipath for these phy keys to shape; choose channel=rayleigh",
         )
         require(
@@ -90,10 +115,10 @@ class Ofdm(PhysicalLayer):
         )
         return k is not None
 
-    def grid(self, device: torch.device) -> Grid:
+    def grid(self, device: torch.device) -> OfdmSlot:
         """Made when it is first needed, since Sionna takes seconds to import."""
         if device not in self._grids:
-            self._grids[device] = Grid(self.numerology, self.multipath, self.antennas, device)
+            self._grids[device] = OfdmSlot(self.numerology, self.multipath, self.antennas, device)
         return self._grids[device]
 
     def with_overheads(self, lengths: Tensor, sent: Tensor | None = None) -> float:
@@ -111,7 +136,7 @@ class Ofdm(PhysicalLayer):
             for frame in (lengths > done).nonzero()[:, 0].split(at_once):
                 yield frame, starts[frame] + done, (lengths[frame] - done).clamp(max=self.room)
 
-    def _through_taps(self, grid: Grid, sent: Tensor, share: Tensor, rng: Rng) -> Arrival:
+    def _through_taps(self, grid: OfdmSlot, sent: Tensor, share: Tensor, rng: Rng) -> Arrival:
         fades = grid.draw_fades(len(sent), rng)
         unit = share.new_ones(())
         noise = gaussian_noise(share[:, None, None].expand(fades.shape), unit, rng)
@@ -120,7 +145,7 @@ class Ofdm(PhysicalLayer):
             arrived = arrived + grid.leakage**0.5 * rng.normal(*fades.shape, dtype=fades.dtype)
         return Arrival(arrived, fades, noise)
 
-    def _through_medium(self, grid: Grid, sent: Tensor, share: Tensor, rng: Rng) -> Arrival:
+    def _through_medium(self, grid: OfdmSlot, sent: Tensor, share: Tensor, rng: Rng) -> Arrival:
         samples = grid.modulate(sent).repeat_interleave(self.antennas, 0)
         frames = Frames(samples.flatten(), share.new_full((len(samples),), samples.shape[1]).long())
         each = share.repeat_interleave(self.antennas)

@@ -1,4 +1,4 @@
-"""Rate matching: some of a link's symbols give way to the layer's own, and arrive as erasures."""
+"""Rate matching: some of a link's symbols make room for pilots, and arrive as erasures."""
 
 import torch
 from torch import Tensor

@@ -10,11 +10,11 @@ from semcomm.text.frames import Frames
 from semcomm.text.phy.fading import Arrival, gaussian_noise
 
 PROBE_SHAPE, PROBE_AMPLITUDE = (32, 2048), 1e-6
-LEAST_NOISE = 1e-10  # of a channel's own; the probe itself has 1e-12
+MIN_NOISE = 1e-10  # of a channel's own; the probe itself has 1e-12
 UNIT_NOISE_TOLERANCE = 0.02  # five standard errors of the probe
 
 
-class Sampled:
+class SampledChannel:
     """Any channel on complex symbols. Each frame is a stream of its own, with its own seed.
 
     A channel without noise gets symbols of unit mean energy, and the noise is added after it. One
@@ -59,26 +59,26 @@ class Sampled:
 
     @torch.no_grad()
     def _measure_noise(self, device: torch.device) -> float:
-        """The variance of the channel's own noise, under an input that is all but zero."""
+        """The variance of the channel's own noise, under an input that is nearly zero."""
         x = PROBE_AMPLITUDE * Rng(0, device, "probe").normal(*PROBE_SHAPE, dtype=torch.complex64)
         seeds = list(range(len(x)))
         y = self._sample(x, seeds)[0]
         require(
-            torch.allclose(y, self._sample(x, seeds)[0], atol=LEAST_NOISE),
+            torch.allclose(y, self._sample(x, seeds)[0], atol=MIN_NOISE),
             f"{self.name} gives other outputs for the same seed: draw from its argument `rng`, "
             "and keep no state between calls",
         )
         noise = self._own_noise(x, y, seeds)
         real, imaginary = torch.view_as_real(noise).flatten(0, 1).var(0).tolist()
         require(
-            real < LEAST_NOISE or imaginary > LEAST_NOISE * real,
+            real < MIN_NOISE or imaginary > MIN_NOISE * real,
             f"{self.name} adds noise to the real part alone, but text sends complex symbols; "
             "for a function on (re, im), set channel.input_dim=2",
         )
         variance = real + imaginary
         if abs(variance - 1) < UNIT_NOISE_TOLERANCE:
             return 1.0
-        return variance if variance > LEAST_NOISE else 0.0
+        return variance if variance > MIN_NOISE else 0.0
 
     def cross(self, frames: Frames, noise_share: Tensor, energy: Tensor, rng: Rng) -> Arrival:
         if self.own_variance is None:

@@ -27,7 +27,7 @@ def _exact_model(snapshot: hub.Snapshot, device: torch.device) -> Any:
         return make_exact(hub.load_model(snapshot.folder), device)
 
 
-class Network:
+class IncrementalModel:
     """Rows of tokens after the `prompt`. A row's logits depend on its tokens alone, to the bit."""
 
     def __init__(self, snapshot: hub.Snapshot, prompt: list[int], device: torch.device) -> None:
@@ -91,10 +91,12 @@ class Network:
         self.cache.reorder_cache(torch.zeros(rows, dtype=torch.long, device=self.device))
 
     def _place(self, parents: list[int]) -> list[int]:
-        """Each new row's slot. A first child stays in its parent's, so that little is copied."""
-        heirs = {slot: row for row, slot in enumerate(parents) if slot < len(parents)}
-        free = (slot for slot in range(len(parents)) if slot not in heirs)
-        return [slot if heirs.get(slot) == row else next(free) for row, slot in enumerate(parents)]
+        """Each new row's slot. One child keeps its parent's, so that little is copied."""
+        inheriting = {slot: row for row, slot in enumerate(parents) if slot < len(parents)}
+        free = (slot for slot in range(len(parents)) if slot not in inheriting)
+        return [
+            slot if inheriting.get(slot) == row else next(free) for row, slot in enumerate(parents)
+        ]
 
     def step(self, parents: list[int], ids: list[int]) -> list[np.ndarray]:
         """Up to `rows` new rows, each an old one and a token. Returns the logits of each."""

@@ -1,4 +1,4 @@
-"""A few sentences through a link before it trains, to refuse at once what would go wrong later."""
+"""Checks on a few sentences before training, to refuse at once what would go wrong later."""
 
 import os
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 from semcomm.errors import require
 from semcomm.text.batches import Batches
 from semcomm.text.models import LearnedLink
-from semcomm.text.terms import evaluating, loose_networks
+from semcomm.text.terms import evaluating, unregistered_networks
 
 COPIES_OF_WEIGHTS = 5  # themselves, their gradients, Adam's two moments, and the best so far
 
@@ -36,9 +36,14 @@ def device_memory(device: torch.device) -> int:
 
 def check(link: LearnedLink, batches: Batches, loss: Callable[[Tensor], Tensor]) -> None:
     """Its weights are registered, its sentences don't mix, and its largest batch fits in memory."""
-    loose = {p for network in loose_networks(link) for p in network.parameters() if p.requires_grad}
+    unregistered = {
+        p
+        for network in unregistered_networks(link)
+        for p in network.parameters()
+        if p.requires_grad
+    }
     require(
-        loose <= set(link.parameters()),
+        unregistered <= set(link.parameters()),
         "model keeps layers in a plain list or dict, where they would be neither trained nor "
         "saved: use nn.ModuleList or nn.ModuleDict",
     )

@@ -1,4 +1,4 @@
-"""What the trainer needs of a link."""
+"""The interface of a link that is trained."""
 
 import copy
 import itertools
@@ -15,7 +15,7 @@ from semcomm.randomness import Rng
 from semcomm.text.frames import Frames, Reception, map_equal_groups, mean_energy
 from semcomm.text.link import Link
 from semcomm.text.phy import PhysicalLayer
-from semcomm.text.qam import Qam
+from semcomm.text.qam import QamQuantiser
 from semcomm.text.tables import Tables
 
 if TYPE_CHECKING:
@@ -28,13 +28,20 @@ MAX_TENSORS = 10_000
 
 
 class LearnedLink(Link, nn.Module):
-    """A link over numbered tokens.
+    """The base class of links that are trained, with tokens and a loss of their own.
 
-    Batches hold sentences of one length, so there is no padding to mask, to send or to compute on.
+    A subclass writes `build`, `numbers`, `symbols`, `loss` and `decode`. A batch holds sentences of
+    one length, so there is no padding to mask or to send. The noise follows the energy that the
+    link sends, so it needs no power normalisation.
+
+    Examples:
+        >>> import semcomm
+        >>> sorted(semcomm.LearnedLink.__abstractmethods__)
+        ['build', 'decode', 'loss', 'numbers', 'symbols']
     """
 
     learns = takes_erasures = True
-    held_qam: Qam | None = None  # to which its symbols are rounded
+    held_qam: QamQuantiser | None = None  # to which its symbols are rounded
 
     def defaults(self, task: str) -> dict[str, Any]:
         return {"estimator": "none"}
@@ -49,18 +56,18 @@ class LearnedLink(Link, nn.Module):
 
     @abstractmethod
     def loss(self, tokens: Tensor, reception: Reception, sampled: int | None, rng: Rng) -> Tensor:
-        """Cross-entropy in nats, summed over tokens, with `sampled` rivals or None for all."""
+        """Cross-entropy in nats, summed over tokens, with `sampled` negatives or None for all."""
 
     def parameter_groups(self, settings: "TrainingSettings") -> ParameterGroups:
         """(parameters, learning rate), for those that shouldn't get `settings.learning_rate`."""
         return []
 
     def training_energy(self, symbols: Tensor) -> Tensor:
-        """The Es that sets a batch's noise. Its gradient tells the link that power is no gain."""
+        """The Es that sets a batch's noise. Through its gradient, more power gains nothing."""
         energy = mean_energy(symbols)
         return energy.masked_fill((energy - 1).abs() < 1e-5, 1)  # 1, but for rounding
 
-    def hold_to(self, qam: Qam | None) -> None:
+    def hold_to(self, qam: QamQuantiser | None) -> None:
         """Override this to round the symbols yourself, so that your receiver can know them."""
         self.held_qam = qam
 
@@ -80,24 +87,24 @@ class LearnedLink(Link, nn.Module):
     def count_weights(self, tables: Tables) -> int:
         """A copy is built on the meta device, whose tensors have shapes but take no memory.
 
-        It gets as far as its first need of real numbers, which is usually a closing `.to(device)`.
+        The build stops where it first needs real numbers, which is usually a closing `.to(device)`.
         Handing it the meta device itself would wipe any network that it shares with the script.
         """
-        made, outline = itertools.count(1), self
+        made, shapes_only = itertools.count(1), self
 
         def limit_depth(*_: object) -> None:
             require(next(made) <= MAX_TENSORS, f"model has over {MAX_TENSORS:,} tensors of weights")
 
         try:
-            outline = copy.deepcopy(self)
+            shapes_only = copy.deepcopy(self)
             hook = nn.modules.module.register_module_parameter_registration_hook(limit_depth)
             with hook, torch.device("meta"):
-                outline.build(tables, self.device)
+                shapes_only.build(tables, self.device)
         except UserError:
             raise
         except Exception:  # any true fault shows again in the real build
             pass
-        return sum(p.numel() for p in outline.parameters() if not nn.parameter.is_lazy(p))
+        return sum(p.numel() for p in shapes_only.parameters() if not nn.parameter.is_lazy(p))
 
     def encode(self, sentences: list[str]) -> list[Tensor]:
         numbers = list(self.numbers(sentences))
