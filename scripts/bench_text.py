@@ -21,8 +21,9 @@ from semcomm.text.evaluation import evaluate_link
 from semcomm.text.harq import Harq
 from semcomm.text.link import Link
 from semcomm.text.phy import Ideal, PhysicalLayer
+from semcomm.text.settings import TrainingSettings
 from semcomm.text.tables import Tables
-from semcomm.text.training import Trainer, TrainingSettings
+from semcomm.text.training import Trainer
 from semcomm.text.transfer import Transfer
 
 TIMED_STEPS, SNR_DB, SPEED = 10, 6, "sentences/s"

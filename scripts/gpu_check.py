@@ -31,7 +31,8 @@ from semcomm.text.corpus import Corpus, Sotu, load_corpus
 from semcomm.text.frames import Frames, Reception
 from semcomm.text.models import DeepSC
 from semcomm.text.phy import Ideal
-from semcomm.text.training import Trainer, TrainingSettings
+from semcomm.text.settings import TrainingSettings
+from semcomm.text.training import Trainer
 from semcomm.train import run
 
 DEVICES = ("cuda", "cpu")

@@ -43,6 +43,7 @@ from .estimators import Mine as Mine
 from .estimators import Nwj as Nwj
 from .estimators import Smile as Smile
 from .estimators import Tuba as Tuba
+from .jobs.train_link import train_link as train_link
 from .mi import Auto as Auto
 from .mi import Ksg as Ksg
 from .mi import Method as Method
@@ -58,9 +59,15 @@ from .text.corpus import Europarl as Europarl
 from .text.corpus import EuroparlDeepsc as EuroparlDeepsc
 from .text.corpus import Files as Files
 from .text.corpus import Sotu as Sotu
+from .text.corpus import Source as Source
+from .text.frames import Reception as Reception
+from .text.harq import Harq as Harq
 from .text.language import NgramPrior as NgramPrior
 from .text.language import PretrainedPrior as PretrainedPrior
+from .text.language import Prior as Prior
+from .text.link import Delivery as Delivery
 from .text.link import Link as Link
+from .text.metrics import Received as Received
 from .text.models import BiLstmJscc as BiLstmJscc
 from .text.models import DeepSC as DeepSC
 from .text.models import DeepSCPaper as DeepSCPaper
@@ -68,8 +75,12 @@ from .text.models import LearnedLink as LearnedLink
 from .text.models import LmJscc as LmJscc
 from .text.models import PerWord as PerWord
 from .text.models import WordLink as WordLink
-from .text.opened import open_link as open_link
 from .text.phy import Ideal as Ideal
 from .text.phy import Ofdm as Ofdm
+from .text.phy import PhysicalLayer as PhysicalLayer
 from .text.phy import Pilots as Pilots
+from .text.settings import ScoringSettings as ScoringSettings
+from .text.settings import TrainingSettings as TrainingSettings
+from .text.stored import StoredLink as StoredLink
+from .text.stored import open_link as open_link
 from .text.untrained import send as send

@@ -1,2 +1,2 @@
 # Score the link in run=FOLDER. Its own channel and corpus are used unless others are chosen.
-_target_: semcomm.tasks.evaluate.EvaluateTask
+_target_: semcomm.tasks.text.EvaluateTask

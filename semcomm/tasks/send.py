@@ -3,7 +3,6 @@
 import io
 import sys
 from collections.abc import Iterator, Mapping
-from types import NoneType
 from typing import Any, ClassVar
 
 from semcomm.errors import require
@@ -11,17 +10,14 @@ from semcomm.files import decode, existing, fingerprint_bytes, write_text
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
 from semcomm.schema import Config
-from semcomm.tasks.base import Group, Settings, Task
-from semcomm.tasks.links import CHANNEL, PHY, LinkTask, StoredLinkTask
+from semcomm.tasks.base import Settings, Task
+from semcomm.tasks.links import LinkTask, StoredLinkTask
 from semcomm.text import untrained
+from semcomm.text.assembly import make_link
 from semcomm.text.confidence import words_right
 from semcomm.text.corpus.normalise import normalise
-from semcomm.text.harq import Harq
-from semcomm.text.language import Prior
-from semcomm.text.link import Link
 from semcomm.text.metrics import Received
-from semcomm.text.opened import DEFAULT_SNR_DB, make_link, unused_parts
-from semcomm.text.sending import send_text
+from semcomm.text.sending import DEFAULT_SNR_DB, send_text
 
 MAX_BYTES = 2**24
 RECEIVED = "received.txt"
@@ -39,7 +35,6 @@ def _read(source: str | None) -> tuple[bytes, str]:
 class SendTask(LinkTask):
     """Its two variants differ only in where the link comes from."""
 
-    groups: ClassVar = {"channel": CHANNEL, "phy": PHY}
     uses: ClassVar = {"run", "input", "snr_db"}
     advice: ClassVar = {"eval": "use snr_db"}
 
@@ -55,7 +50,6 @@ class SendTask(LinkTask):
         super().__init__(config, typed)
         require(config.snr_db is not None, "task=send needs snr_db")
         require(config.sweep is None, "task=send writes to standard output: leave out -m")
-        self.make_channel()
         content, name = _read(config.input)
         require(len(content) <= MAX_BYTES, f"{name} is over the limit of {MAX_BYTES // 2**20} MiB")
         self.hashes["input_hash"] = fingerprint_bytes(content)
@@ -73,6 +67,7 @@ class SendTask(LinkTask):
         if any(received.confidence):
             rows = (" ".join(f"{value:.3f}" for value in line) for line in received.confidence)
             write_text(folder / "confidence.txt", "\n".join(rows))
+        self.print_notes(received)
         yield from self.rows_at(snr_db, received.quantities)
 
     def present(self, folder: RunFolder, report: str) -> None:
@@ -96,41 +91,13 @@ class SendStored(SendTask, StoredLinkTask):
         ("model", "prior", "harq", "symbols_per_word"), "the run sets it, or leave out `run`"
     )
 
-    def __init__(self, config: Config, typed: Mapping[str, str]) -> None:
-        super().__init__(config, typed)
-        self.open_link()
-
     def send(self, folder: RunFolder, text: str, snr_db: float) -> Received:
-        folder.note(kept_form=self.opened.link.keeps_form)
-        return self.opened.send(text, snr_db, seed=self.config.seed, phy=self.phy)
+        folder.note(kept_form=self.stored.link.keeps_form)
+        return self.stored.send(text, snr_db, seed=self.config.seed, phy=self.phy)
 
 
-class SendUntrained(SendTask):
-    groups: ClassVar = SendTask.groups | {
-        "model": Group(Link, untrained.MODEL, handed_over=("symbols_per_word",)),
-        "prior": Group((Prior, NoneType), "ngram"),
-    }
-    sections: ClassVar = {"harq": Harq}
-    uses: ClassVar = SendTask.uses | {"symbols_per_word"}
-
-    @classmethod
-    def preferences(cls, part: object, task: str) -> Settings:
-        if not isinstance(part, Link):
-            return super().preferences(part, task)
-        return {"harq.rounds": untrained.ROUNDS} | dict.fromkeys(unused_parts(part))
-
-    @classmethod
-    def completed(cls, settings: Settings, built: dict[str, Any], asked: Settings) -> Settings:
-        if settings["harq"] and not settings["symbols_per_word"]:
-            settings = settings | {"symbols_per_word": untrained.SYMBOLS_PER_WORD}
-        return super().completed(settings, built, asked)
-
-    def __init__(self, config: Config, typed: Mapping[str, str]) -> None:
-        super().__init__(config, typed)
-        self.link = make_link(self.settings)
-        untrained.require_untrained(self.link, self.name("model"))
-
+class SendUntrained(untrained.UntrainedKeys, SendTask):
     def send(self, folder: RunFolder, text: str, snr_db: float) -> Received:
-        found = untrained.prepare(self.link, self.settings, self.phy, self.device)
-        folder.note(kept_form=self.link.keeps_form, **found)
-        return send_text(self.link, text, self.phy, snr_db, self.config.seed)
+        link = make_link(self.settings)
+        folder.note(kept_form=True, **untrained.prepare(link, self.settings, self.phy, self.device))
+        return send_text(link, text, self.phy, snr_db, self.config.seed)

@@ -1,93 +1,165 @@
-"""task=text: train a link if it learns, then score it against SNR."""
+"""task=text makes a link and scores it against SNR. task=evaluate scores a finished one again."""
 
+import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from pathlib import Path
 from types import NoneType
 from typing import Any, ClassVar
 
-from tqdm import tqdm
+import pandas as pd
 
+from semcomm.errors import require
 from semcomm.estimators import Estimator
-from semcomm.runs.checkpoints import load_arrays, save_arrays, save_weights
+from semcomm.files import existing, write_text
+from semcomm.runs.checkpoints import Checkpoint
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
 from semcomm.schema import Config
 from semcomm.tasks.base import Group, Settings
-from semcomm.tasks.links import CHANNEL, PHY
-from semcomm.tasks.scoring import ScoringTask
-from semcomm.text import information, terms
-from semcomm.text.corpus.sources import Source
-from semcomm.text.evaluation import ScoringSettings, score_link
+from semcomm.tasks.links import LinkTask, StoredLinkTask
+from semcomm.text.assembly import link_groups
+from semcomm.text.corpus import Corpus, Source, load_corpus
+from semcomm.text.corpus.earlier import as_read_before
+from semcomm.text.corpus.own import PROSE
+from semcomm.text.corpus.splits import SPLITS
+from semcomm.text.evaluation import SAME_AT_EVERY_SNR, score_link
 from semcomm.text.harq import Harq
-from semcomm.text.language import Prior
-from semcomm.text.link import Link
-from semcomm.text.opened import TABLES, WEIGHTS, make_link, unused_parts
-from semcomm.text.phy import medium_of
-from semcomm.text.tables import from_arrays
-from semcomm.text.training import Trainer, TrainingSettings
+from semcomm.text.metrics import Received
+from semcomm.text.settings import ScoringSettings, TrainingSettings
+from semcomm.text.stored import NewLink
+from semcomm.text.training import Trainer
+
+
+def _examples(points: dict[float, Received], count: int) -> str:
+    lines = []
+    for snr_db, point in points.items():
+        lines.append(f"Es/N0 = {snr_db:g} dB")
+        for sent, received in zip(point.sent[:count], point.lines, strict=False):
+            lines += [f"  sent:     {sent}", f"  received: {received}", ""]
+    return "\n".join(lines)
+
+
+def _by_sentence(points: dict[float, Received]) -> str:
+    """Each sentence's scores, so that a report can pair two systems by sentence."""
+    tables = {
+        snr_db: pd.DataFrame({name: pd.Series(each) for name, each in point.by_sentence.items()})
+        for snr_db, point in points.items()
+    }
+    joined = pd.concat(tables, names=["snr_db", "sentence"])
+    return joined.to_csv(float_format="%.6g", lineterminator="\n")
+
+
+class ScoringTask(LinkTask):
+    advice: ClassVar = {
+        "snr_db": "use eval.snr_db, or train.snr_db for training",
+        "trials": "sweep the seed, as in -m seed=0,1,2",
+        "constraint": "links send unit mean energy, and eval.snr_db sets the noise",
+    }
+
+    @classmethod
+    def completed(cls, settings: Settings, built: dict[str, Any], asked: Settings) -> Settings:
+        """Paths are stored whole, so that task=evaluate finds the corpus from any folder."""
+        whole = {
+            key: str(existing(path, f"data.{key}").absolute())
+            for key, path in settings["data"].items()
+            if key in ("path", *SPLITS) and isinstance(path, str) and "${" not in path
+        }
+        # A layer that was given as an object holds the channel, which has its own group.
+        phy = {key: value for key, value in settings["phy"].items() if key != "channel"}
+        return settings | {"data": settings["data"] | whole, "phy": phy}
+
+    def read_corpus(self) -> None:
+        """The last step of construction, so that no other refusal waits for a download."""
+        config, self.scoring = self.config, ScoringSettings(**self.settings["eval"])
+        # This run if it resumes, and its sweep's other jobs, all share one corpus.
+        runs = [Path(config.out).expanduser()] if config.out else []
+        if config.sweep and runs:
+            runs += [path.parent for path in runs[0].glob("*/run.json")]
+        self.corpus = self.open_corpus(self.build("data"), runs)
+        self.hashes["corpus_hash"] = self.corpus.hash
+
+    def open_corpus(self, source: Source, runs: list[Path]) -> Corpus:
+        raise NotImplementedError
+
+    def score(self, folder: RunFolder) -> tuple[dict[float, Received], list[Row]]:
+        """The scores at each SNR, and any further rows."""
+        raise NotImplementedError
+
+    def run(self, folder: RunFolder) -> Iterator[Row]:
+        print(f"{self.name('data')}: {self.corpus}", file=sys.stderr)
+        folder.note(corpus=str(self.corpus))
+        points, further = self.score(folder)
+        write_text(folder / "examples.txt", _examples(points, self.scoring.examples))
+        write_text(folder / "sentences.csv", _by_sentence(points))
+        for snr_db, point in points.items():
+            varying = (q for q in point.quantities if q.metric not in SAME_AT_EVERY_SNR)
+            yield from self.rows_at(snr_db, varying)
+        yield from self.rows(q for q in point.quantities if q.metric in SAME_AT_EVERY_SNR)
+        yield from further
+        self.print_notes(point)
+        folder.note(sentences_scored=len(point.sent))
 
 
 class TextTask(ScoringTask):
-    groups: ClassVar = {
-        "channel": CHANNEL,
-        "phy": PHY,
-        "model": Group(Link, "deepsc", handed_over=("symbols_per_word",)),
-        "prior": Group((Prior, NoneType), "ngram"),
-        "estimator": Group((Estimator, NoneType)),
-        "data": Group(Source, "sotu"),
-    }
+    groups: ClassVar = (
+        LinkTask.groups
+        | link_groups("deepsc")
+        | {
+            "estimator": Group((Estimator, NoneType)),
+            "data": Group(Source, "sotu"),
+        }
+    )
     sections: ClassVar = {"train": TrainingSettings, "eval": ScoringSettings, "harq": Harq}
     uses: ClassVar = {"symbols_per_word"}
 
+    def __init__(self, config: Config, typed: Mapping[str, str]) -> None:
+        super().__init__(config, typed)
+        self.new = NewLink(self.settings, self.phy, self.device)
+        self.read_corpus()
+
+    def open_corpus(self, source: Source, runs: list[Path]) -> Corpus:
+        corpus = load_corpus(as_read_before(source, runs) or source)
+        require(corpus.train, "data has no training text: set data.train or data.path")
+        return corpus
+
+    def score(self, folder: RunFolder) -> tuple[dict[float, Received], list[Row]]:
+        def resume(trainer: Trainer) -> Checkpoint:
+            return self.checkpoint(
+                folder, trainer, lambda: list(self.rows_at(trainer.only_snr_db, trainer.trace()))
+            )
+
+        new, corpus, rows = self.new, self.corpus, []
+        if trainer := new.make(corpus, folder, resume):
+            rows = [
+                *self.rows_at(trainer.only_snr_db, trainer.summary()),
+                *self.rows(trainer.speed()),
+            ]
+        return score_link(new.link, corpus, new.phy, self.scoring, new.seed, corpus.train), rows
+
+
+class EvaluateTask(ScoringTask, StoredLinkTask):
+    groups: ClassVar = LinkTask.groups | {"data": Group(Source)}
+    sections: ClassVar = {"eval": ScoringSettings}
+    uses: ClassVar = {"run"}
+
     @classmethod
-    def preferences(cls, part: object, task: str) -> Settings:
-        unused = unused_parts(part) if isinstance(part, Link) else []
-        return super().preferences(part, task) | dict.fromkeys(unused)
+    def completed(cls, settings: Settings, built: dict[str, Any], asked: Settings) -> Settings:
+        """Other text takes the place of the link's own, with the keys that named or read that."""
+        data = settings["data"]
+        if data.keys() >= {*SPLITS} and (new := asked.get("data.path") or asked.get("data.test")):
+            stale = ["path", *SPLITS] + ["column"] * (Path(str(new)).suffix.lower() in PROSE)
+            data = data | {key: None for key in stale if f"data.{key}" not in asked}
+        return super().completed(settings | {"data": data}, built, asked)
 
     def __init__(self, config: Config, typed: Mapping[str, str]) -> None:
         super().__init__(config, typed)
-        self.link: Any = make_link(self.settings)
-        self.estimator = self.checked("estimator", information.for_text)
-        if self.link.learns:
-            self.training = TrainingSettings(**self.settings["train"])
-            self.checked("channel", lambda channel: medium_of(channel).require_gradient())
-        self.prepare_scoring()
+        self.read_corpus()
 
-    def run(self, folder: RunFolder) -> Iterator[Row]:
-        self.announce_corpus(folder)
-        link, corpus, seed = self.link, self.corpus, self.config.seed
-        with tqdm(total=3, desc="preparing the link", leave=False, disable=None) as bar:
-            if not (folder / TABLES).exists():
-                save_arrays(folder / TABLES, terms.tabulate(link, corpus, seed))
-            bar.update()
-            tables = load_arrays(folder / TABLES)
-            terms.build(link, tables, self.device, seed)
-            folder.note(**from_arrays(tables).get("provenance", {}))
-            bar.update()
-            folder.note(calibration=terms.calibrate(link, corpus, self.phy))
-        trained = self._train(folder) if link.learns else []
-        yield from self.score_rows(
-            folder, score_link(link, corpus, self.phy, self.scoring, seed, corpus.train)
-        )
-        yield from trained
+    def open_corpus(self, source: Source, runs: list[Path]) -> Corpus:
+        return self.stored.corpus(source, runs)
 
-    def _train(self, folder: RunFolder) -> list[Row]:
-        trainer = Trainer(
-            self.link, self.corpus, self.phy, self.estimator, self.config.seed, self.training
-        )
-        low, high = self.training.snr_db
-
-        def trace() -> list[Row]:
-            return list(self.rows_at(low if low == high else None, trainer.trace()))
-
-        checkpoint = self.checkpoint(folder, trainer, trace)
-        trainer.run(checkpoint)
-        checkpoint.save()
-        folder.note(calibration=trainer.finish())
-        save_weights(folder / WEIGHTS, self.link)
-        kept = (None, trainer.best["step"])
-        return [
-            *(replace(row, step=None) for row in trace() if row.step in kept),
-            self.row("train_sentences_per_second", trainer.sentences / trainer.seconds, unit="1/s"),
-            self.row("train_seconds", trainer.seconds, unit="s"),
-        ]
+    def score(self, folder: RunFolder) -> tuple[dict[float, Received], list[Row]]:
+        keys = self.settings["eval"]
+        points = self.stored.evaluate(self.corpus, seed=self.config.seed, phy=self.phy, **keys)
+        folder.note(calibration=self.stored.calibration)
+        return points, []

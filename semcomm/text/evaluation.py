@@ -1,15 +1,13 @@
 """One evaluation for every link: the same sentences, the same fades, the same scores."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from dataclasses import replace
 
 import numpy as np
 from tqdm import tqdm
 
 from semcomm.errors import require
 from semcomm.estimate import Kind
-from semcomm.parts import Checked, Range, check_range, parameters
 from semcomm.text.confidence import calibration_error
 from semcomm.text.corpus import Corpus
 from semcomm.text.costs import link_costs, papr_db
@@ -19,38 +17,14 @@ from semcomm.text.link import Link
 from semcomm.text.metrics import Received, Score, TextScores, mean_score
 from semcomm.text.novelty import near_duplicates
 from semcomm.text.phy import PhysicalLayer
-from semcomm.text.similarity import Similarity, require_extra
+from semcomm.text.settings import ScoringSettings
+from semcomm.text.similarity import Similarity
 from semcomm.text.terms import evaluating
 from semcomm.text.transfer import Transfer
 
 DRAWN_SENTENCES = 3000  # scored by default, of a split that was drawn from a corpus
 SAME_AT_EVERY_SNR = {"source_information_per_word", "near_duplicate_share", "papr_db"}
 SAME_AT_EVERY_SNR |= {"weight_bytes", "table_bytes", "operations_per_word"}
-
-
-@dataclass(frozen=True)
-class ScoringSettings(Checked):
-    snr_db: Annotated[Any, Range(-40)] = (0, 3, 6, 9, 12, 15, 18)  # inf is a noiseless channel
-    sentences: Annotated[int | None, Range(1, 10**6)] = None
-    split: str = "test"  # or validation, for tuning
-    beam: Annotated[int, Range(1, 64)] = 1  # greedy
-    examples: Annotated[int, Range(0, 10**6)] = 3  # sent and received sentences for each SNR
-    similarity: bool = False
-    similarity_model: str = "sentence-transformers/all-MiniLM-L6-v2"
-    similarity_sentences: Annotated[int | None, Range(1, 10**6)] = None  # the first; None for all
-
-    def __post_init__(self) -> None:
-        snrs = [] if self.snr_db is None else np.ravel(self.snr_db).tolist()
-        object.__setattr__(self, "snr_db", snrs)
-        for name, parameter in parameters(ScoringSettings).items():
-            check_range(f"eval.{name}", getattr(self, name), parameter.annotation)
-        require(snrs, "eval.snr_db is empty")
-        require(
-            self.split in ("test", "validation"),
-            f"eval.split is {self.split!r}; choose test or validation",
-        )
-        if self.similarity:
-            require_extra()
 
 
 def score_link(

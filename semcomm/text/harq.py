@@ -7,19 +7,28 @@ from typing import Annotated, NamedTuple
 import torch
 from torch import Tensor
 
-from semcomm.errors import require
-from semcomm.parts import Checked, Range, check_range, parameters
+from semcomm.parts import Checked, Range
 from semcomm.text.frames import Reception
 from semcomm.text.link import Delivery, Link
 
 
 @dataclass(frozen=True)
 class Harq(Checked):
-    rounds: Annotated[int, Range(1, 32)] = 1  # at most; `symbols_per_word` is for all of them
+    """Retransmission with incremental redundancy, for `LmPolar`, `LmLdpc` and `HuffmanLdpc`.
 
-    def __post_init__(self) -> None:
-        check_range("harq.rounds", self.rounds, parameters(Harq)["rounds"].annotation)
-        require(isinstance(self.rounds, int), f"harq.rounds is {self.rounds}; give a whole number")
+    A frame is cut into equal rounds, and the next is sent only if the receiver asks for it.
+    Feedback is free of errors and delay.
+
+    Args:
+        rounds: The most rounds. The link's `symbols_per_word` is for all of them together.
+
+    Examples:
+        >>> import semcomm
+        >>> semcomm.LmPolar(symbols_per_word=16, harq=semcomm.Harq(rounds=8)).harq_rounds
+        8
+    """
+
+    rounds: Annotated[int, Range(1, 32)] = 1
 
 
 ONE_ROUND = Harq()

@@ -4,7 +4,7 @@ import copy
 import itertools
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,10 +16,8 @@ from semcomm.text.frames import Frames, Reception, map_equal_groups, mean_energy
 from semcomm.text.link import Link
 from semcomm.text.phy import PhysicalLayer
 from semcomm.text.qam import QamQuantiser
+from semcomm.text.settings import TrainingSettings
 from semcomm.text.tables import Tables
-
-if TYPE_CHECKING:
-    from semcomm.text.training import TrainingSettings
 
 ParameterGroups = Sequence[tuple[Iterable[Tensor], float]]
 
@@ -58,7 +56,7 @@ class LearnedLink(Link, nn.Module):
     def loss(self, tokens: Tensor, reception: Reception, sampled: int | None, rng: Rng) -> Tensor:
         """Cross-entropy in nats, summed over tokens, with `sampled` negatives or None for all."""
 
-    def parameter_groups(self, settings: "TrainingSettings") -> ParameterGroups:
+    def parameter_groups(self, settings: TrainingSettings) -> ParameterGroups:
         """(parameters, learning rate), for those that shouldn't get `settings.learning_rate`."""
         return []
 

@@ -1,8 +1,8 @@
 """Scores of received sentences against the sent ones, with bootstrap standard errors."""
 
 import math
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -25,11 +25,35 @@ class Score(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Received(Result):
-    """Lines as sent and as received, and their scores. `value` is sentence BLEU-1."""
+    """Text as sent and as received, with its scores.
+
+    `value` is sentence BLEU-1, from 0 to 1, and `received["wer"]` is any other metric. `unit`
+    applies to the amounts of information among them.
+
+    Args:
+        value: Sentence BLEU-1.
+        low: The low end of its interval of about 95 %.
+        high: The high end.
+        stderr: Its standard error, by the bootstrap over sentences.
+        kind: Always `estimate`.
+        flag: Always empty.
+        quantities: Every metric, with its unit and standard error.
+        notes: What else a reader should know, a line each.
+        unit: `nats` or `bits`.
+        sent: The lines that were sent.
+        lines: The lines that were received. `text` joins them.
+        confidence: For each line, the probability that each word is right, if the link gives it.
+        by_sentence: Each sentence's own scores, by metric, where a corpus was scored.
+
+    Examples:
+        >>> import semcomm
+        >>> semcomm.Received(1.0, 1.0, 1.0, lines=("Dear Zoë,", "we ship today.")).text
+        'Dear Zoë,\\nwe ship today.'
+    """
 
     sent: tuple[str, ...] = ()
     lines: tuple[str, ...] = ()
-    confidence: tuple[list[float], ...] = ()  # of each word of each line, if the link gives any
+    confidence: tuple[list[float], ...] = ()
     by_sentence: dict[str, np.ndarray] = field(default_factory=dict, compare=False)
 
     @classmethod
@@ -42,6 +66,10 @@ class Received(Result):
             if math.isfinite(score.value)  # a noiseless channel has no SNR to measure
         )
         return cls(value, low, high, stderr or 0.0, quantities=quantities, **texts)
+
+    def in_unit(self, unit: str) -> Self:
+        """With its amounts of information in `nats` or `bits`. The headline, BLEU, has no unit."""
+        return replace(self, quantities=super().in_unit(unit).quantities, unit=unit)
 
     @property
     def text(self) -> str:

@@ -19,6 +19,7 @@ from semcomm.text.transfer import Outcome, Transfer, TransferLog
 PIECE = re.compile(r"\S{1,50}(?:\s{1,20}\S{1,50}(?!\S)){0,39}")
 BREAKS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]")
 SURROGATE = re.compile(r"[\ud800-\udfff]")
+DEFAULT_SNR_DB = 10.0
 BATCH_BYTES = 2**17
 NOTHING = Outcome([], 0, {}, 0)
 

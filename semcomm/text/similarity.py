@@ -3,20 +3,14 @@
 import numpy as np
 import torch
 
-from semcomm import errors
 from semcomm.errors import UserError
 from semcomm.text.metrics import Score, mean_score
-
-
-def require_extra() -> None:
-    errors.require_extra("similarity", "sentence_transformers", "eval.similarity")
 
 
 class Similarity:
     """Cosine between embeddings. Unrelated sentences score well above 0, so a floor comes too."""
 
     def __init__(self, model: str, sent: list[str], device: torch.device) -> None:
-        require_extra()
         from sentence_transformers import SentenceTransformer
 
         try:

@@ -62,8 +62,11 @@ def tabulate(link: Link, corpus: Corpus, seed: int = 0) -> Tables:
         return to_arrays(link.tabulate(replace(corpus, test=[])))
 
 
-def build(link: Link, tables: Tables, device: torch.device, seed: int = 0) -> None:
-    """With the run's seed, so that whatever is drawn and not saved is the same on reopening."""
+def build(link: Link, tables: Tables, device: torch.device, seed: int = 0) -> dict[str, str]:
+    """With the run's seed, so that whatever is drawn and not saved is the same on reopening.
+
+    Returns what a run should record of the tables' origin, such as a pretrained model's revision.
+    """
     link.table_bytes = sum(array.nbytes for array in tables.values())
     tables, link.device = from_arrays(tables), device
     with seeded_globals(seed, "weights"):
@@ -77,6 +80,7 @@ def build(link: Link, tables: Tables, device: torch.device, seed: int = 0) -> No
         link.build(tables, device)
     if isinstance(link, nn.Module):
         link.to(device)
+    return tables.get("provenance", {})
 
 
 def configure(link: Link, calibration: dict[str, float], phy: PhysicalLayer | None = None) -> None:

@@ -4,10 +4,9 @@ import copy
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Annotated, Any, NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 from tqdm import tqdm
@@ -19,7 +18,6 @@ from semcomm.errors import TrainingFailed, require
 from semcomm.estimate import Flag
 from semcomm.estimators import Estimator
 from semcomm.estimators.fitting import ADAPT_EVERY
-from semcomm.parts import POSITIVE, Checked, Range
 from semcomm.randomness import Rng, seeded_globals
 from semcomm.result import Quantity
 from semcomm.runs.device import fast_products
@@ -31,37 +29,12 @@ from semcomm.text.information import WARM_UP_STEPS, InformationTerm, measure
 from semcomm.text.isolation import isolated
 from semcomm.text.learned import LearnedLink, ParameterGroups
 from semcomm.text.phy import PhysicalLayer
+from semcomm.text.settings import TrainingSettings
 
-WINDOW = 10  # steps between looks at the loss, which make a GPU wait
-
-
-@dataclass(frozen=True)
-class TrainingSettings(Checked):
-    steps: Annotated[int, Range(1, 10**8)] = 600
-    batch_size: Annotated[int, Range(1, 8192)] = 128
-    learning_rate: Annotated[float, POSITIVE] = 3e-3
-    # Most words are rare, and each sighting must count.
-    lexicon_learning_rate: Annotated[float, POSITIVE] = 1e-2
-    decay: bool = True  # a short warm-up, then a linear fall to zero
-    snr_db: Annotated[tuple[float, float], Range(-40, 100)] = (0.0, 15.0)  # drawn by sentence
-    # In the softmax's denominator; None for all.
-    sampled_words: Annotated[int | None, Range(2, 10**7)] = 2048
-    mi_weight: Annotated[float, Range(0, 1e6)] = 0.001  # λ
-    mi_symbols: Annotated[int, Range(2, 65_536)] = 1024  # pairs that the critic sees in a step
-    mi_learning_rate: Annotated[float, POSITIVE] = 1e-2
-    validations: Annotated[int, Range(1, 10_000)] = 8
-    validation_sentences: Annotated[int, Range(1, 10_000)] = 500
-
-    def __post_init__(self) -> None:
-        snrs = [] if self.snr_db is None else np.ravel(self.snr_db).tolist()
-        require(
-            len(snrs) in (1, 2) and snrs[0] <= snrs[-1],
-            f"train.snr_db is {self.snr_db}; give one value, or [low,high]",
-        )
-        object.__setattr__(self, "snr_db", (float(snrs[0]), float(snrs[-1])))
+WINDOW = 10  # steps between checks of the loss, which make a GPU wait
 
 
-class Reading(NamedTuple):
+class Measurement(NamedTuple):
     step: int
     metric: str
     value: float
@@ -82,6 +55,8 @@ class Trainer(Resumable):
     ) -> None:
         self.link, self.corpus, self.phy, self.estimator = link, corpus, phy, estimator
         self.seed, self.settings = seed, settings
+        low, high = settings.snr_db
+        self.only_snr_db = low if low == high else None
         self.batches = Batches(link.sendable(corpus, corpus.train), link, settings.batch_size)
         held_out = link.sendable(corpus, corpus.validation[: settings.validation_sentences])
         self.validation = list(Batches(held_out, link, settings.batch_size).epoch(0, 0))
@@ -101,7 +76,7 @@ class Trainer(Resumable):
             streams.append(rng)
         self.replay = Replay(streams, can_replay(link, phy, phy.channel, estimator))
         self.step, self.sentences, self.seconds = 0, 0, 0.0
-        self.readings: list[Reading] = []
+        self.readings: list[Measurement] = []
         self.best: dict[str, Any] = {"loss": math.inf}
         self._enter_training_mode()
 
@@ -214,9 +189,9 @@ class Trainer(Resumable):
         measured = measure(
             self.estimator, sent, self.phy, self.settings.snr_db, rng, energy, length
         )
-        self.readings.append(Reading(self.step, "validation_loss", loss))
+        self.readings.append(Measurement(self.step, "validation_loss", loss))
         self.readings += [
-            Reading(self.step, metric, float(value), float(stderr))
+            Measurement(self.step, metric, float(value), float(stderr))
             for metric, (value, stderr) in measured.items()
         ]
         if loss < self.best["loss"]:
@@ -262,7 +237,7 @@ class Trainer(Resumable):
         return calibration
 
     def trace(self) -> list[Quantity]:
-        """Each validation's readings; and the capacity, where training has one SNR."""
+        """Each validation's measurements; and the capacity, where training has one SNR."""
         (low, high), known, found = self.settings.snr_db, self.phy.has_theory, []
         capacity = self.phy.capacity(high) if known else math.inf
         for step, metric, value, stderr in self.readings:
@@ -270,6 +245,17 @@ class Trainer(Resumable):
             flag: Flag = "above_bound" if above else ""
             found.append(Quantity(metric, value, stderr, flag=flag, step=step))
         return found + [Quantity("upper", capacity, kind="exact")] * (known and low == high)
+
+    def summary(self) -> list[Quantity]:
+        """The measurements of the weights that were kept."""
+        kept = (None, self.best["step"])
+        return [replace(quantity, step=None) for quantity in self.trace() if quantity.step in kept]
+
+    def speed(self) -> list[Quantity]:
+        return [
+            Quantity("train_sentences_per_second", self.sentences / self.seconds, unit="1/s"),
+            Quantity("train_seconds", self.seconds, unit="s"),
+        ]
 
     def parts(self) -> dict[str, Any]:
         parts = {"link": self.link, "optimizer": self.optimizer, "rng": self.rng}
@@ -287,5 +273,5 @@ class Trainer(Resumable):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         self.step, self.sentences, self.seconds = state["counters"]
-        self.readings = [Reading(*reading) for reading in state["readings"]]
+        self.readings = [Measurement(*reading) for reading in state["readings"]]
         self.best = state["best"]

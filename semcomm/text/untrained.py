@@ -10,7 +10,7 @@ import zlib
 from contextlib import suppress
 from dataclasses import replace
 from importlib import metadata
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -19,47 +19,57 @@ from filelock import FileLock
 from semcomm import parts
 from semcomm.errors import UserError, require
 from semcomm.files import fingerprint_bytes, remove_scratch
+from semcomm.resolver import Settings
+from semcomm.result import require_unit
 from semcomm.runs.checkpoints import load_arrays, save_arrays
-from semcomm.runs.device import fast_arithmetic, select_device
+from semcomm.runs.device import library_call, select_device
 from semcomm.runs.migrations import is_ours
-from semcomm.schema import Config
 from semcomm.text import terms
+from semcomm.text.assembly import AnyChannel, AnyLayer, LinkKeys, link_groups, make_layer, make_link
 from semcomm.text.corpus import Corpus, load_corpus
 from semcomm.text.corpus.sources import Sotu, cache_folder
+from semcomm.text.harq import Harq
 from semcomm.text.language import Prior
 from semcomm.text.link import Link
 from semcomm.text.metrics import Received
-from semcomm.text.opened import (
-    DEFAULT_SNR_DB,
-    AnyChannel,
-    Layer,
-    make_layer,
-    make_link,
-    unused_parts,
-)
 from semcomm.text.phy import PhysicalLayer
-from semcomm.text.sending import require_sendable, send_text
-from semcomm.text.tables import Tables, from_arrays, to_arrays
+from semcomm.text.sending import DEFAULT_SNR_DB, require_sendable, send_text
+from semcomm.text.tables import Tables, to_arrays
 
-MODEL = "lm_polar"
 # Where the link can retransmit, these deliver text whole on Rayleigh fading at the default SNR.
 ROUNDS, SYMBOLS_PER_WORD = 8, 16.0
 CALIBRATION_SHARE = 1 / 8  # other text meets the rate only roughly in any case
 TABLE_KEYS = ("vocabulary", "order")
 
 
-def require_untrained(link: Link, name: str) -> None:
-    require(
-        not link.learns,
-        f"model={name} must be trained first: make it with task=text, and name its folder as `run`",
-    )
+class UntrainedKeys(LinkKeys):
+    task: ClassVar = "send"
+    groups: ClassVar = LinkKeys.groups | link_groups("lm_polar")
+    sections: ClassVar = {"harq": Harq}
+    uses: ClassVar = {"run", "input", "snr_db", "symbols_per_word"}
+
+    @classmethod
+    def preferences(cls, part: object, task: str) -> Settings:
+        return ({"harq.rounds": ROUNDS} if isinstance(part, Link) else {}) | super().preferences(
+            part, task
+        )
+
+    @classmethod
+    def completed(cls, settings: Settings, built: dict[str, Any], asked: Settings) -> Settings:
+        require(
+            not built["model"].learns,
+            f"model={parts.name_of('model', built['model'])} must be trained first, by task=text or train_link",
+        )
+        has_rate = settings["symbols_per_word"] or "symbols_per_word" in settings["model"]
+        rate = {"symbols_per_word": SYMBOLS_PER_WORD} if settings["harq"] and not has_rate else {}
+        return super().completed(settings | rate, built, asked)
 
 
 def _checksum(tables: Tables) -> np.ndarray:
     return np.array([zlib.crc32(tables[name]) for name in sorted(tables)])
 
 
-def _tables(link: Link, corpus: Corpus, settings: dict[str, Any]) -> Tables:
+def _tables(link: Link, corpus: Corpus, settings: Settings) -> Tables:
     """Counting n-grams takes many seconds, so the link's own are kept in the cache."""
     prior, model = getattr(link, "prior", None), settings["model"]
     if isinstance(prior, Prior) and not prior.needs_corpus:
@@ -81,7 +91,7 @@ def _tables(link: Link, corpus: Corpus, settings: dict[str, Any]) -> Tables:
 
 
 def prepare(
-    link: Link, settings: dict[str, Any], phy: PhysicalLayer, device: torch.device
+    link: Link, settings: Settings, phy: PhysicalLayer, device: torch.device
 ) -> dict[str, Any]:
     """Build and calibrate the link that `make_link` made of these settings, for text as written.
 
@@ -89,57 +99,64 @@ def prepare(
     """
     corpus = load_corpus(Sotu())
     corpus = replace(corpus, train=corpus.as_written(corpus.train))
-    tables = _tables(link, corpus, settings)
-    terms.build(link, tables, device)
+    provenance = terms.build(link, _tables(link, corpus, settings), device)
     link.keeps_form = True
     link.calibration_sentences = max(1, round(link.calibration_sentences * CALIBRATION_SHARE))
-    calibration = terms.calibrate(link, corpus, phy)
-    return {"calibration": calibration, **from_arrays(tables).get("provenance", {})}
+    return provenance | {"calibration": terms.calibrate(link, corpus, phy)}
 
 
-@fast_arithmetic()
+@library_call()
+@parts.checked
 def send(
     text: str,
     snr_db: float = DEFAULT_SNR_DB,
     channel: AnyChannel = None,
-    seed: int = 0,
-    phy: Layer = None,
+    seed: parts.Seed = 0,
+    phy: AnyLayer = None,
     *,
-    model: str = MODEL,
-    prior: Prior | str = "ngram",
+    model: Link | str | None = None,
+    prior: Prior | str | None = None,
     rounds: int | None = None,
     symbols_per_word: float | None = None,
     device: str = "auto",
+    unit: str = "nats",
 ) -> Received:
-    """What `semcomm task=send` does without a `run`; by default on Rayleigh fading.
+    """Send any text through a link that needs no training, as `semcomm task=send` does.
 
-    `rounds` is `harq.rounds`, and `symbols_per_word` is the most that all rounds may send.
+    Both ends know only the installed `sotu` corpus. The first call counts its n-grams, which takes
+    some seconds, and caches them.
+
+    Args:
+        text: One string. Each of its lines gives one received line.
+        snr_db: Es/N0 in dB.
+        channel: A name, a `Channel` or a function. By default, Rayleigh fading.
+        seed: For the fades and the noise.
+        phy: A physical layer's name, or a layer with its channel. By default, `ideal`.
+        model: A link that doesn't learn, or its name. By default, `lm_polar`.
+        prior: Its language model, or that model's name. By default, `ngram`.
+        rounds: The most retransmission rounds. By default 8, if the link can retransmit.
+        symbols_per_word: The most complex symbols for each word, over all rounds. By default 16,
+            if the link can retransmit.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        unit: `nats` or `bits`, for the amounts of information among the scores.
+
+    Returns:
+        The received text, with its scores and any confidences.
+
+    Examples:
+        >>> import semcomm
+        >>> print(semcomm.send("We ship 12 units on Friday.", snr_db=6))  # doctest: +SKIP
+        We ship 12 units on Friday.
     """
     require_sendable(text, snr_db)
-    limits = parts.parameters(Config)["symbols_per_word"].annotation
-    parts.check_range("symbols_per_word", symbols_per_word, limits)
-    given = parts.make("prior", prior) if isinstance(prior, str) else prior
-    require(isinstance(given, Prior | None), "prior must be a name, or a Prior")
-    settings: dict[str, Any] = {
-        "model": parts.option_file("model", model),
-        "channel": parts.option_file("channel", "rayleigh"),
-        "phy": parts.option_file("phy", "ideal"),
-        "prior": None,
-        "symbols_per_word": symbols_per_word,
-    }
-    require(
-        model in parts.options_of_kind("model", Link),
-        f"model={model} is no text link; choose {MODEL}, or another that needs no training",
+    require_unit(unit)
+    harq = None if rounds is None else {"rounds": rounds}
+    chosen = UntrainedKeys.choose(
+        model=model, prior=prior, harq=harq, symbols_per_word=symbols_per_word
     )
-    plain = make_link(settings)
-    require_untrained(plain, model)
-    unused = unused_parts(plain)
-    require(given is None or "prior" not in unused, f"model={model} takes no prior")
-    require(rounds in (None, 1) or "harq" not in unused, f"model={model} sends in one round")
-    settings["model"] |= {"prior": given} if given else {}
-    if "harq" not in unused:
-        settings["harq"] = {"rounds": ROUNDS if rounds is None else rounds}
-        settings["symbols_per_word"] = symbols_per_word or SYMBOLS_PER_WORD
-    link, layer = make_link(settings), make_layer(settings, phy, channel)
-    prepare(link, settings, layer, select_device(device))
-    return send_text(link, text, layer, snr_db, int(seed))
+    link, layer = (
+        make_link(chosen.settings, chosen["prior"]),
+        make_layer(chosen.settings, phy, channel),
+    )
+    prepare(link, chosen.settings, layer, select_device(device))
+    return send_text(link, text, layer, snr_db, seed).in_unit(unit)

@@ -11,9 +11,10 @@ from semcomm.errors import UserError
 from semcomm.text import terms
 from semcomm.text.classical.huffman_rs import BestHuffmanRs, HuffmanRs
 from semcomm.text.costs import OperationCount
-from semcomm.text.evaluation import ScoringSettings, evaluate_link, score_link
+from semcomm.text.evaluation import evaluate_link, score_link
 from semcomm.text.models import PerWord
 from semcomm.text.phy import Ideal
+from semcomm.text.settings import ScoringSettings
 
 
 def costs(link, corpus):

@@ -13,8 +13,9 @@ from semcomm.text.frames import Frames, Reception
 from semcomm.text.models import DeepSCPaper
 from semcomm.text.models.lexicon import END
 from semcomm.text.phy import Ideal
+from semcomm.text.settings import TrainingSettings
 from semcomm.text.tables import pack_counts
-from semcomm.text.training import Trainer, TrainingSettings
+from semcomm.text.training import Trainer
 
 SHAPE = {"width": 32, "heads": 2, "hidden": 48}
 

@@ -194,7 +194,7 @@ def test_rounds_that_cannot_be_met_are_refused(ready):
     with pytest.raises(UserError, match=r"need at least .* in 32 rounds"):
         ready(LmPolar(3, vocabulary=500, harq=Harq(32)))
     for rounds in (0, 2.5, 33):
-        with pytest.raises(UserError, match=r"harq\.rounds"):
+        with pytest.raises(UserError, match="Harq: rounds"):
             Harq(rounds)
 
 

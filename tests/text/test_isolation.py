@@ -15,12 +15,13 @@ from semcomm.errors import UserError
 from semcomm.randomness import Rng
 from semcomm.text import isolation
 from semcomm.text.classical import LmPolar
-from semcomm.text.evaluation import ScoringSettings, evaluate_link, score_link
+from semcomm.text.evaluation import evaluate_link, score_link
 from semcomm.text.harq import Attempt, Harq
 from semcomm.text.link import Delivery
 from semcomm.text.phy import Ideal
 from semcomm.text.sending import send_text
-from semcomm.text.training import Trainer, TrainingSettings
+from semcomm.text.settings import ScoringSettings, TrainingSettings
+from semcomm.text.training import Trainer
 
 PHY, SENTENCE = Ideal(Awgn()), "the council votes"
 LAST, QUEUE, LOG = "", deque([""]), []

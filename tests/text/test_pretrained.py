@@ -17,7 +17,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from semcomm import open_link
 from semcomm.errors import UserError
-from semcomm.text.language import PretrainedPrior, exact, hub
+from semcomm.text.language import PretrainedPrior, exact, hub, incremental
 from semcomm.text.language.subwords import BOUNDARY
 
 CPU = torch.device("cpu")

@@ -20,8 +20,9 @@ from semcomm.text.models.fade_estimation import refined
 from semcomm.text.phy import Ideal, Ofdm, Pilots, puncturing
 from semcomm.text.phy.fading import FlatFading
 from semcomm.text.qam import QamQuantiser
+from semcomm.text.settings import TrainingSettings
 from semcomm.text.sionna_blocks import sionna
-from semcomm.text.training import Trainer, TrainingSettings
+from semcomm.text.training import Trainer
 
 CPU = torch.device("cpu")
 BRIEF = TrainingSettings(steps=30, batch_size=16, validations=1, learning_rate=0.03)

@@ -28,7 +28,8 @@ from semcomm.text.link import Delivery
 from semcomm.text.models import DeepSC
 from semcomm.text.phy import Ideal
 from semcomm.text.sending import send_text
-from semcomm.text.training import Trainer, TrainingSettings
+from semcomm.text.settings import TrainingSettings
+from semcomm.text.training import Trainer
 
 CPU, FADING = torch.device("cpu"), Ideal(Rician())
 BRIEF = TrainingSettings(steps=30, batch_size=16, validations=2, learning_rate=0.03)

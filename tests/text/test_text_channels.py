@@ -20,7 +20,8 @@ from semcomm.text import terms
 from semcomm.text.evaluation import evaluate_link
 from semcomm.text.frames import Frames
 from semcomm.text.phy import Ideal, Ofdm, Pilots
-from semcomm.text.training import Trainer, TrainingSettings
+from semcomm.text.settings import TrainingSettings
+from semcomm.text.training import Trainer
 
 SYMBOLS = Frames(3 * Rng(0).normal(600, dtype=torch.complex64), torch.tensor([200, 100, 200, 100]))
 

@@ -15,7 +15,8 @@ from semcomm.text.frames import Frames
 from semcomm.text.information import InformationTerm, measure
 from semcomm.text.models import BiLstmJscc, DeepSC, LmJscc
 from semcomm.text.phy import Ideal
-from semcomm.text.training import Trainer, TrainingSettings
+from semcomm.text.settings import TrainingSettings
+from semcomm.text.training import Trainer
 
 BRIEF = TrainingSettings(steps=12, batch_size=16, mi_symbols=128, validations=2, sampled_words=16)
 

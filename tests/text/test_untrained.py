@@ -71,11 +71,11 @@ def test_the_n_grams_are_counted_once_and_again_if_damaged(capsys):
     ("keys", "message"),
     [
         ({"model": "deepsc"}, "must be trained first"),
-        ({"model": "nit"}, "no text link"),
-        ({"model": "huffman_rs", "rounds": 2}, "one round"),
+        ({"model": "nit"}, "doesn't fit task=send"),
+        ({"model": "huffman_rs", "rounds": 2}, "no use for harq.rounds=2"),
         ({"rounds": 0}, "rounds is 0"),
         ({"symbols_per_word": 0}, "symbols_per_word is 0"),
-        ({"prior": 3}, "prior must be"),
+        ({"prior": 3}, "prior=3 is no option"),
         ({"text": "\ud800"}, "surrogate"),
     ],
 )

@@ -1,12 +1,12 @@
 """Frames of LDPC or turbo blocks, in a few sizes, with one code rate and one QAM for all."""
 
 import math
+from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from semcomm.errors import require
 from semcomm.text.classical.channel_codes import ChannelCode
 from semcomm.text.classical.crc import remainder, with_crc
 from semcomm.text.classical.frame_code import (
@@ -18,6 +18,7 @@ from semcomm.text.classical.frame_code import (
 )
 from semcomm.text.frames import MAX_SYMBOLS_AT_ONCE, map_equal_groups
 
+BlockCode = Literal["ldpc", "turbo"]
 BLOCKS = range(40, 3840, 16)  # data bits; few sizes mean few coders to set up
 
 
@@ -31,8 +32,7 @@ def _blocks(bits: int) -> tuple[int, int]:
 class BlockFrames(FrameCode):
     """One CRC covers all of a frame's blocks."""
 
-    def __init__(self, code: str, rounds: int, crc_bits: int) -> None:
-        require(code in ("ldpc", "turbo"), f"model.code is {code!r}; choose ldpc or turbo")
+    def __init__(self, code: BlockCode, rounds: int, crc_bits: int) -> None:
         super().__init__(rounds, crc_bits)
         self.code = code
 

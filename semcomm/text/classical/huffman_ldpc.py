@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from bitarray import bitarray
 
-from semcomm.text.classical.block_frames import BlockFrames
+from semcomm.parts import SymbolsPerWord
+from semcomm.text.classical.block_frames import BlockCode, BlockFrames
 from semcomm.text.classical.coded_link import HARQ_CRC_BITS, CodedLink
 from semcomm.text.classical.huffman import WordCode
 from semcomm.text.corpus import Corpus
@@ -36,7 +37,11 @@ class HuffmanLdpc(CodedLink):
     """
 
     def __init__(
-        self, symbols_per_word: float = 8, code: str = "ldpc", *, harq: Harq = ONE_ROUND
+        self,
+        symbols_per_word: SymbolsPerWord = 8,
+        code: BlockCode = "ldpc",
+        *,
+        harq: Harq = ONE_ROUND,
     ) -> None:
         crc_bits = HARQ_CRC_BITS if harq.rounds > 1 else 0
         super().__init__(symbols_per_word, BlockFrames(code, harq.rounds, crc_bits))

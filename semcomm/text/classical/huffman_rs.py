@@ -11,7 +11,7 @@ from scipy.special import bdtr, ndtr
 from torch import Tensor
 
 from semcomm.errors import require
-from semcomm.parts import Range
+from semcomm.parts import SYMBOLS_PER_WORD, Range, SymbolsPerWord
 from semcomm.text.classical.huffman import CharacterCode
 from semcomm.text.classical.modem import BITS_PER_SYMBOL, Modem, to_streams, to_tensor
 from semcomm.text.corpus import Corpus
@@ -75,7 +75,7 @@ class HuffmanRs(Link):
         n: Annotated[int, Range(2, 255)] = 42,
         k: Annotated[int, Range(1, 254)] = 30,
         qam: int = 64,
-        symbols_per_word: float | None = None,
+        symbols_per_word: Annotated[float | None, SYMBOLS_PER_WORD] = None,
     ) -> None:
         require(
             1 <= k < n <= 255, f"model.k ({k}) and model.n ({n}) must satisfy 1 <= k < n <= 255"
@@ -150,12 +150,12 @@ class BestHuffmanRs(HuffmanRs):
     Examples:
         >>> import semcomm
         >>> semcomm.BestHuffmanRs(symbols_per_word=10).symbols_per_word
-        10
+        10.0
     """
 
     symbols_per_word: float
 
-    def __init__(self, symbols_per_word: float = 8) -> None:
+    def __init__(self, symbols_per_word: SymbolsPerWord = 8) -> None:
         super().__init__(symbols_per_word=symbols_per_word)
 
     def calibrate(self, sentences: list[str]) -> dict[str, float]:

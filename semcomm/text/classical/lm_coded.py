@@ -5,8 +5,8 @@ from typing import Annotated
 import torch
 from bitarray import bitarray
 
-from semcomm.parts import Range
-from semcomm.text.classical.block_frames import BlockFrames
+from semcomm.parts import Range, SymbolsPerWord
+from semcomm.text.classical.block_frames import BlockCode, BlockFrames
 from semcomm.text.classical.coded_link import HARQ_CRC_BITS, CodedLink
 from semcomm.text.classical.frame_code import FrameCode
 from semcomm.text.classical.polar import PolarFrames
@@ -69,8 +69,8 @@ class LmLdpc(LmCoded):
 
     def __init__(
         self,
-        symbols_per_word: float = 8,
-        code: str = "ldpc",
+        symbols_per_word: SymbolsPerWord = 8,
+        code: BlockCode = "ldpc",
         vocabulary: VocabularySize = VOCABULARY,
         order: Order = ORDER,
         *,
@@ -109,7 +109,7 @@ class LmPolar(LmCoded):
 
     def __init__(
         self,
-        symbols_per_word: float = 8,
+        symbols_per_word: SymbolsPerWord = 8,
         list_size: Annotated[int, Range(1, 1024)] = 256,
         vocabulary: VocabularySize = VOCABULARY,
         order: Order = ORDER,

@@ -5,7 +5,7 @@ from typing import Annotated
 import torch
 from torch import Tensor, nn
 
-from semcomm.parts import Range
+from semcomm.parts import Range, SymbolsPerWord
 from semcomm.text.models.decoding import DecoderState
 from semcomm.text.models.word_link import WordLink
 
@@ -35,7 +35,7 @@ class BiLstmJscc(WordLink):
 
     def __init__(
         self,
-        symbols_per_word: float = 8,
+        symbols_per_word: SymbolsPerWord = 8,
         width: Annotated[int, Range(2, 4096)] = 128,
         layers: Annotated[int, Range(1, 48)] = 2,
     ) -> None:

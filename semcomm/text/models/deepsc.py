@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import torch
 from torch import Tensor, nn
 
-from semcomm.parts import Range
+from semcomm.parts import Range, SymbolsPerWord
 from semcomm.text.models.decoding import DecoderState
 from semcomm.text.models.transformer import (
     BlockShape,
@@ -53,7 +53,7 @@ class DeepSC(WordLink):
 
     def __init__(
         self,
-        symbols_per_word: float = 8,
+        symbols_per_word: SymbolsPerWord = 8,
         width: Annotated[int, Range(2, 4096)] = 128,
         layers: Annotated[int, Range(1, 48)] = 4,
         heads: Annotated[int, Range(1, 64)] = 8,

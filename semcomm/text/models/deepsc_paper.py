@@ -1,13 +1,13 @@
 """DeepSC (Xie et al., 2021) with the architecture of its reference code."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from semcomm.parts import Range
+from semcomm.parts import Range, SymbolsPerWord
 from semcomm.text.learned import ParameterGroups
 from semcomm.text.models.aligned_start import align
 from semcomm.text.models.decoding import DecoderState
@@ -20,10 +20,8 @@ from semcomm.text.models.transformer import (
     position_codes,
 )
 from semcomm.text.models.word_link import WordLink
+from semcomm.text.settings import TrainingSettings
 from semcomm.text.tables import Tables, unpack_counts
-
-if TYPE_CHECKING:
-    from semcomm.text.training import TrainingSettings
 
 
 class ChannelDecoder(Residual):
@@ -72,7 +70,7 @@ class DeepSCPaper(WordLink):
 
     def __init__(
         self,
-        symbols_per_word: float = 8,
+        symbols_per_word: SymbolsPerWord = 8,
         width: Annotated[int, Range(2, 4096)] = 128,
         layers: Annotated[int, Range(1, 48)] = 4,
         heads: Annotated[int, Range(1, 64)] = 8,
@@ -113,7 +111,7 @@ class DeepSCPaper(WordLink):
         self.channel_decoder = ChannelDecoder(outputs, self.shape)
         self.decoder = DecoderStack(self.shape, self.layers)
 
-    def parameter_groups(self, settings: "TrainingSettings") -> ParameterGroups:
+    def parameter_groups(self, settings: TrainingSettings) -> ParameterGroups:
         return [([self.embedding, *self.lexicon.parameters()], settings.lexicon_learning_rate)]
 
     def _with_positions(self, vectors: Tensor, start: int) -> Tensor:

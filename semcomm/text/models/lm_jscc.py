@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import torch
 from torch import Tensor
 
 from semcomm.errors import require
-from semcomm.parts import Range
+from semcomm.parts import Range, SymbolsPerWord
 from semcomm.randomness import Rng
 from semcomm.text.corpus import Corpus
 from semcomm.text.frames import Reception
@@ -22,10 +22,8 @@ from semcomm.text.models.codebook import Codebook
 from semcomm.text.models.receiver import SubwordReceiver, map_by_length
 from semcomm.text.phy import PhysicalLayer
 from semcomm.text.qam import QamQuantiser
+from semcomm.text.settings import TrainingSettings
 from semcomm.text.tables import Tables
-
-if TYPE_CHECKING:
-    from semcomm.text.training import TrainingSettings
 
 MAX_PATHS = 2**17  # through one position of the lattice
 CONFIDENCE_SNR_DB = (-6.0, 12.0)
@@ -59,7 +57,7 @@ class LmJscc(LearnedLink):
 
     def __init__(
         self,
-        symbols_per_word: float = 8,
+        symbols_per_word: SymbolsPerWord = 8,
         vocabulary: VocabularySize = VOCABULARY,
         order: Order = ORDER,
         candidates: Annotated[int, Range(2, 256)] = 20,
@@ -107,7 +105,7 @@ class LmJscc(LearnedLink):
         """Those that grow with the vocabulary, which are nearly all."""
         return len(tables["token_counts"]) * (self.codebook.dimensions + self.receiver.context)
 
-    def parameter_groups(self, settings: "TrainingSettings") -> ParameterGroups:
+    def parameter_groups(self, settings: TrainingSettings) -> ParameterGroups:
         return [(self.codebook.parameters(), settings.lexicon_learning_rate)]
 
     def numbers(self, sentences: list[str]) -> Iterable[list[int]]:

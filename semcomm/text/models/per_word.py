@@ -4,7 +4,7 @@ from typing import Annotated
 
 from torch import Tensor, nn
 
-from semcomm.parts import Range
+from semcomm.parts import Range, SymbolsPerWord
 from semcomm.text.models.decoding import DecoderState
 from semcomm.text.models.word_link import WordLink
 
@@ -27,7 +27,7 @@ class PerWord(WordLink):
     replayable = True
 
     def __init__(
-        self, symbols_per_word: float = 8, width: Annotated[int, Range(2, 4096)] = 64
+        self, symbols_per_word: SymbolsPerWord = 8, width: Annotated[int, Range(2, 4096)] = 64
     ) -> None:
         super().__init__(width, symbols_per_word)
 

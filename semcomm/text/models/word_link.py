@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
@@ -15,10 +14,8 @@ from semcomm.text.link import Delivery
 from semcomm.text.models.decoding import DecoderState, beam_search
 from semcomm.text.models.lexicon import Lexicon
 from semcomm.text.models.softmax import cross_entropy
+from semcomm.text.settings import TrainingSettings
 from semcomm.text.tables import Tables, unpack_counts
-
-if TYPE_CHECKING:
-    from semcomm.text.training import TrainingSettings
 
 MAX_HYPOTHESES = 256  # decoded at once; their logits should stay in cache
 MAX_SYMBOLS_PER_WORD = 128
@@ -58,7 +55,7 @@ class WordLink(LearnedLink):
         self.device = device
         self.to(device)
 
-    def parameter_groups(self, settings: "TrainingSettings") -> ParameterGroups:
+    def parameter_groups(self, settings: TrainingSettings) -> ParameterGroups:
         return [(self.lexicon.parameters(), settings.lexicon_learning_rate)]
 
     def calibrate_at(self, sentences: list[str], rate: float | None) -> dict[str, float]:

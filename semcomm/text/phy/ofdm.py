@@ -1,7 +1,7 @@
 """OFDM: slots of a resource grid with pilots, over 3GPP's tapped delay lines."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated
+from typing import Annotated, Literal
 
 import torch
 from torch import Tensor
@@ -16,7 +16,6 @@ from semcomm.text.phy.fading import Arrival, gaussian_noise
 from semcomm.text.phy.flat import pilot_symbols
 from semcomm.text.phy.grid import SLOT, Multipath, Numerology, OfdmSlot
 
-PROFILES = ("A", "B", "C", "D", "E")
 NORMAL_PREFIX = 144 / 2048  # 5G's, as a share of the symbol
 MAX_PILOTS = 1024  # in a slot
 MAX_ELEMENTS_AT_ONCE = 2**17
@@ -64,7 +63,7 @@ class Ofdm(PhysicalLayer):
         self,
         channel: Channel,
         qam: int | None = None,
-        profile: str = DEFAULT_MULTIPATH.profile,
+        profile: Literal["A", "B", "C", "D", "E"] = "A",
         delay_spread: Annotated[float, Range(0, 1e-4)] = DEFAULT_MULTIPATH.delay_spread,
         speed: Annotated[float, Range(0, 1000)] = DEFAULT_MULTIPATH.speed,
         antennas: Annotated[int, Range(1, 16)] = 1,
@@ -77,7 +76,6 @@ class Ofdm(PhysicalLayer):
         puncture: bool = True,
     ) -> None:
         super().__init__(channel, qam)
-        require(profile in PROFILES, f"phy.profile is {profile}; choose A, B, C, D or E")
         prefix = round(NORMAL_PREFIX * subcarriers) if cyclic_prefix is None else cyclic_prefix
         require(prefix <= subcarriers, "phy.cyclic_prefix must be at most phy.subcarriers")
         rows = torch.tensor(pilot_symbols).flatten()
