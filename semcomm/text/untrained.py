@@ -58,7 +58,8 @@ class UntrainedKeys(LinkKeys):
     def completed(cls, settings: Settings, built: dict[str, Any], asked: Settings) -> Settings:
         require(
             not built["model"].learns,
-            f"model={parts.name_of('model', built['model'])} must be trained first, by task=text or train_link",
+            f"model={parts.name_of('model', built['model'])} must be trained first: make it with "
+            "task=text or train_link, and send through its folder",
         )
         has_rate = settings["symbols_per_word"] or "symbols_per_word" in settings["model"]
         rate = {"symbols_per_word": SYMBOLS_PER_WORD} if settings["harq"] and not has_rate else {}

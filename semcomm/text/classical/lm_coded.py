@@ -103,8 +103,8 @@ class LmPolar(LmCoded):
 
     Examples:
         >>> import semcomm
-        >>> semcomm.LmPolar(list_size=32).symbols_per_word
-        8
+        >>> semcomm.LmPolar(list_size=32).code.list_sizes
+        (4, 32)
     """
 
     def __init__(
