@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from semcomm.capacity.inputs import InputModel
 from semcomm.capacity.methods import choose_method, section
+from semcomm.capacity.outage import with_outage
 from semcomm.capacity.problem import (
     Evaluation,
     Method,
@@ -40,6 +42,7 @@ def channel_capacity(
     model: str | InputModel | Method | Modulation | Constellation | ArrayLike | None = None,
     estimator: str | Estimator | Method | None = None,
     objective: str = "mi",
+    outage: float | None = None,
     seed: int = 0,
     trials: int = 1,
     input_dim: int | None = None,
@@ -74,12 +77,12 @@ def channel_capacity(
     # A search trains its parts, and the caller may use the same ones again.
     method = choose_method(channel, *copy.deepcopy((model, estimator)), train)
     wanted = section(Evaluation, "eval", evaluation, channel.defaults("capacity"))
+    wanted = wanted if outage is None else replace(wanted, outage=outage)
     problem = Problem(
         channel, constraint, wanted, seed, trials, objective, select_device(device), watch
     )
     method.check(problem)
     with fast_arithmetic(), torch.enable_grad():
         result = result_with_memory(problem, method) or method.solve(problem)
-        if wanted.blocklength is not None:
-            result = with_short_blocks(problem, result, wanted.blocklength, wanted.error_rate)
+        result = with_outage(problem, with_short_blocks(problem, result))
     return result.in_unit(unit)

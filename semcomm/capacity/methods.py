@@ -9,8 +9,8 @@ from semcomm.capacity.inputs import InputModel
 from semcomm.capacity.neural import NeuralSearch
 from semcomm.capacity.problem import Method
 from semcomm.capacity.search import SearchSettings
-from semcomm.capacity.streams.alphabets import ConstellationRate
-from semcomm.capacity.streams.base import StreamInput
+from semcomm.capacity.streams.base import StreamMethod
+from semcomm.capacity.streams.constellation_rate import ConstellationRate
 from semcomm.channels import Channel
 from semcomm.constellations.modulations import Modulation
 from semcomm.errors import UserError
@@ -46,7 +46,7 @@ def choose_method(channel: Channel, model: Any, estimator: Any, train: Any) -> M
         estimator = _part("estimator", estimator, (Estimator, ExactSolver))
         if isinstance(estimator, Method):
             return estimator
-    model = _part("model", model or preferred["model"], (InputModel, StreamInput, Modulation))
+    model = _part("model", model or preferred["model"], (InputModel, StreamMethod, Modulation))
     if isinstance(model, Modulation):
         return ConstellationRate(model)
     if isinstance(model, Method):

@@ -80,6 +80,7 @@ class Evaluation(parts.Checked):
     upper_estimate: bool | None = None  # by default, only where the channel's law is unknown
     blocklength: Annotated[int | None, Range(1, 10**12)] = None  # for the rate of short codes
     error_rate: Annotated[float, Range(1e-15, 0.5)] = 1e-3  # of those codes' blocks
+    outage: Annotated[float | None, Range(1e-6, 0.99)] = None  # share of fades, for `outage_rate`
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,17 @@
 
 import numpy as np
 import torch
+from scipy import spatial
 from torch import Tensor
 
 from semcomm.channels.laws import Law, ScalarLaw
 from semcomm.channels.linear import LinearGaussian
 from semcomm.constellations.rates import Rates, gaussian_tables, grid_size, table_rates
 
-# Steps and reaches in noise deviations. Scoring takes the finest grid that has few enough outputs.
-SCORING_STEPS, SCORING_REACH, MAX_OUTPUTS = (0.25, 0.4, 0.55), 6.0, 6e6
+# In noise deviations. Scoring takes the finest grid that has few enough outputs.
+SCORING_STEPS, SCORING_MARGIN, MAX_OUTPUTS = (0.25, 0.4, 0.55), 6.0, 6e6
 FADES = 192  # equally likely ones
-MAX_TABLE = 2**25
+MAX_TABLE, SAMPLED_OUTPUTS = 2**25, 2**17
 
 
 def gains_of(law: Law, count: int) -> Tensor | None:
@@ -40,8 +41,27 @@ def exact_rates(law: Law, points: np.ndarray, probability: np.ndarray) -> Rates 
     found = []
     for means in torch.from_numpy(points) @ gains.mT:
         limit = MAX_OUTPUTS / len(gains) ** 0.5
-        steps = [step for step in SCORING_STEPS if grid_size(means, step, SCORING_REACH) < limit]
+        steps = [step for step in SCORING_STEPS if grid_size(means, step, SCORING_MARGIN) < limit]
         if not steps:
             return None
-        found.append(table_rates(*gaussian_tables(means, steps[0], SCORING_REACH), weights))
+        found.append(table_rates(*gaussian_tables(means, steps[0], SCORING_MARGIN), weights))
     return Rates(*(torch.stack(parts).mean() for parts in zip(*found, strict=True)))
+
+
+def sampled_joint(law: Law, points: np.ndarray, probability: np.ndarray) -> np.ndarray | None:
+    """P(x, y) as (points, outputs) on a fixed sample of outputs, for a linear Gaussian law.
+
+    Half of the sample has twice the noise and less weight, so that rare errors are in it.
+    """
+    if (gains := gains_of(law, FADES)) is None:
+        return None
+    random, columns = np.random.default_rng(0), []
+    count = min(SAMPLED_OUTPUTS, MAX_TABLE // 8 // len(points)) // len(gains) // 2 * 2
+    for means in points @ gains.numpy().swapaxes(1, 2):
+        noise = random.normal(size=(count, means.shape[1])) * np.resize([1, 2], (count, 1))
+        y = means[random.choice(len(means), count, p=probability)] + noise
+        distances = spatial.distance.cdist(means, y, "sqeuclidean")
+        joint = probability[:, None] * np.exp(-distances / 2)
+        wider = probability @ np.exp(-distances / 8) / 2 ** means.shape[1]
+        columns.append(joint / (joint.sum(0) + wider))
+    return np.hstack(columns) / sum(column.sum() for column in columns)

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from semcomm.channels.gaussian import add_noise
 from semcomm.channels.linear import LinearGaussian
+from semcomm.channels.mimo import Mimo
 from semcomm.errors import require
 from semcomm.parts import Range
 from semcomm.randomness import Rng
@@ -19,10 +20,27 @@ MAX_COHERENCE = 10**6
 
 
 class Rician(LinearGaussian):
-    """h = √(k / (k + 1)) + √(1 / (k + 1)) CN(0, 1), so E|h|² = 1. Rayleigh is k = 0.
+    """Flat fading on complex symbols, Y = hX + N, with unit noise and h known to the receiver.
 
-    `k` is linear. In text tasks one fade lasts for a `sentence`, for a `symbol`, or for a number
-    of symbols, counted from the start of each frame.
+    h = √(k / (k + 1)) + √(1 / (k + 1)) CN(0, 1), so E|h|² = 1. At the power P, the capacity is
+    E ln(1 + P |h|²). If a codeword sees only one fade, the `outage_capacity` is ln(1 + P g), where
+    |h|² falls below g with the probability `outage`.
+
+    Args:
+        k: The K-factor, which is linear. Rayleigh fading has 0.
+        coherence: In text tasks, how long one fade lasts: a `sentence`, a `symbol`, or a number of
+            symbols, counted from the start of each frame.
+
+    References:
+        L. H. Ozarow, S. Shamai and A. D. Wyner, "Information theoretic considerations for cellular
+        mobile radio", IEEE Transactions on Vehicular Technology 43(2), 1994.
+
+    Examples:
+        >>> import semcomm
+        >>> rayleigh = semcomm.Rician(k=0)
+        >>> result = semcomm.channel_capacity(rayleigh, snr_db=10, estimator="exact", outage=0.1)
+        >>> round(result.value, 3), round(result["outage_rate"], 3)
+        (2.015, 0.72)
     """
 
     replayable = True
@@ -53,6 +71,10 @@ class Rician(LinearGaussian):
 
     def capacity(self, power: float) -> float:
         return self.complex_capacity(power)
+
+    def at_outage(self, share: float) -> Mimo:
+        """The channel while |h| has the value that this share of the fades fall below."""
+        return Mimo(math.sqrt(2 * self._gain().ppf(share)) * np.eye(2))
 
     def draw_fades(self, count: int, rng: Rng) -> Tensor:
         scattered = rng.normal(count, dtype=torch.complex64)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from semcomm.fitting.loop import Schedule, fit_rows, validation_count
 from semcomm.fitting.mixture import CorrelatedHead, CorrelatedMixture, MixtureNetwork, with_outliers
+from semcomm.fitting.scaling import whitening
 from semcomm.randomness import Rng
 
 WIDTHS, COMPONENTS = (64, 64, 64), 5
@@ -54,10 +55,9 @@ class LinearModel:
         y = y @ self.projection
         slope = _regression(self.standard(x), y)
         noise = (y - self.standard(x) @ slope).T.cov().reshape(y.shape[1], -1)
-        variances, axes = torch.linalg.eigh(noise)
-        variances = variances.mean().expand(len(axes)) if is_isotropic else variances
-        whitening = axes / (variances + 1e-10 * y.var(0).max()).sqrt()
-        self.projection, self.slope = self.projection @ whitening, slope @ whitening
+        noise = noise.diagonal().mean() * torch.eye(len(noise)).to(y) if is_isotropic else noise
+        to_white = whitening(noise, 1e-10 * y.var(0).max())
+        self.projection, self.slope = self.projection @ to_white, slope @ to_white
 
     def standard(self, x: Tensor) -> Tensor:
         return (x - self.centre) / self.scale

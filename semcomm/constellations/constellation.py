@@ -63,12 +63,19 @@ class Constellation:
         """Row i gets the label i."""
         return cls(points, probability, np.arange(len(np.asarray(points))))
 
+    @classmethod
+    def unlabelled(cls, points: np.ndarray) -> Self:
+        """Equally likely points (m, d) in their given order, without labels. Unchecked."""
+        new = object.__new__(cls)
+        new.points, new.probability = points, np.full(len(points), 1 / len(points))
+        new.labelling = "none"
+        return new
+
     def changed(
         self, points: np.ndarray | None = None, probability: np.ndarray | None = None
     ) -> Self:
         """The same labels, on other points (m, d) or with other probabilities. Unchecked."""
-        new = object.__new__(type(self))
-        new.points = self.points if points is None else points
+        new = self.unlabelled(self.points if points is None else points)
         new.probability = self.probability if probability is None else probability
         new.labelling = self.labelling
         return new

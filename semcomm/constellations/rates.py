@@ -57,13 +57,13 @@ def table_rates(first: Tensor, second: Tensor, probability: Tensor, full: bool =
     return Rates(mi, gmi, square)
 
 
-def gaussian_tables(means: Tensor, step: float, reach: float) -> tuple[Tensor, Tensor]:
-    """Unit Gaussians around `means` (m, d), on a grid `step` apart that extends `reach` past them.
+def gaussian_tables(means: Tensor, step: float, margin: float) -> tuple[Tensor, Tensor]:
+    """Unit Gaussians around `means` (m, d), on a grid `step` apart that extends `margin` past them.
 
     Only the lines of the grid that pass near a point are kept, so a high SNR costs little more.
     """
     halves = []
-    offsets = torch.arange(-math.ceil(reach / step), math.ceil(reach / step) + 1)
+    offsets = torch.arange(-math.ceil(margin / step), math.ceil(margin / step) + 1)
     for columns in means.T.tensor_split(2):
         table = means.new_ones(len(means), 1)
         for column in columns:
@@ -74,11 +74,12 @@ def gaussian_tables(means: Tensor, step: float, reach: float) -> tuple[Tensor, T
     return halves[0], halves[1]
 
 
-def grid_size(means: Tensor, step: float, reach: float) -> float:
+def grid_size(means: Tensor, step: float, margin: float) -> float:
     """About how many outputs `gaussian_tables` would have."""
     lines = [
         min(
-            float(column.max() - column.min()) + 2 * reach, 2 * reach * len(column.round().unique())
+            float(column.max() - column.min()) + 2 * margin,
+            2 * margin * len(column.round().unique()),
         )
         for column in means.detach().T
     ]

@@ -3,14 +3,16 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol, Self
 
 import numpy as np
 import torch
 from torch import Tensor
+from tqdm import trange
 
 from semcomm.compute.adam import Adam
 from semcomm.constellations.channel_model import Gaussians, LinearModel
+from semcomm.constellations.constellation import Constellation
 from semcomm.constellations.rates import (
     entropy,
     gaussian_tables,
@@ -21,7 +23,11 @@ from semcomm.constellations.rates import (
 from semcomm.constellations.shapes import starts, unit_power
 from semcomm.randomness import Rng
 
-STEP, REACH, MAX_OUTPUTS = 0.9, 3.6, 6e5  # of the grid, in noise deviations; coarser than scoring's
+STEP, MARGIN, MAX_OUTPUTS = (
+    0.9,
+    3.6,
+    6e5,
+)  # of the grid, in noise deviations; coarser than scoring's
 SAMPLES = 4096  # for each step, where there is no grid
 TRIAL_SHARE, FINALISTS = 0.15, 2
 INSIDE = 1 - 1e-6  # of a limit, so that rounding to float32 doesn't pass it
@@ -29,7 +35,7 @@ INSIDE = 1 - 1e-6  # of a limit, so that rounding to float32 doesn't pass it
 Objective = Callable[[Tensor, Tensor], Tensor]  # points and probabilities -> nats
 
 
-class Limits(Protocol):
+class InputLimits(Protocol):
     """What an input needs to know of a `Constraint`."""
 
     @property
@@ -43,29 +49,7 @@ class Limits(Protocol):
     def enforce(self, raw: Tensor, probability: Tensor) -> Tensor: ...
 
 
-class Design(NamedTuple):
-    points: np.ndarray  # (m, d), in the order of their labels
-    probability: np.ndarray
-
-
-@dataclass(frozen=True)
-class Freedom:
-    """What may change. The scale always may."""
-
-    places: bool = False
-    probabilities: bool = False
-    temperature: bool = False  # P(x) ∝ e^(-ν |x|²), with ν free
-
-
-SHAPINGS = {
-    "maxwell_boltzmann": Freedom(temperature=True),
-    "probabilistic": Freedom(probabilities=True),
-    "geometric": Freedom(places=True),
-    "joint": Freedom(places=True, probabilities=True),
-}
-
-
-def largest_scale(shape: Tensor, probability: Tensor, limits: Limits) -> Tensor:
+def largest_scale(shape: Tensor, probability: Tensor, limits: InputLimits) -> Tensor:
     """The factor at which the shape meets its tightest limit."""
     lengths = (shape.square().sum(1) + 1e-30).sqrt()
     scales = [(most / (probability @ lengths**k)) ** (1 / k) for k, most in limits.moments.items()]
@@ -77,7 +61,7 @@ def on_grid(means: Callable[[Tensor], Tensor], bitwise: bool) -> Objective:
     """For unit Gaussian noise around means (fades, m, d)."""
 
     def rate(points: Tensor, probability: Tensor) -> Tensor:
-        tables = (gaussian_tables(each.float(), STEP, REACH) for each in means(points))
+        tables = (gaussian_tables(each.float(), STEP, MARGIN) for each in means(points))
         found = [table_rates(*pair, probability.float(), bitwise).gmi for pair in tables]
         return torch.stack(found).mean()
 
@@ -85,7 +69,7 @@ def on_grid(means: Callable[[Tensor], Tensor], bitwise: bool) -> Objective:
 
 
 def fits_grid(means: Tensor) -> bool:
-    return means.shape[-1] <= 4 and sum(grid_size(m, STEP, REACH) for m in means) < MAX_OUTPUTS
+    return means.shape[-1] <= 4 and sum(grid_size(m, STEP, MARGIN) for m in means) < MAX_OUTPUTS
 
 
 def by_sampling(model: Callable[[Tensor], Gaussians], bitwise: bool, rng: Rng) -> Objective:
@@ -105,84 +89,97 @@ def by_sampling(model: Callable[[Tensor], Gaussians], bitwise: bool, rng: Rng) -
     return rate
 
 
-def objective_of(model: LinearModel, near: Design, bitwise: bool, rng: Rng) -> Objective:
+def objective_of(model: LinearModel, near: Constellation, bitwise: bool, rng: Rng) -> Objective:
     law = model(torch.from_numpy(near.points))
     if law.means.shape[1] == 1 and fits_grid(1.3 * law.means.transpose(0, 1)):
         return on_grid(lambda points: model(points).means.transpose(0, 1), bitwise)
     return by_sampling(model, bitwise, rng)
 
 
-def ascend(
-    start: Design,
-    freedom: Freedom,
-    limits: Limits,
-    objective: Objective,
-    steps: int,
-    reach: float = math.inf,
-) -> tuple[float, Design]:
-    """The last steps' mean objective, and the design. No point goes further out than `reach`."""
-    given, law = map(torch.tensor, start)
-    unit = (law @ given.square().sum(1)).sqrt()
-    shape, energies = given / unit, (given / unit).square().sum(1)
-    logits, temperature = law.log(), given.new_zeros(())
-    backoff = (1 / largest_scale(given, law, limits)).log()
-    groups = [([backoff], 0.02), ([shape] * freedom.places, 0.12 / len(law) ** (1 / 3))]
-    groups += [([logits] * freedom.probabilities + [temperature] * freedom.temperature, 0.05)]
-    optimizer = Adam([([p.requires_grad_() for p in ps], rate) for ps, rate in groups], (0.9, 0.99))
-
-    def design() -> tuple[Tensor, Tensor]:
-        probability = (logits - temperature * energies).log_softmax(0).clamp(min=-25).exp()
-        probability = probability / probability.sum()
-        if not freedom.places:
-            return shape * largest_scale(shape, probability, limits) * backoff.exp(), probability
-        # Free points are clipped one by one, so that many can sit at the peak.
-        return INSIDE * limits.enforce(unit * shape[None], probability[None])[0], probability
-
-    values = []
-    for step in range(steps):
-        optimizer.scale_learning_rates(min((step + 1) / 10, 1 - step / steps))
-        points, probability = design()
-        value = objective(points, probability)
-        beyond = (points.norm(dim=1) / reach - 1).clamp(min=0).square().sum()
-        optimizer.step(optimizer.gradients(beyond - value))
-        values.append(value.item())
-        with torch.no_grad():
-            backoff.clamp_(max=0)
-            if freedom.places:  # just past the limits, so that they bind and can still be left
-                allowed = design()[0] / unit
-                shape.copy_(allowed + (shape - allowed).clamp(-1, 1) * 0.9)
-    found = Design(*(part.detach().numpy() for part in design()))
-    return float(np.mean(values[-max(1, steps // 10) :])), found
-
-
-def other_starts(start: Design, limits: Limits, rng: Rng) -> list[Design]:
+def _other_starts(start: Constellation, limits: InputLimits, rng: Rng) -> list[Constellation]:
     """Other labelled shapes at the same power. A little noise lets them leave their symmetry."""
-    size, dimensions = start.points.shape
-    radius = math.sqrt(start.probability @ np.square(start.points).sum(1))
     found = []
-    for shape in [unit_power(start.points), *starts(size, dimensions)]:
-        shape = shape + 0.02 * rng.normal(size, dimensions).numpy()
+    for shape in [unit_power(start.points), *starts(len(start), start.dimensions)]:
+        shape = shape + 0.02 * rng.normal(*shape.shape).numpy()
         shape = shape - shape.min(0) if limits.nonnegative else shape
-        found.append(Design(unit_power(shape) * radius, start.probability))
+        found.append(start.changed(unit_power(shape) * math.sqrt(start.power)))
     return found
 
 
-def best_design(
-    start: Design,
-    freedom: Freedom,
-    limits: Limits,
-    objective: Objective,
-    steps: int,
-    rng: Rng,
-    reach: float = math.inf,
-) -> Design:
-    """A geometry has many local optima, so each start gets a short trial, and the best go on."""
+@dataclass(frozen=True)
+class Shaping:
+    """What may change, in so many steps of Adam. The scale always may."""
 
-    def climbed(designs: list[Design], count: int) -> list[Design]:
-        found = [ascend(each, freedom, limits, objective, count, reach) for each in designs]
-        return [design for _, design in sorted(found, key=lambda pair: -pair[0])]
+    steps: int
+    places: bool = False
+    probabilities: bool = False
+    temperature: bool = False  # P(x) ∝ e^(-ν |x|²), with ν free
 
-    if not freedom.places:
-        return climbed([start], steps)[0]
-    leaders = climbed(other_starts(start, limits, rng), max(1, int(TRIAL_SHARE * steps)))
-    return climbed(leaders[:FINALISTS], steps)[0]
+    @classmethod
+    def named(cls, name: str, steps: int) -> Self:
+        """By a value of `model.shaping`."""
+        places, probabilities = name in ("geometric", "joint"), name in ("probabilistic", "joint")
+        return cls(steps, places, probabilities, name == "maxwell_boltzmann")
+
+    def ascend(
+        self,
+        start: Constellation,
+        limits: InputLimits,
+        objective: Objective,
+        steps: int,
+        radius: float = math.inf,
+    ) -> tuple[float, Constellation]:
+        """The last steps' mean objective, and the result. No point goes further than `radius`."""
+        given, law = torch.tensor(start.points), torch.tensor(start.probability)
+        unit = math.sqrt(start.power)
+        shape, energies = given / unit, (given / unit).square().sum(1)
+        logits, temperature = law.log(), given.new_zeros(())
+        backoff = (1 / largest_scale(given, law, limits)).log()
+        groups = [([backoff], 0.02), ([shape] * self.places, 0.12 / len(law) ** (1 / 3))]
+        groups += [([logits] * self.probabilities + [temperature] * self.temperature, 0.05)]
+        learned = [([each.requires_grad_() for each in group], rate) for group, rate in groups]
+        optimizer = Adam(learned, (0.9, 0.99))
+
+        def current() -> tuple[Tensor, Tensor]:
+            probability = (logits - temperature * energies).log_softmax(0).clamp(min=-25).exp()
+            probability = probability / probability.sum()
+            if not self.places:
+                scale = largest_scale(shape, probability, limits) * backoff.exp()
+                return shape * scale, probability
+            # Free points are clipped one by one, so that many can sit at the peak.
+            return INSIDE * limits.enforce(unit * shape[None], probability[None])[0], probability
+
+        values = []
+        for step in trange(steps, desc="shaping", leave=False, delay=3, disable=None):
+            optimizer.scale_learning_rates(min((step + 1) / 10, 1 - step / steps))
+            points, probability = current()
+            value = objective(points, probability)
+            beyond = (points.norm(dim=1) / radius - 1).clamp(min=0).square().sum()
+            optimizer.step(optimizer.gradients(beyond - value))
+            values.append(value.item())
+            with torch.no_grad():
+                backoff.clamp_(max=0)
+                if self.places:  # just past the limits, so that they bind and can still be left
+                    allowed = current()[0] / unit
+                    shape.copy_(allowed + (shape - allowed).clamp(-1, 1) * 0.9)
+        found = start.changed(*(part.detach().numpy() for part in current()))
+        return float(np.mean(values[-max(1, steps // 10) :])), found
+
+    def best(
+        self,
+        start: Constellation,
+        limits: InputLimits,
+        objective: Objective,
+        rng: Rng,
+        radius: float = math.inf,
+    ) -> Constellation:
+        """A geometry has many local optima, so each start gets a short run, and the best go on."""
+
+        def ranked(candidates: list[Constellation], steps: int) -> list[Constellation]:
+            found = [self.ascend(each, limits, objective, steps, radius) for each in candidates]
+            return [each for _, each in sorted(found, key=lambda pair: -pair[0])]
+
+        if not self.places:
+            return ranked([start], self.steps)[0]
+        leaders = ranked(_other_starts(start, limits, rng), max(1, int(TRIAL_SHARE * self.steps)))
+        return ranked(leaders[:FINALISTS], self.steps)[0]

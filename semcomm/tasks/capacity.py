@@ -12,7 +12,7 @@ from semcomm.capacity.methods import choose_method, section
 from semcomm.capacity.neural import trace_of
 from semcomm.capacity.problem import Evaluation, Problem, constraint_on, snr_in_force
 from semcomm.capacity.search import CapacitySearch, SearchSettings
-from semcomm.capacity.streams.base import StreamInput
+from semcomm.capacity.streams.base import StreamMethod
 from semcomm.channels import Channel
 from semcomm.constellations.modulations import Modulation
 from semcomm.errors import require
@@ -25,13 +25,13 @@ from semcomm.runs.results import Row
 from semcomm.schema import Config, Limits
 from semcomm.tasks.base import Group, Settings, Task
 
-SHORT_BLOCK_KEYS = ("blocklength", "error_rate")
+SHORT_BLOCK_KEYS = ("blocklength", "error_rate", "outage")
 
 
 class CapacityTask(Task):
     groups: ClassVar = {
         "channel": Group(Channel, "awgn"),
-        "model": Group((InputModel, StreamInput, Modulation)),
+        "model": Group((InputModel, StreamMethod, Modulation)),
         "estimator": Group((Estimator, ExactSolver)),
     }
     sections: ClassVar = {"constraint": Limits, "train": SearchSettings, "eval": Evaluation}

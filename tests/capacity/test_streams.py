@@ -2,19 +2,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from scipy.signal import lfilter
 
 import semcomm as library
-from semcomm.capacity.constraints import Constraint
-from semcomm.capacity.streams.base import Bench
-from semcomm.capacity.streams.markov_shaping import shaped, uniform_grid
+from semcomm.capacity.streams.calls import Framing
 from semcomm.capacity.streams.search import BestStream
 from semcomm.channels import Channel
 from semcomm.channels.with_memory import GilbertElliott, Isi, PhaseNoise
 from semcomm.constellations.modulations import Pam, Qam
 from semcomm.errors import UserError
 from semcomm.examples.simulators import coloured_noise
+from semcomm.randomness import Rng
 from semcomm.receivers.sources import MarkovSource
 from semcomm.runs.results import read_results
 
@@ -54,9 +52,9 @@ def test_a_built_in_channel_has_its_true_rate_beside_the_estimate(channel, model
 
 
 def test_a_markov_source_beats_uniform_bits():
-    bench = Bench(Isi([1, -1]), Constraint(power=1), 0, torch.device("cpu"))
-    start = uniform_grid(2, 1, bench.limits)
-    assert bench.rate(shaped(bench, start, 15_000), 40_000) > bench.rate(start, 40_000) + 0.012
+    model = Pam(shaping="probabilistic", symbols=200_000)
+    found = library.channel_capacity(Isi([1, -1]), model=model, snr_db=0)
+    assert found["achieved"] > 0.3078 + 0.012
 
 
 def test_a_source_draws_by_its_table():
@@ -66,14 +64,14 @@ def test_a_source_draws_by_its_table():
     assert symbols[1:][symbols[:-1] == 1].mean() == pytest.approx(0.7, abs=0.015)
 
 
-def test_a_function_with_memory_is_noticed_and_has_no_upper_value(semcomm):
+def test_a_function_with_memory_is_noticed_and_water_filled(semcomm):
     target = "channel.target=semcomm.examples.simulators.coloured_noise"
     code, _, err = semcomm(f"budget=smoke channel=function {target} constraint.power=10 out=run")
     results = read_results("run/results.csv").set_index("metric")
     assert (code, results["model"].iloc[0]) == (0, "stream")
     assert "has memory" in err
     assert results["value"]["estimate"] == pytest.approx(2.028, abs=0.02)
-    assert not results.index.str.contains("upper").any()
+    assert results["value"]["interval_low"] < 2.028 < results["value"]["interval_high"] < 2.09
     assert Path("run/spectrum.png").exists()
 
 
@@ -92,7 +90,7 @@ def test_pilots_with_memory_give_the_rate_at_their_own_input():
     found = library.channel_capacity((x, coloured_noise(x, rng)), power=10)
     assert found.value == pytest.approx(2.02, abs=0.05)
     assert "own input" in found.labels["constraint"]
-    assert not {"upper", "upper_estimate"} & set(found.metrics)
+    assert (found.kind, found.flag, found.high) == ("lower_bound", "model_limited", np.inf)
 
 
 def test_what_does_not_fit_is_refused():
@@ -104,6 +102,6 @@ def test_what_does_not_fit_is_refused():
 
 
 def test_the_filter_of_isi_is_causal_and_of_unit_energy():
-    bench = Bench(Isi([3, 4]), Constraint(power=1), 0, torch.device("cpu"))
     x = 1e4 * np.random.default_rng(0).normal(size=(50, 1))
-    assert bench.send(x) == pytest.approx(lfilter([0.6, 0.8], 1, x, axis=0), abs=5)
+    y = Framing(Isi([3, 4])).send(x, Rng(0))
+    assert y == pytest.approx(lfilter([0.6, 0.8], 1, x, axis=0), abs=5)

@@ -1,1 +1,1 @@
-"""Inputs that are judged by the rate of a stream: constellations, and processes with memory."""
+"""Inputs that are judged on whole streams: constellations, and inputs for channels with memory."""

@@ -1,108 +1,70 @@
-"""Sending a stream through a channel, and what every input with memory offers."""
+"""What every method that sends streams shares: its trials, and their result."""
 
-from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, NamedTuple
+import time
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy  # loads scipy.signal, which is slow to import, only when it is used
-import torch
 
 from semcomm.capacity.problem import Method, Problem
-from semcomm.capacity.result import CapacityResult
-from semcomm.captures.api import Densities, information_densities
-from semcomm.channels import Channel
-from semcomm.constellations.shaping import Limits
+from semcomm.capacity.reference import reference_for
+from semcomm.capacity.result import MAX_EXPORTED, CapacityResult, input_rows, laws_table
+from semcomm.capacity.streams.probe import Probe, probed
+from semcomm.capacity.streams.processes import GaussianProcess, Process, SymbolProcess
+from semcomm.capacity.streams.scoring import Scorer
+from semcomm.capacity.streams.simulation import Scored, Simulation
+from semcomm.constellations.constellation import Constellation
+from semcomm.constellations.modulations import DEFAULT_SYMBOLS, Symbols
 from semcomm.errors import require
-from semcomm.parts import Range
-from semcomm.randomness import Rng, stream_seed
-from semcomm.receivers.sources import MarkovSource
+from semcomm.estimate import worst
+from semcomm.result import Quantity
 
-STEPPED_LENGTH, LEAD_IN = 8192, 256  # of each stream, for a channel that goes step by step
-SPECTRUM_BINS = 128
-
-
-class Draw(NamedTuple):
-    message: np.ndarray  # (n, d): what the receivers decode; the inputs are a function of it
-    inputs: np.ndarray  # (n, d)
-    symbols: np.ndarray | None = None
+MIN_TRIAL_ROWS = 5000
+SPECTRUM_BINS, SPECTRUM_ROWS = 128, 2**17
 
 
-@dataclass(frozen=True)
-class Process(ABC):
-    """A stationary input, at `backoff` times the largest scale that the limits allow."""
+@dataclass(frozen=True, repr=False, eq=False)
+class StreamResult(CapacityResult):
+    """With the first trial's constellation, as it was sent, if the input has one."""
 
-    limits: Limits
-    backoff: float = field(default=1.0, kw_only=True)
-
-    @property
-    @abstractmethod
-    def name(self) -> str: ...
-
-    @property
-    def alphabet(self) -> tuple[np.ndarray, MarkovSource] | None:
-        """Points (symbols, d) and the source that sends them, if the input has such."""
-        return None
-
-    @abstractmethod
-    def draw(self, count: int, random: np.random.Generator) -> Draw: ...
+    constellation: Constellation | None = None
+    densities: np.ndarray | None = None  # of the objective, on independent uses of a black box
 
 
-@dataclass
-class Bench:
-    """A channel under its constraint, known only by its outputs."""
-
-    channel: Channel
-    limits: Limits
-    seed: int
-    device: torch.device
-    has_memory: bool = True
-    objective: str = "mi"  # or gmi, for a bit-wise receiver
-
-    def __post_init__(self) -> None:
-        self.rng = Rng(self.seed, self.device, "streams")
-        self.random = np.random.default_rng(stream_seed(self.seed, "stream inputs"))
-
-    @torch.no_grad()
-    def send(self, inputs: np.ndarray) -> np.ndarray:
-        """Outputs (n, dy) for one new stream of inputs (n, d)."""
-        channel, x = self.channel, torch.from_numpy(inputs).float().to(self.device)
-        if not channel.is_stepped:
-            return channel.sample(x[None], self.rng)[0].double().cpu().numpy()
-        # Pieces run side by side, each after the inputs that come before it.
-        starts = torch.arange(0, len(x), STEPPED_LENGTH, device=self.device)
-        state, outputs = x.new_zeros(1, len(starts), channel.memory), []
-        for time in range(-LEAD_IN, min(len(x), STEPPED_LENGTH)):
-            y, state = channel.step(x[(starts + time) % len(x)][None], state, self.rng)
-            outputs.append(y[0])
-        return torch.stack(outputs[LEAD_IN:], 1).flatten(0, 1)[: len(x)].double().cpu().numpy()
-
-    def measure(self, process: Process, count: int) -> tuple[Draw, Densities]:
-        """By the receivers that need no training, which is enough to compare inputs."""
-        drawn = process.draw(count, self.random)
-        heard = self.send(drawn.inputs)
-        return drawn, information_densities(drawn.message, heard, self.seed, networks=False)[0]
-
-    def rate(self, process: Process, count: int) -> float:
-        """Every call has the same random numbers, so that chance cancels in a comparison."""
-        return float(replace(self, seed=self.seed + 2**32).measure(process, count)[1].best.mean())
+def _spectrum(process: Process, seed: int) -> pd.DataFrame:
+    """Frequencies from 0 to 1/2 cycle a symbol, and powers whose mean is the variance."""
+    x = process.draw(SPECTRUM_ROWS, np.random.default_rng(seed)).inputs
+    frequency, power = scipy.signal.welch(
+        x - x.mean(0), nperseg=2 * SPECTRUM_BINS, detrend=False, axis=0
+    )
+    power[[0, -1]] *= 2
+    return pd.DataFrame({"seed": seed, "frequency": frequency, "power": power.sum(1) / 2})
 
 
-class StreamInput(Method, ABC):
-    """A family of inputs that are judged by the rate of a whole stream, with no gradient.
+def _law(process: Process, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Points and their probabilities: a constellation's, or else a sample."""
+    if isinstance(process, SymbolProcess):
+        points, probability = process.constellation.points, process.constellation.probability
+    else:
+        points = process.draw(MAX_EXPORTED, np.random.default_rng(seed)).inputs
+        probability = np.full(MAX_EXPORTED, 1 / MAX_EXPORTED)
+    return points[:, 0] if points.shape[1] == 1 else points, probability
 
-    The final stream has `symbols` fresh symbols, and a trial stream at most an eighth.
-    """
 
-    MIN_SYMBOLS = 16_000
-    description = ""
-    seeks_capacity = False  # or only the rate of one alphabet
+class StreamMethod(Method):
+    """It chooses an input by the rates of whole streams, and needs no gradient of the channel."""
 
-    def __init__(self, symbols: Annotated[int, Range(MIN_SYMBOLS, 10**7)] = 2**20) -> None:
-        self.symbols, self.trial_symbols = symbols, min(symbols // 8, 80_000)
+    seeks_capacity = False  # or only the rate of one constellation
+    description = ""  # one line on what was read from the user
+
+    def __init__(self, symbols: Symbols = DEFAULT_SYMBOLS) -> None:
+        self.symbols = symbols
 
     def defaults(self, task: str) -> dict[str, Any]:
-        """The receivers of a capture score it, in place of a critic."""
+        """Receivers score it, in place of a critic."""
         return {"estimator": None, "train": None, "eval": None}
 
     def check(self, problem: Problem) -> None:
@@ -112,20 +74,51 @@ class StreamInput(Method, ABC):
             channel.support is None or channel.memory,
             "this channel takes only its own inputs; leave out model, or choose model=grid",
         )
-
-    def solve(self, problem: Problem) -> CapacityResult:
-        from semcomm.capacity.streams.trials import streamed_result  # which imports this module
-
-        return streamed_result(problem, self, bool(problem.channel.memory), problem.device)
+        least = max(MIN_TRIAL_ROWS, 5 * (channel.block or 0))
+        require(
+            channel.rows_left >= least * problem.trials,
+            f"each trial needs at least {least:,} rows: raise channel.max_rows, or lower trials",
+        )
 
     @abstractmethod
-    def search(self, bench: Bench) -> Process:
-        """The best member that trial streams find."""
+    def trial(self, scorer: Scorer) -> Scored:
+        """The input that one trial chooses, and its rate."""
 
-
-def spectrum(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Frequencies from 0 to 1/2 cycle a symbol, and powers whose mean is the variance."""
-    centred = inputs - inputs.mean(0)
-    frequency, power = scipy.signal.welch(centred, nperseg=2 * SPECTRUM_BINS, detrend=False, axis=0)
-    power[[0, -1]] *= 2
-    return frequency, power.sum(1) / 2
+    def solve(self, problem: Problem, probe: Probe | None = None) -> StreamResult:
+        """`probe` spares the channel a second test."""
+        reference, started = reference_for(problem), time.process_time()
+        probe = probe or probed(problem)
+        found, trials, laws, spectra, rows = [], [], {}, [], probe.rows
+        for seed in problem.seeds:
+            simulation = Simulation(problem, probe, seed, self.symbols)
+            found.append(scored := self.trial(Scorer(simulation)))
+            rows += simulation.rows_sent
+            process, estimate = scored.process, scored.trial.estimate
+            if self.seeks_capacity:
+                estimate = reference.bracketed(estimate)
+            elif (
+                reference.truth
+                and estimate.value - 3 * estimate.stderr > reference.truth.upper + 1e-6
+            ):
+                estimate = replace(estimate, flag=worst([estimate.flag, "above_bound"]))
+            laws[seed] = _law(process, seed)
+            quantities = [*scored.trial.quantities, *input_rows(problem.constraint, *laws[seed])]
+            trials.append(scored.trial._replace(estimate=estimate, quantities=quantities))
+            is_filtered = isinstance(process, GaussianProcess) and len(process.taps) > 1
+            if simulation.has_memory or is_filtered:
+                spectra.append(_spectrum(process, seed))
+        first, table = found[0].process, laws_table(laws)
+        sent = first.constellation if isinstance(first, SymbolProcess) else None
+        if sent is not None and sent.is_labelled and table is not None:
+            table["label"] = table.groupby("seed").cumcount()
+        seconds = (time.process_time() - started) / problem.trials
+        totals = [Quantity("rows", rows, unit="count", kind="exact")] * bool(rows)
+        notes = [self.description, *probe.finding, *(note for each in found for note in each.notes)]
+        result = reference.result(
+            trials,
+            [*totals, Quantity("cpu_seconds_per_trial", seconds, unit="s")],
+            filter(None, notes),
+            learned_input=table,
+            spectrum=pd.concat(spectra, ignore_index=True) if spectra else None,
+        )
+        return StreamResult(**vars(result), constellation=sent, densities=found[0].densities)
