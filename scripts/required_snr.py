@@ -11,7 +11,7 @@ from semcomm.channels import ComplexAwgn
 from semcomm.channels.constellation_rates import exact_rates
 from semcomm.constellations.file import read_constellation
 from semcomm.constellations.shapes import qam, unit_power
-from semcomm.reports.capacity_figures import draw_inputs
+from semcomm.reports.input_figures import draw_inputs
 from semcomm.reports.report import Report
 from semcomm.reports.settings import ReportSettings
 from semcomm.runs.sweep import runs_in

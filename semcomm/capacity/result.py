@@ -67,7 +67,7 @@ class CapacityResult(Result):
 
     def plot(self) -> "Figure":
         """The learned input law, over the optimal one where that is known, and any spectrum."""
-        from semcomm.reports.capacity_figures import input_figure  # matplotlib is slow to import
+        from semcomm.reports.input_figures import input_figure  # matplotlib is slow to import
 
         learned = None if self.learned_input is None else self.input_law
         title = f"{self.value:.4g} nats" + f" ({self.flag})" * bool(self.flag)

@@ -4,27 +4,51 @@ from collections import Counter
 
 import pandas as pd
 
+from semcomm.reports.names import metric_name
 from semcomm.reports.report import Report
 
 SAME_RATE = 0.03  # links may miss a stated rate by 2 %
+BANDS = {
+    "interval": "95 % intervals of the mean,",
+    "stderr": "standard errors of the mean,",
+    "std": "standard deviations",
+    "range": "the lowest and the highest value",
+}
 
 
-def interval_note(rows: pd.DataFrame, kind: str, subject: str) -> str:
-    """`subject` is what shows the intervals, such as "Bands"."""
-    counts = rows.loc[rows["interval"] > 0, "trials"]
-    if counts.empty:
+def axis_names(rows: pd.DataFrame) -> list[str]:
+    return list(map(metric_name, rows["metric"], rows["unit"]))
+
+
+def band_note(report: Report, rows: pd.DataFrame, subject: str, samples: str = "") -> str:
+    """`subject` is what shows the band, such as "Bands", and `samples` what a seed is scored on."""
+    rows, band = rows[rows["high"] > rows["low"]], report.settings.band
+    if rows.empty:
         return ""
-    several, sources = counts[counts > 1], []
+    samples = samples or ("sentences" if report.kind == "text" else "samples")
+    several, sources = rows.loc[rows["trials"] > 1, "trials"].astype(int), []
     if len(several):
         span = " to ".join(map(str, sorted({several.min(), several.max()})))
-        sources.append(f"over {span} seeds (Student's t)")
-    if len(several) < len(counts):
-        sources.append(f"over the {'sentences' if kind == 'text' else 'samples'} of one seed")
-    return f"{subject}: 95 % intervals of the mean, {' or '.join(sources)}."
+        sources.append(f"over {span} seeds" + " (Student's t)" * (band == "interval"))
+    if len(several) < len(rows):
+        sources.append(f"over the {samples} of one seed")
+    has_floor = len(several) and band in ("interval", "stderr")
+    more = f", and no narrower than the {samples}' own error" if has_floor else ""
+    bias = " They allow for bias too." if rows["has_bias"].any() else ""
+    return f"{subject}: {BANDS[band]} {' or '.join(sources)}{more}.{bias}"
+
+
+def score_notes(report: Report, rows: pd.DataFrame, subject: str) -> list[str]:
+    """All that goes under a table or a figure of scores."""
+    failed = report.counted[report.counted["flag"] == "failed"]
+    named = dict.fromkeys(f"{row.system} (seed {row.seed})" for row in failed.itertuples())
+    failures = f"Failed, and so left out: {'; '.join(named)}." if named else ""
+    notes = [band_note(report, rows, subject), rates(report)[1], sample_note(report), failures]
+    return list(filter(None, notes))
 
 
 def rates(report: Report) -> tuple[dict[str, str], str]:
-    """Names with their symbols a word where that isn't the usual rate, and a note of that rate."""
+    """Names with their symbols per word where those aren't the usual, and a note of the usual."""
     rows = report.summary[report.summary["metric"] == "symbols_per_word"]
     if rows.empty:
         return {}, ""
@@ -35,10 +59,10 @@ def rates(report: Report) -> tuple[dict[str, str], str]:
     names = {}
     for name, low, high in spans[~is_usual].itertuples():
         span = f"{low:.1f} to {high:.1f}" if high / low - 1 > SAME_RATE else f"{high:.1f}"
-        names[name] = name if "symbols a word" in name else f"{name} ({span} symbols a word)"
+        names[name] = name if "symbols per word" in name else f"{name} ({span} symbols per word)"
     if not is_usual.any():
         return names, ""
-    note = f"{spans.loc[is_usual, 'max'].median():.1f} symbols a word"
+    note = f"{spans.loc[is_usual, 'max'].median():.1f} symbols per word"
     return names, note + (", unless stated." if names else ".")
 
 
@@ -54,21 +78,15 @@ def sample_note(report: Report) -> str:
     return f"Scored on the first {usual:,} sentences, but {', and '.join(named)}."
 
 
-def failure_note(report: Report) -> str:
-    failed = report.counted[report.counted["flag"] == "failed"]
-    named = dict.fromkeys(f"{row.system} (seed {row.seed})" for row in failed.itertuples())
-    return f"Failed, and so left out: {'; '.join(named)}." if named else ""
-
-
 def repeat_note(report: Report) -> str:
-    idle = sorted(set(report.results["source"]) - set(report.counted["source"]))
-    paths = "; ".join(str(report.runs[number].folder.path) for number in idle)
-    return f"Not counted, as another run has the same system and seed: {paths}" if idle else ""
+    repeats = sorted(set(report.results["source"]) - set(report.counted["source"]))
+    paths = "; ".join(str(report.runs[number].folder.path) for number in repeats)
+    return f"Not counted, as another run has the same system and seed: {paths}" if repeats else ""
 
 
 def outside_note(report: Report) -> str:
     """A misspelt channel or metric would otherwise go unnoticed."""
-    there = set(zip(report.summary["channel"].str.lower(), report.summary["metric"], strict=True))
+    there = set(zip(*(report.summary[k].str.lower() for k in ("channel", "metric")), strict=True))
     given = dict.fromkeys(zip(report.outside["channel"], report.outside["metric"], strict=True))
     left = [f"{metric} on {channel}" for channel, metric in given if (channel, metric) not in there]
-    return f"Outside curves that no run stands beside: {'; '.join(left)}" if left else ""
+    return f"Outside curves that match no run: {'; '.join(left)}" if left else ""

@@ -1,4 +1,4 @@
-"""One system's score less another's, with a 95 % interval and the closest pairing possible."""
+"""One system's score minus another's, with a 95 % interval and the closest pairing possible."""
 
 from itertools import combinations
 from typing import NamedTuple
@@ -65,17 +65,20 @@ def difference(one: Scores, other: Scores) -> Difference:
     if shared := _shared(one, other):
         *sides, weights = shared
         means = [(side * weights).mean(1) for side in sides]
+    value, between_sentences = means[0].mean() - means[1].mean(), []
+    if shared:
+        between_sentences = [_of_mean(weights * (sides[0].mean(0) - sides[1].mean(0) - value))]
     if len(seeds := one.by_seed.keys() & other.by_seed.keys()) > 1:
         a, b = (
             dict(zip(s.by_seed, m, strict=True)) for s, m in zip((one, other), means, strict=True)
         )
         gains = np.array([a[seed] - b[seed] for seed in seeds])
-        return Difference(gains.mean(), _interval(_of_mean(gains)), "seed", len(seeds))
-    value = means[0].mean() - means[1].mean()
+        # Seeds that agree say nothing of how the difference varies between sentences.
+        interval = np.fmax(_interval(_of_mean(gains)), _interval(*between_sentences))
+        return Difference(gains.mean(), float(interval), "seed", len(seeds))
     between_seeds = [_of_mean(values) for values in means if len(values) > 1]
     if shared:
-        residuals = weights * (sides[0].mean(0) - sides[1].mean(0) - value)
-        interval = _interval(_of_mean(residuals), *between_seeds)
+        interval = _interval(*between_sentences, *between_seeds)
         return Difference(value, interval, "sentence", len(weights))
     within = [(side.stderr**2, np.inf) for side in (one, other) if len(side.by_seed) == 1]
     return Difference(value, _interval(*within, *between_seeds), "unpaired", 0)

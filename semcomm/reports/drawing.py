@@ -1,7 +1,7 @@
 """What all figures share: a given width, literal text, one legend, and PNG and PDF output."""
 
 import math
-import textwrap
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,12 +9,12 @@ from typing import Any
 
 import matplotlib
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from semcomm.files import replacing
-from semcomm.reports.styles import Style
+from semcomm.reports.fonts import columns, use_installed_fonts, wrapped
 
 STYLE: Any = {
     "text.parse_math": False,  # a $ in a user's name is a dollar sign
@@ -39,19 +39,7 @@ STYLE: Any = {
 DPI = 200
 # In inches: a character of the legend, its sample of a line, and a tick's character.
 CHARACTER, HANDLE, TICK_CHARACTER = 0.052, 0.53, 0.07
-MAX_PANELS, MAX_LINES = 48, 40
-# Limits and true values are black or grey, and have no marker.
-REFERENCE_DASHES = ("-", (0, (1, 1.5)), (0, (5, 2)), (0, (5, 1.5, 1, 1.5)))
-
-
-def reference(number: int = 0, is_grey: bool = False) -> Style:
-    dash = REFERENCE_DASHES[number % len(REFERENCE_DASHES)]
-    return {"color": "0.55" if is_grey else "black", "linestyle": dash, "linewidth": 0.8}
-
-
-def named(text: str) -> str:
-    """matplotlib leaves out of a legend what starts with an underscore."""
-    return f" {text}" if text.startswith("_") else text
+MAX_PANELS = 48
 
 
 def _inches(axes: Axes) -> float:
@@ -60,7 +48,7 @@ def _inches(axes: Axes) -> float:
 
 
 def set_title(axes: Axes, text: str) -> None:
-    axes.set_title(textwrap.fill(text, int((_inches(axes) - 0.5) / (1.2 * CHARACTER))))
+    axes.set_title(wrapped(text, (_inches(axes) - 0.5) / (1.2 * CHARACTER)))
 
 
 def ticks_on(axes: Axes, values: Iterable[float]) -> None:
@@ -82,54 +70,44 @@ def ticks_on(axes: Axes, values: Iterable[float]) -> None:
     axes.set_xticks([], minor=True)
 
 
-def draw_line(axes: Axes, rows: pd.DataFrame, x: str, label: str, style: Style) -> None:
-    """`value` against the column `x`, in a band of ± `interval`; a lone point gets a bar."""
-    rows = rows.sort_values(x)
-    at, value, interval = (rows[name].to_numpy(float) for name in (x, "value", "interval"))
-    axes.plot(at, value, label=named(label), markevery=1 + len(at) // 16, **style)
-    low, high = value - interval, value + interval
-    if len(at) == 1:
-        axes.vlines(at, low, high, style["color"], linewidth=0.8)
-    elif (interval > 0).any():
-        axes.fill_between(at, low, high, color=style["color"], alpha=0.18, linewidth=0)
+def _is_system(handle: Any) -> bool:
+    return not isinstance(handle, Line2D) or "None" not in (handle.get_marker(), handle.get_ls())
 
 
-def _add_legend(figure: Figure, note: str) -> float:
-    """Beneath the panels, with the note. It returns the inches that both take."""
+def _add_legend(figure: Figure, note: str) -> None:
+    """Beneath the panels, with the note."""
     width = figure.get_figwidth() - 0.1
-    entries = {
-        textwrap.fill(text, int((width - HANDLE) / CHARACTER)): handle
-        for axes in figure.axes
-        for handle, text in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    # Lines with markers are systems, and come before the limits.
-    texts = sorted(entries, key=lambda t: getattr(entries[t], "get_marker", str)() == "None")
-    lengths = [max(map(len, text.split("\n"))) for text in texts]
+    entries: dict[str, Any] = {}
+    for axes in figure.axes:
+        for handle, text in zip(*axes.get_legend_handles_labels(), strict=True):
+            entries.setdefault(wrapped(text, (width - HANDLE) / CHARACTER), handle)
+    # Systems, which have a line and a marker, come before limits and remarks.
+    texts = sorted(entries, key=lambda text: not _is_system(entries[text]))
+    lengths = [max(map(columns, text.split("\n"))) for text in texts]
 
     def fits(count: int) -> bool:
-        columns = np.array_split(lengths, count)
-        return sum(HANDLE + CHARACTER * column.max() for column in columns) <= width
+        parts = np.array_split(lengths, count)
+        return sum(HANDLE + CHARACTER * part.max() for part in parts) <= width
 
     across = max(filter(fits, range(1, min(len(texts), 6) + 1)), default=1)
-    note = textwrap.fill(note, int(width / (1.02 * CHARACTER)))
-    if not (texts or note):
-        return 0
-    legend = figure.legend(
-        [entries[text] for text in texts],
-        texts,
-        loc="outside lower center",
-        ncols=across,
-        frameon=False,
-        title=note or None,
-    )
-    return legend.get_window_extent().height / figure.dpi + 0.1
+    note = wrapped(note, width / (1.02 * CHARACTER))
+    if texts or note:
+        handles, place = [entries[text] for text in texts], "outside lower center"
+        figure.legend(handles, texts, loc=place, ncols=across, frameon=False, title=note or None)
 
 
 @contextmanager
-def panels(
-    stem: Path, count: int, width: float, note: str = "", across: int = 0, narrowest: float = 2.2
-) -> Iterator[list[Axes]]:
-    """`count` axes, row by row, in a figure of `width` inches, saved with one legend beneath.
+def styled() -> Iterator[None]:
+    """Our matplotlib settings. `use_installed_fonts` reports missing characters in one line."""
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def new_panels(
+    count: int, width: float, across: int = 0, narrowest: float = 2.2
+) -> tuple[Figure, list[Axes]]:
+    """`count` axes, row by row, in a figure of `width` inches.
 
     A row has `across` panels if they fit, and otherwise as many as are `narrowest` inches wide.
     """
@@ -137,10 +115,29 @@ def panels(
     across = across if 0 < across <= room else math.ceil(count / math.ceil(count / room))
     rows = math.ceil(count / across)
     height = rows * float(np.clip(0.62 * width / across + 0.3, 1.6, 2.9 if rows == 1 else 2.1))
-    with matplotlib.rc_context(STYLE):
-        figure = Figure((width, height), DPI, layout="constrained")
-        yield [figure.add_subplot(rows, across, number + 1) for number in range(count)]
-        figure.set_figheight(height + _add_legend(figure, note))
+    figure = Figure((width, height), DPI, layout="constrained")
+    return figure, [figure.add_subplot(rows, across, number + 1) for number in range(count)]
+
+
+def finish(figure: Figure, note: str = "") -> None:
+    """Add one legend for all panels and make room for it, and find fonts for the labels."""
+    _add_legend(figure, note)
+    if not all(file.lower().endswith(".ttf") for file in use_installed_fonts(figure)):
+        matplotlib.rcParams["pdf.fonttype"] = 3  # type 42 can embed TrueType outlines only
+    for legend in figure.legends:
+        inches = legend.get_window_extent().height / figure.dpi + 0.1
+        figure.set_figheight(figure.get_figheight() + inches)
+
+
+@contextmanager
+def panels(
+    stem: Path, count: int, width: float, note: str = "", across: int = 0, narrowest: float = 2.2
+) -> Iterator[list[Axes]]:
+    """The axes of `new_panels`, which are saved afterwards as PNG and PDF."""
+    with styled():
+        figure, grid = new_panels(count, width, across, narrowest)
+        yield grid
+        finish(figure, note)
         for suffix in (".png", ".pdf"):
             with replacing(stem.with_suffix(suffix)) as scratch:
                 figure.savefig(scratch, dpi=DPI)

@@ -1,16 +1,17 @@
-r"""A grid as a booktabs tabular. It needs no other package, and goes into a paper by \input."""
+r"""A table of scores as a booktabs tabular. It goes into a paper by \input."""
 
 import math
 import re
 import unicodedata
 
-from semcomm.reports.grids import Cell, Grid
+from semcomm.reports.score_tables import Cell, ScoreTable
+from semcomm.reports.summary import flags_in
 
 POINTS_PER_INCH = 72.27
 # Widths in points, in \footnotesize at its largest: a letter, a digit, and the gap between columns.
 LETTER, DIGIT, SMALL_DIGIT, GAP = 4.9, 4.7, 3.6, 4
 NARROWEST_NAME = 60
-FLAG_MARKS = (r"\dagger", r"\ddagger", r"\ast", r"\diamond", r"\circ", r"\bullet")
+FLAG_MARKS = (r"\dagger", r"\ddagger", r"\ast", r"\diamond", r"\circ", r"\bullet", r"\star")
 
 SIGNS = {sign: f"\\{sign}" for sign in "#%&_"} | {
     "$": r"$\$$",
@@ -75,31 +76,45 @@ def _text(text: str) -> str:
 
 
 def _number(text: str) -> str:
-    return re.sub(r"^[-+]", r"$\g<0>$", text)
+    return re.sub(r"^[-+]", r"$\g<0>$", escape(text))
 
 
 def _cell(cell: Cell, marks: dict[str, str], is_stacked: bool) -> str:
-    text = (_number(cell.value) or "--") + (f"$^{marks[cell.flag]}$" if cell.flag else "")
-    if not cell.interval:
+    signs = "".join(marks[flag] for flag in _flags([cell]))
+    text = (_number(cell.value) or "--") + f"$^{{{signs}}}$" * bool(signs)
+    if not cell.below:
         return text
-    return text + (r"\newline" if is_stacked else r"\,") + rf"{{\tiny$\pm${cell.interval}}}"
+    above = cell.above.replace("∞", r"\infty").replace(",", "{,}")
+    below = cell.below.replace(",", "{,}")
+    band = rf"$\pm${cell.below}" if below == above else rf"$^{{+{above}}}_{{-{below}}}$"
+    return text + (r"\newline" if is_stacked else r"\,") + rf"{{\tiny{band}}}"
 
 
-def _widths(grid: Grid) -> tuple[float, float]:
-    """Of a column, with each interval beside its value, and beneath it."""
-    cells = [c for lines in grid.sections.values() for line in lines.values() for c in line]
+def _flags(cells: list[Cell]) -> list[str]:
+    """Worst first. A table of differences marks its other pairings in the same way."""
+    texts = [cell.flag for cell in cells]
+    return flags_in(texts) or list(dict.fromkeys(filter(None, texts)))
+
+
+def _widths(table: ScoreTable) -> tuple[float, float]:
+    """Of a column, with each band beside its value, and beneath it."""
+    cells = table.cells
     value = max(
-        DIGIT * (len(c.value) - 0.4 + 0.6 * (c.value[:1] in "+-") + bool(c.flag)) for c in cells
+        DIGIT * (len(c.value) - 0.4 + 0.6 * (c.value[:1] in "+-≥") + len(_flags([c])))
+        for c in cells
     )
-    interval = max(SMALL_DIGIT * (len(c.interval) + 1.3) * bool(c.interval) for c in cells)
-    heading = max(map(len, grid.columns)) * DIGIT
-    return max(value + interval + 2, heading), max(value, interval, heading)
+    band = max(
+        SMALL_DIGIT * (max(len(c.below), len(c.above)) + (1.3 if c.below == c.above else 1.7))
+        for c in cells
+    ) * any(c.below for c in cells)
+    heading = max(map(len, table.columns)) * DIGIT
+    return max(value + band + 2, heading), max(value, band, heading)
 
 
-def _tabular(grid: Grid, places: range, widths: tuple[float, float], is_stacked: bool) -> list[str]:
-    cells = [c for lines in grid.sections.values() for line in lines.values() for c in line]
-    flags = dict.fromkeys(cell.flag for cell in cells if cell.flag)
-    marks = {flag: FLAG_MARKS[n % len(FLAG_MARKS)] for n, flag in enumerate(flags)}
+def _tabular(
+    table: ScoreTable, places: range, widths: tuple[float, float], is_stacked: bool
+) -> list[str]:
+    marks = dict(zip(_flags(table.cells), FLAG_MARKS, strict=False))
     (name, column), count = widths, len(places)
     whole = name + count * (column + GAP)
 
@@ -109,14 +124,14 @@ def _tabular(grid: Grid, places: range, widths: tuple[float, float], is_stacked:
     def row(first: str, others: list[str]) -> str:
         return " & ".join([rf"\raggedright {first}", *others]) + r" \\"
 
-    title = _text(grid.title) + f" at {_text(grid.axis)}" * bool(grid.axis)
+    title = _text(table.title) + f" at {_text(table.axis)}" * bool(table.axis)
     lines = [
         rf"\begin{{tabular}}{{@{{}}p{{{name:.0f}pt}}*{{{count}}}{{p{{{column:.1f}pt}}}}@{{}}}}",
         r"\toprule",
         across(title),
-        row("System", [_number(escape(grid.columns[place])) for place in places]),
+        row("System", [_number(table.columns[place]) for place in places]),
     ]
-    for condition, systems in grid.sections.items():
+    for condition, systems in table.sections.items():
         lines += [r"\midrule", across(rf"\emph{{{_text(condition)}}}")]
         lines += [
             row(_text(system), [_cell(line[place], marks, is_stacked) for place in places])
@@ -124,18 +139,18 @@ def _tabular(grid: Grid, places: range, widths: tuple[float, float], is_stacked:
             for system, line in systems.items()
         ]
     lines.append(r"\bottomrule")
-    notes = [*map(_text, grid.notes), *(f"$^{m}${_text(flag)}." for flag, m in marks.items())]
-    if notes and places.stop == len(grid.columns):
+    notes = [*map(_text, table.notes), *(f"$^{m}${_text(flag)}." for flag, m in marks.items())]
+    if notes and places.stop == len(table.columns):
         lines.append(across(r"\scriptsize " + " ".join(notes).replace(" \\%", r"\,\%")))
     return [*lines, r"\end{tabular}\par"]
 
 
-def as_latex(grids: list[Grid], inches: float) -> str:
+def as_latex(tables: list[ScoreTable], inches: float) -> str:
     """No wider than `inches`: intervals move beneath values, then columns to a new block."""
     width, blocks = inches * POINTS_PER_INCH - 2, []
-    for grid in grids:
-        longest = LETTER * max(len(name) for lines in grid.sections.values() for name in lines)
-        (beside, beneath), count = _widths(grid), len(grid.columns)
+    for table in tables:
+        longest = LETTER * max(len(name) for lines in table.sections.values() for name in lines)
+        (beside, beneath), count = _widths(table), len(table.columns)
         is_stacked = count * (beside + GAP) + min(longest, width / 3) > width
         column = beneath if is_stacked else beside
         room = max(1, int((width - min(longest, NARROWEST_NAME)) / (column + GAP)))
@@ -144,7 +159,7 @@ def as_latex(grids: list[Grid], inches: float) -> str:
         name = math.floor(min(left, max(longest, left - width / 4)))
         for start in range(0, count, step):
             places = range(start, min(count, start + step))
-            blocks.append("\n".join(_tabular(grid, places, (name, column), is_stacked)))
+            blocks.append("\n".join(_tabular(table, places, (name, column), is_stacked)))
     opening = rf"\begingroup\footnotesize\setlength{{\tabcolsep}}{{{GAP / 2:g}pt}}"
     body = "\n\\medskip\n".join(f"\\noindent\n{block}" for block in blocks)
     return f"% Needs \\usepackage{{booktabs}}.\n{opening}\n{body}\n\\endgroup\n"

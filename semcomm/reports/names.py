@@ -1,5 +1,6 @@
 """What options, settings and metrics are called in a figure or a table."""
 
+import math
 import re
 
 OPTIONS = {
@@ -55,7 +56,7 @@ OPTIONS = {
     | {"sotu": "State of the Union"},
 }
 PHRASES = {
-    "symbols_per_word": "{} symbols a word",
+    "symbols_per_word": "{} symbols per word",
     "phy.qam": "{}-QAM",
     "harq.rounds": "HARQ with {} rounds",
     "train.steps": "{} steps",
@@ -86,6 +87,15 @@ METRICS = {
 }
 METRICS |= {f"bleu{order}": f"corpus BLEU-{order}" for order in range(1, 5)}
 METRICS |= {f"sentence_bleu{order}": f"sentence BLEU-{order}" for order in range(1, 5)}
+SHARES = r"(sentence_)?bleu\d.*|chrf|sentence_error|.*_share|ber|ser|ngmi|similarity"
+
+
+def metric_range(metric: str, unit: str) -> tuple[float, float]:
+    """What a metric can't leave. That of a user's own metric isn't known."""
+    if re.fullmatch(SHARES, metric):
+        return -1 if metric == "similarity" else 0, 1
+    is_positive = metric == "wer" or unit not in ("", "dB")
+    return 0 if is_positive else -math.inf, math.inf
 
 
 def capitalised(text: str) -> str:

@@ -1,58 +1,108 @@
-"""Curves from elsewhere, such as a paper's, to stand beside the runs."""
+"""Curves from elsewhere, such as a paper's, to be shown beside the runs."""
 
-from collections.abc import Sequence
+import csv
+import io
+from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from semcomm.errors import require
-from semcomm.files import existing
-from semcomm.samples.formats import open_file
+from semcomm.errors import UserError, require
+from semcomm.files import decode, existing
+from semcomm.samples.cells import BadCell, Cells
 from semcomm.samples.names import find
-from semcomm.samples.table import Table
+from semcomm.samples.unpack import WORKBOOKS, sheets_of, text_of
 
 COLUMNS = ["system", "channel", "snr_db", "metric", "value"]
 NUMBERS = ("snr_db", "value")
+DELIMITERS = ",;\t| "
 MAX_BYTES, MAX_CURVES = 2**20, 20
 
-
-def _matches(names: Sequence[str]) -> int:
-    return sum(bool(find(names, column)) for column in COLUMNS)
+Rows = dict[int, list[str]]  # the cells of each row, by the line on which it starts
 
 
-def _column(table: Table, name: str) -> np.ndarray | list[str]:
-    places = find(table.names, name)
-    require(
-        len(places) == 1,
-        f"report.curves: {table.source} needs one column called {name}; "
-        f"its header must have {', '.join(COLUMNS)}",
-    )
-    if name in NUMBERS:
-        numbers = np.asarray(table.read(places[0], labels=False))
-        require(np.isrealobj(numbers), f"{table.source}: column {name} holds complex numbers")
-        return numbers
-    cells = table.frame[places[0]].fillna("").astype(str).str.split().str.join(" ")
-    for line in table.lines[cells == ""][:1]:
-        require(False, f"{table.source}, line {line}, column {name}: the cell is empty")
-    return (cells if name == "system" else cells.str.lower()).tolist()
+def _rows(text: str, delimiter: str) -> Rows:
+    """A quoted cell may hold line breaks, which become blanks."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    rows, line = {}, 1
+    for cells in reader:
+        rows[line], line = [" ".join(cell.split()) for cell in cells], reader.line_num + 1
+    return {line: cells for line, cells in rows.items() if any(cells)}
+
+
+def _readings(file: Path) -> Iterator[tuple[Rows, str]]:
+    """The rows of each sheet, or of the text under each delimiter."""
+    if file.suffix.lower() in WORKBOOKS:
+        yield from ((_rows(decode(text, file), "\t"), "\t") for text in sheets_of(file).values())
+    else:
+        text = decode(text_of(file), file)
+        yield from ((_rows(text, delimiter), delimiter) for delimiter in DELIMITERS)
+
+
+def _named(cells: list[str]) -> int:
+    return sum(bool(find(cells, name)) for name in COLUMNS)
+
+
+def _table(file: Path) -> tuple[pd.DataFrame, str]:
+    """The cells under the row that names the most columns, by line; and the delimiter."""
+    lines = [(rows, line, mark) for rows, mark in _readings(file) for line in list(rows)[:100]]
+    require(lines, f"{file} is empty")
+    rows, start, delimiter = max(lines, key=lambda found: _named(found[0][found[1]]))
+    header = rows[start]
+    for name in COLUMNS:
+        count = len(find(header, name))
+        require(
+            count == 1,
+            f"{file} has {count or 'no'} column{'s' * (count > 1)} called {name}; "
+            f"its header must have {', '.join(COLUMNS)}",
+        )
+    places = [find(header, name)[0] for name in COLUMNS]
+    cells = {}
+    for line, row in rows.items():
+        is_comment = row[0].startswith(("#", "%")) and len(row) < len(header)
+        if line > start and row != header and not is_comment:
+            require(
+                max(places) < len(row) and not any(row[len(header) :]),
+                f"{file}, line {line} has {len(row)} cells, but the header has {len(header)}: "
+                "quote a cell that holds the delimiter, and close every quote",
+            )
+            cells[line] = [row[place] for place in places]
+    require(cells, f"{file} has a header, but no rows")
+    return pd.DataFrame.from_dict(cells, "index", columns=COLUMNS), delimiter
+
+
+def _curves(file: Path) -> pd.DataFrame:
+    require(file.is_file(), f"{file} is a folder; name a CSV file")
+    require(file.stat().st_size <= MAX_BYTES, f"{file} is over the limit of 1 MiB")
+    curves, delimiter = _table(file)
+    for name in COLUMNS:
+        for line in curves.index[curves[name] == ""]:
+            raise UserError(f"{file}, line {line}, column {name}: the cell is empty")
+        if name in NUMBERS:
+            try:
+                curves[name] = Cells(curves[name]).numbers(delimiter == ";")
+            except BadCell as bad:
+                line = curves.index[bad.row]
+                raise UserError(f"{file}, line {line}, column {name}: {bad}") from None
+            require(np.isrealobj(curves[name]), f"{file}: column {name} holds complex numbers")
+        elif name != "system":
+            curves[name] = curves[name].str.lower()
+    curves = curves.drop_duplicates()
+    for line in curves.index[curves.duplicated(COLUMNS[:-1])]:
+        raise UserError(f"{file}, line {line}: this point already has another value")
+    require(curves["system"].nunique() <= MAX_CURVES, f"{file} has over {MAX_CURVES} systems")
+    return curves
 
 
 def read_curves(path: str | None) -> pd.DataFrame:
-    """A row for each point. `channel` and `metric` are named as in results.csv."""
+    """A row for each point. `channel` and `metric` are named as in results.csv, in lower case."""
     if path is None:
         return pd.DataFrame(columns=COLUMNS).astype(dict.fromkeys(NUMBERS, float))
     file = existing(path, "report.curves")
-    require(file.is_file(), f"report.curves: {path} is a folder; name a CSV file")
-    require(file.stat().st_size <= MAX_BYTES, f"report.curves: {path} is over the limit of 1 MiB")
-    table = open_file(file, _matches)
-    require(isinstance(table, Table), f"report.curves: {path} is no table; save it as CSV")
-    assert isinstance(table, Table)
-    curves = pd.DataFrame({name: _column(table, name) for name in COLUMNS}, index=table.lines)
-    curves = curves.drop_duplicates()
-    for line in curves.index[curves.duplicated(COLUMNS[:-1])][:1]:
-        require(False, f"{path}, line {line}: this point already has another value")
-    require(
-        curves["system"].nunique() <= MAX_CURVES,
-        f"report.curves: {path} has over {MAX_CURVES} systems",
-    )
-    return curves
+    try:
+        return _curves(file)
+    except UserError as error:
+        raise UserError(f"report.curves: {error}") from None
+    except csv.Error:
+        raise UserError(f'report.curves: {file} has a quote (") that is left open') from None

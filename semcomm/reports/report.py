@@ -11,11 +11,17 @@ from semcomm.reports.run import Run, require_same_terms, with_files_named, with_
 from semcomm.reports.settings import ReportSettings
 from semcomm.reports.styles import Style, styles_of
 from semcomm.reports.summary import by_trial, distinct, summarise
-from semcomm.reports.systems import aliases, name_conditions, name_systems, require_known, telling
+from semcomm.reports.systems import (
+    aliases,
+    distinguishing,
+    name_conditions,
+    name_systems,
+    require_known,
+)
 from semcomm.runs.results import COLUMNS, read_results, to_frame
 
 SENTENCES = "sentences.csv"
-MAIN_METRICS = ("sentence_bleu1", "estimate", "lower")  # the first that the runs have
+MAIN_METRICS = ("sentence_bleu1", "estimate", "rate", "lower")  # the first that the runs have
 LABELS = ("data", "channel", "constraint", "model", "estimator")
 
 
@@ -30,17 +36,21 @@ class Report:
         runs = with_files_named(runs)
         require_same_terms(runs)
         self.runs, self.settings, self.kind = with_seeds_alike(runs), settings, runs[0].kind
+        self.has_shared_samples = self.kind != "capacity"  # which draws new ones for each seed
         self.conditions = name_conditions(self.runs)
         self.outside = read_curves(settings.curves)
         self.systems, self.styles = self.lines()
-        # More sentences count first, and then their own scores, which allow pairing.
-        self._merits = [2 * run.sentences + (run.folder / SENTENCES).is_file() for run in runs]
+        # Of repeated runs, the one with more sentences counts, and then one that allows pairing.
+        self._priorities = [2 * run.sentences + (run.folder / SENTENCES).is_file() for run in runs]
         self._rows = [self._read(run, "results.csv") for run in runs]
         self.results = self._gathered(self._rows)
         self.trace = self._gathered([self._read(run, "trace.csv") for run in runs])
-        self.counted = distinct(self.results, self._merits)
+        self.counted = distinct(self.results, self._priorities)
         self.trials = by_trial(self.counted)
-        self.summary = summarise(self.trials)
+        self.summary = self._summarised(self.trials)
+
+    def _summarised(self, rows: pd.DataFrame, steps: bool = False) -> pd.DataFrame:
+        return summarise(rows, steps, self.settings.band, self.has_shared_samples)
 
     def lines(
         self, without: Callable[[str], bool] = lambda key: False
@@ -75,7 +85,7 @@ class Report:
             )
             for run, rows in zip(self.runs, self._rows, strict=True)
         ]
-        more = telling([run.settings for run in self.runs], given, set())
+        more = distinguishing([run.settings for run in self.runs], given, set())
         keys = list(dict.fromkeys([*swept, *(key for found in more for key in found)]))
         return [{key: cell(run, key) for key in keys} for run in self.runs]
 
@@ -99,12 +109,12 @@ class Report:
 
     @cached_property
     def traced(self) -> pd.DataFrame:
-        return distinct(self.trace, self._merits, steps=True)
+        return distinct(self.trace, self._priorities, steps=True)
 
     @cached_property
     def steps(self) -> pd.DataFrame:
         """The trace, pooled as `summary` is."""
-        return summarise(self.traced, steps=True)
+        return self._summarised(self.traced, steps=True)
 
     @cached_property
     def metrics(self) -> list[str]:
@@ -125,24 +135,24 @@ class Report:
             ranks[name] = min(rank, ranks.get(name, rank))
         return sorted(ranks, key=ranks.__getitem__)
 
-    def outside_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """The outside points of the channel and the metric of these rows."""
-        channel, metric = rows["channel"].iloc[0].lower(), rows["metric"].iloc[0]
-        found = self.outside[
-            (self.outside["channel"] == channel) & (self.outside["metric"] == metric)
-        ]
-        return found.assign(interval=float("nan"), flag="")
+    def with_outside(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """One metric's rows, and then for each condition the outside points of its channel."""
+        firsts = rows.dropna(subset="snr_db").drop_duplicates("condition")
+        keys = {name: firsts[name].str.lower() for name in ("channel", "metric")}
+        shared = firsts.filter(["condition", "unit", "title", "ylabel"]).assign(**keys)
+        points = shared.merge(self.outside).assign(flag="", is_open=False, has_bias=False)
+        return pd.concat([rows, points], ignore_index=True) if len(points) else rows
 
     def require_all_found(self) -> None:
         """Refuse `report` keys that name what these runs don't have."""
         there = list(self.summary["metric"].unique())
-        for metric in (*self.settings.metric, *self.outside["metric"].unique()):
-            key = "report.metric" if metric in self.settings.metric else "report.curves"
-            is_spare = key == "report.curves" and self.outside["metric"].isin(there).any()
-            require(
-                metric in there or is_spare,
-                f"{key}: these runs have no {metric}; choose from {', '.join(there)}",
-            )
+        choices, outside = f"choose from {', '.join(there)}", self.outside["metric"]
+        for metric in self.settings.metric:
+            require(metric in there, f"report.metric: these runs have no {metric}; {choices}")
+        require(
+            outside.empty or outside.isin(map(str.lower, there)).any(),
+            f"report.curves: these runs have no {' or '.join(outside.unique())}; {choices}",
+        )
         channels = list(self.summary["channel"].str.lower().unique())
         require(
             self.outside.empty or self.outside["channel"].isin(channels).any(),

@@ -2,23 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
+from semcomm.arguments import converted
 from semcomm.errors import require
-from semcomm.parts import Range, check_range, keys_under, parameters, unknown_key
+from semcomm.parts import Checked, Range, keys_under, parameters, unknown_key
+
+Band = Literal["interval", "stderr", "std", "range", "none"]
 
 
 @dataclass(frozen=True)
-class ReportSettings:
+class ReportSettings(Checked):
     metric: Any = ()  # a name or several; by default the task's main one
     labels: dict[str, str] = field(default_factory=dict)  # a model, case, folder or name -> label
     width: Annotated[float, Range(2.5, 20)] = 3.5  # inches: one IEEE column, and 7.16 for two
     baseline: str | None = None  # the system that the others are compared with
     curves: str | None = None  # a CSV of outside curves
+    band: Band = "interval"  # what bands, bars and ± show
 
     def __post_init__(self) -> None:
-        check_range("report.width", self.width, parameters(ReportSettings)["width"].annotation)
-        require(isinstance(self.width, int | float), "report.width must be a number of inches")
         names = self.metric if isinstance(self.metric, list | tuple) else [self.metric]
         require(
             all(isinstance(name, str) for name in names),
@@ -39,10 +41,8 @@ class ReportSettings:
         given = {k: v for k, v in keys_under("report", overrides).items() if v not in (None, {})}
         require("labels" not in given, "report.labels: write report.labels.NAME=LABEL")
         labels = {key: " ".join(str(v).split()) for key, v in keys_under("labels", given).items()}
-        keys = {key: value for key, value in given.items() if not key.startswith("labels.")}
-        for key in keys.keys() - parameters(cls).keys():
-            require(False, unknown_key(f"report.{key}", parameters(cls)))
-        texts: dict[str, Any] = {
-            key: str(keys[key]) for key in keys.keys() & {"baseline", "curves"}
-        }
-        return cls(**keys | texts, labels=labels)
+        keys, known = {}, parameters(cls)
+        for key in (key for key in given if not key.startswith("labels.")):
+            require(key in known, unknown_key(f"report.{key}", known))
+            keys[key] = converted(f"report.{key}", given[key], known[key].annotation)
+        return cls(**keys, labels=labels)

@@ -1,4 +1,4 @@
-"""A system's colour and dash follow from its traits alone, so it has them in every figure."""
+"""A system's colour and dash follow from its settings, so it has them in every figure."""
 
 import zlib
 from collections.abc import Iterable, Mapping
@@ -10,18 +10,19 @@ Dash = tuple[float, ...]  # lengths on and off; empty for a solid line
 # From Okabe and Ito's palette and Paul Tol's.
 COLOURS = ["#0072B2", "#E69F00", "#117733", "#CC79A7", "#D55E00", "#56B4E9", "#882255"]
 COLOURS += ["#999933", "#332288", "#44AA99", "#AA4499"]
-# The plain built-in links have the first kind to themselves.
+# Only the built-in links at their defaults get the plain dashes.
 PLAIN_DASHES: list[Dash] = [(), (4, 1.5), (1, 1.2), (5, 1.2, 1, 1.2), (8, 2), (2.2, 2.2)]
 OTHER_DASHES: list[Dash] = [(12, 1.2), (6, 1), (2.5, 0.8), (1, 2.5), (4, 3.5), (6, 1, 3, 1)]
 OTHER_DASHES += [(9, 1, 1, 1), (2.5, 1, 1, 1), (4, 1, 1, 1, 1, 1), (8, 1, 1, 1, 1, 1)]
 OTHER_DASHES += [(4, 1, 4, 1, 1, 1), (1, 1, 1, 3), (3, 1, 3, 3)]
+REFERENCE_DASHES: list[Dash] = [(), (1, 1.5), (5, 2), (5, 1.5, 1, 1.5)]
 MARKERS = "os^vDP<X>*phd"
 LINKS = ["deepsc_paper", "deepsc", "per_word", "bilstm_jscc", "lm_jscc", "huffman_rs"]
 LINKS += ["huffman_rs_best", "huffman_ldpc", "lm_ldpc", "lm_polar"]
 ESTIMATORS = ["mine", "classifier", "smile", "dine", "nwj", "tuba", "js", "infonce", "chi2"]
 ESTIMATORS += ["dine_lstm", "likelihood", "auto", "ksg"]
 SHAPINGS = ["maxwell_boltzmann", "probabilistic", "geometric", "joint"]
-# A system's colour is at the sum of its traits' numbers. These keep the usual company apart.
+# A system's colour is at the sum of its traits' numbers. These keep the usual comparisons apart.
 NUMBERS = {f"model={name}": number for number, name in enumerate(LINKS)}
 NUMBERS |= {f"estimator={name}": number for number, name in enumerate(ESTIMATORS, 26)}
 NUMBERS |= {f"model.shaping={name}": number for number, name in enumerate(SHAPINGS, 1)}
@@ -42,7 +43,7 @@ def _line(dash: Dash) -> Any:
 
 
 def styles_of(systems: Mapping[str, frozenset[str]]) -> dict[str, Style]:
-    """By name. Only the marker gives way, so that no two look alike, even in grey-scale."""
+    """By name. Only the marker depends on the others, so that all differ, even in grey-scale."""
     styles: dict[str, Style] = {}
     taken: list[tuple[Dash, str]] = []
     for name in sorted(systems, key=lambda name: (not _is_plain(systems[name]), name)):
@@ -66,3 +67,9 @@ def for_another_metric(style: Style, number: int) -> Style:
     """A system's second or third line in one panel: thin and hollow, with that metric's dash."""
     dash = PLAIN_DASHES[number % len(PLAIN_DASHES)]
     return style | {"linestyle": _line(dash), "linewidth": 0.7, "markerfacecolor": "white"}
+
+
+def reference_style(number: int = 0, is_grey: bool = False) -> Style:
+    """Limits and true values are black or grey, and have no marker."""
+    dash = _line(REFERENCE_DASHES[number % len(REFERENCE_DASHES)])
+    return {"color": "0.55" if is_grey else "black", "linestyle": dash, "linewidth": 0.8}

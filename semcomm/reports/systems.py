@@ -9,7 +9,7 @@ from semcomm.errors import require
 from semcomm.reports.names import phrase
 from semcomm.reports.run import Flat, Run
 
-# A link says these wherever it appears, unless they have one of the plain values.
+# A link's name always has these settings, unless they have the values given here.
 FEATURES = {"prior": "ngram", "phy": "ideal", "phy.qam": "", "harq.rounds": "1"}
 # Which settings are tried first as what sets two systems apart.
 ORDER = ("symbols_per_word", "model", "prior", "phy", "harq", "estimator", "trained", "train")
@@ -29,12 +29,15 @@ def _rank(key: str, swept: set[str]) -> tuple[bool, bool, bool, int]:
     return key.endswith((".code", "._target_")), not is_choice, key not in swept, place
 
 
-def telling(settings: Sequence[Flat], given: Sequence[Hashable], swept: set[str]) -> list[Flat]:
+def distinguishing(
+    settings: Sequence[Flat], given: Sequence[Hashable], swept: set[str]
+) -> list[Flat]:
     """For each, the settings that set it apart from the others with the same `given` value.
 
     A setting that only follows from one before it is left out.
 
-    >>> telling([{"a": "1", "b": "1"}, {"a": "2", "b": "2"}, {"a": "3"}], ["x", "x", "y"], set())
+    >>> settings = [{"a": "1", "b": "1"}, {"a": "2", "b": "2"}, {"a": "3"}]
+    >>> distinguishing(settings, ["x", "x", "y"], set())
     [{'a': '1'}, {'a': '2'}, {}]
     """
     groups = defaultdict(list)
@@ -64,21 +67,25 @@ def _swept(runs: list[Run]) -> set[str]:
 
 def _unique(names: list[str], settings: list[Flat]) -> list[str]:
     """Different settings may read alike, as `model.size` and `train.size` do."""
-    more = telling(settings, names, set())
+    more = distinguishing(settings, names, set())
     return [
         ", ".join([name, *(f"{key}={value}" for key, value in extra.items())])
         for name, extra in zip(names, more, strict=True)
     ]
 
 
+def _shortest_names(settings: list[Flat], always: Sequence[str], swept: set[str]) -> list[str]:
+    """The keys `always`, and as many others as tell the settings apart."""
+    heads = [{key: own[key] for key in always if key in own} for own in settings]
+    details = distinguishing(settings, [tuple(head.items()) for head in heads], swept)
+    return [", ".join(_phrases(h | d)) for h, d in zip(heads, details, strict=True)]
+
+
 def name_conditions(runs: list[Run], without: str = "") -> list[str]:
     settings = [{k: v for k, v in run.condition.items() if k != without} for run in runs]
-    heads: list[Flat] = [{k: s[k] for k in ("channel", "data") if k in s} for s in settings]
-    details = telling(settings, [tuple(head.values()) for head in heads], _swept(runs))
-    if len({s.get("corpus") for s in settings}) > 1:
-        heads = [head | {"corpus": s["corpus"]} for head, s in zip(heads, settings, strict=True)]
-    names = [", ".join(_phrases(h | d)) for h, d in zip(heads, details, strict=True)]
-    return _unique(names, settings)
+    has_corpora = len({own.get("corpus") for own in settings}) > 1
+    always = ["channel", "data", *["corpus"] * has_corpora]
+    return _unique(_shortest_names(settings, always, _swept(runs)), settings)
 
 
 def _by_channel_code(settings: Flat) -> Flat:
@@ -133,7 +140,7 @@ def name_systems(
     whole = (_by_channel_code(run.system) for run in runs)
     settings = [{k: v for k, v in own.items() if not without(k)} for own in whole]
     heads = [_head(run, own) for run, own in zip(runs, settings, strict=True)]
-    details = telling(settings, [tuple((c | f).items()) for c, f in heads], _swept(runs))
+    details = distinguishing(settings, [tuple((c | f).items()) for c, f in heads], _swept(runs))
     shown = [c | f | d for (c, f), d in zip(heads, details, strict=True)]
     names = _unique([", ".join(_phrases(own)) for own in shown], settings)
     given: dict[str, str] = {}
@@ -154,6 +161,23 @@ def name_systems(
             label = ", ".join([label, *_phrases(apart)])
         systems.append(System(label, _traits(run, own, parts)))
     return systems
+
+
+def is_of_layer(key: str) -> bool:
+    return key.removeprefix("trained.").partition(".")[0] == "phy"
+
+
+def name_layers(runs: list[Run], labels: Mapping[str, str]) -> list[str]:
+    """Each run's layer, by its case's label or by its settings. The ideal one has no name."""
+    layers = [
+        {k: v for k, v in run.settings.items() if is_of_layer(k) and v != run.defaults.get(k)}
+        for run in runs
+    ]
+    names = _shortest_names(layers, ("phy", "phy.qam"), set())
+    return [
+        "" if layer == {"phy": "ideal"} else labels.get(run.swept.get("case", ""), name)
+        for run, layer, name in zip(runs, layers, names, strict=True)
+    ]
 
 
 def require_known(key: str, name: str, runs: list[Run], names: list[str]) -> None:

@@ -6,11 +6,11 @@ from pkgutil import resolve_name
 import pandas as pd
 
 from semcomm.files import write_text
-from semcomm.reports import captions, grids
+from semcomm.reports import captions, score_tables
 from semcomm.reports.differences import differences
 from semcomm.reports.latex import as_latex
 from semcomm.reports.report import Report
-from semcomm.reports.summary import label_columns, without_redundant_case
+from semcomm.reports.summary import label_columns
 from semcomm.reports.tables import escape, render
 from semcomm.runs.results import write_results
 
@@ -18,18 +18,18 @@ from semcomm.runs.results import write_results
 # They are imported on use: matplotlib is slow to import, and `task=send` draws nothing.
 FIGURES = {
     "capacity": {
-        "capacity": "curves:draw_rates",
-        "inputs": "capacity_figures:draw_inputs",
-        "spectrum": "capacity_figures:draw_spectra",
+        "capacity": "rate_figures:draw_rates",
+        "inputs": "input_figures:draw_inputs",
+        "spectrum": "input_figures:draw_spectra",
     },
-    "mi": {"estimates": "curves:draw_rates"},
+    "mi": {"estimates": "rate_figures:draw_rates"},
     "text": {
         "bleu": "text_figures:draw_quality",
         "throughput": "text_figures:draw_throughput",
-        "layers": "layer_figure:draw_layers",
-        "bandwidth": "bandwidth_figure:draw_bandwidth",
-        "training": "training_figures:draw_losses",
-        "information": "training_figures:draw_information",
+        "layers": "text_figures:draw_layers",
+        "bandwidth": "text_figures:draw_bandwidth",
+        "training": "text_figures:draw_losses",
+        "information": "text_figures:draw_information",
     },
 }
 COMPARISONS = ("differences.csv", "differences.tex", "systems.csv")
@@ -37,7 +37,7 @@ NAMES = ["system", "condition"]
 
 
 def _remove_earlier(report: Report, target: Path, is_own: bool) -> None:
-    """What an earlier report drew would pass for this one's."""
+    """An earlier report's files would be mistaken for this one's."""
     stems = {stem for figures in FIGURES.values() for stem in figures}
     names = [*COMPARISONS, *(stem + suffix for stem in stems for suffix in (".png", ".pdf"))]
     names += ["table.tex", *["trace.csv"] * (not is_own)]
@@ -57,11 +57,20 @@ def _write_rows(report: Report, target: Path) -> None:
             write_results(target / name, rows.drop(columns=left_out))
 
 
+def _without_redundant_case(frame: pd.DataFrame) -> pd.DataFrame:
+    """An experiment's `case` is shown only where no other column tells its lines apart."""
+    if "case" not in frame or frame.empty:
+        return frame
+    others = [name for name in label_columns(frame) if name != "case"]
+    is_needed = frame.groupby(others, dropna=False)["case"].nunique().max() > 1
+    return frame if is_needed else frame.drop(columns="case")
+
+
 def _every_metric(report: Report) -> pd.DataFrame:
     """A link goes by its name, and other systems by their keys."""
     summary = report.summary
     if report.kind not in ("text", "send"):
-        return without_redundant_case(summary.drop(columns=NAMES))
+        return _without_redundant_case(summary.drop(columns=NAMES))
     kept = ("data", "channel", "constraint", "system", "snr_db")
     others = [name for name in label_columns(summary) if name not in kept]
     rows = summary.assign(channel=summary["condition"]).drop(columns=others)
@@ -82,8 +91,10 @@ def write_report(report: Report, target: Path, origins: str) -> str:
     if not is_own:
         _write_rows(report, target)
     width, found = report.settings.width, differences(report)
-    scores = [grids.scores(report, metric) for metric in report.metrics]
-    gains = [grid for metric in report.metrics for grid in grids.gains(report, found, metric)]
+    scores = [score_tables.scores(report, metric) for metric in report.metrics]
+    gains = [
+        table for metric in report.metrics for table in score_tables.gains(report, found, metric)
+    ]
     for number, (metric, tables) in enumerate(zip(report.metrics, scores, strict=True)):
         if tables:
             name = f"table-{metric}.tex" if number else "table.tex"
@@ -97,13 +108,13 @@ def write_report(report: Report, target: Path, origins: str) -> str:
 
     summary, texts = _every_metric(report), {}
     is_brief = is_several and report.kind == "text"  # every metric of every link would fill pages
-    compared = [grid for tables in scores for grid in tables] * is_brief + gains
+    compared = [table for tables in scores for table in tables] * is_brief + gains
     notes = [captions.repeat_note(report), captions.outside_note(report)]
     for style in ("markdown", "terminal"):
-        parts = [grids.as_text(grid, style) for grid in compared]
+        parts = [score_tables.as_text(table, style) for table in compared]
         shown = summary[summary["flag"] != ""] if is_brief and style == "terminal" else summary
         if len(shown):
-            parts.insert(len(parts) * is_brief, render(shown, style))
+            parts.insert(len(parts) * is_brief, render(shown, style, report.has_shared_samples))
         parts += [f"{escape(note, style)}\n" for note in notes if note]
         texts[style] = "\n".join(parts) + origins
     write_text(target / "table.md", texts["markdown"])

@@ -54,12 +54,12 @@ def test_systems_that_differ_in_any_setting_are_named_apart(stored):
         "DeepSC, accelerated, width 128",
         "DeepSC, accelerated, width 64",
         "DeepSC, accelerated, pilots, 16-QAM",
-        "LM + LDPC, 8 symbols a word",
-        "LM + LDPC, 4 symbols a word",
-        "LM + LDPC, 8 symbols a word",
+        "LM + LDPC, 8 symbols per word",
+        "LM + LDPC, 4 symbols per word",
+        "LM + LDPC, 8 symbols per word",
     ]
     labelled = report("runs", labels={"lm_ldpc": "Ours", "b": "Small"}).systems
-    assert labelled[1::3] == ["Small", "Ours, 4 symbols a word"]
+    assert labelled[1::3] == ["Small", "Ours, 4 symbols per word"]
 
     def look(styles, name):
         return styles[name]["color"], styles[name]["linestyle"]
@@ -187,7 +187,7 @@ def test_outside_curves_join_the_table(semcomm, stored):
     assert semcomm(command)[0] == 0
     assert r"Theirs & -- & 0.702 \\" in Path("run/table.tex").read_text()
     Path("theirs.csv").write_text(Path("theirs.csv").read_text() + "Theirs;Raleigh;3;wer;0,5\n")
-    assert "no run stands beside: wer on raleigh" in semcomm(command)[1]
+    assert "match no run: wer on raleigh" in semcomm(command)[1]
     Path("theirs.csv").write_text(header + "Theirs;Rayleigh;6;blue;0,702\n")
     assert "these runs have no blue" in semcomm(command)[0]
     Path("theirs.csv").write_text("system,snr_db,value\nTheirs,6,0.7\n")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from semcomm.estimate import Estimate
 from semcomm.runs.results import Row, read_results, to_frame, write_results
 
 
@@ -25,7 +26,6 @@ AWKWARD = [
 ]
 
 
-@pytest.mark.filterwarnings("ignore:Glyph")
 def test_a_name_stays_text_in_markdown_and_figures(semcomm, stored):
     stored("run", {3: [0.4, 0.6]})
     assert semcomm("task=report run=run", f"report.labels.huffman_rs={AWKWARD[0]}")[0] == 0
@@ -34,7 +34,7 @@ def test_a_name_stays_text_in_markdown_and_figures(semcomm, stored):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs TeX")
-def test_the_latex_compiles_unedited_and_fits_a_column(semcomm, stored, no_figures):
+def test_the_latex_compiles_unedited_and_fits_a_column(semcomm, stored, stored_rates, no_figures):
     random = np.random.default_rng(0)
     for number in range(len(AWKWARD)):
         scores = {snr: random.random(5) for snr in (*range(-6, 24, 3), np.inf)}
@@ -45,7 +45,11 @@ def test_the_latex_compiles_unedited_and_fits_a_column(semcomm, stored, no_figur
     table = Path("narrow/table.tex").read_text(encoding="utf-8")
     assert r"Sentence BLEU-1 at $E_s/N_0$ (dB)" in table
     assert all(rule in table for rule in (r"\toprule", r"\midrule", r"\bottomrule"))
-    floats = [
+    for snr_db in range(0, 20, 2):
+        trials = [Estimate(1.0, 0.01, flag="saturated"), Estimate(1.1, 0.01, flag="unconverged")]
+        stored_rates(f"rates/{snr_db}", trials, snr_db=snr_db)
+    assert semcomm("task=report run=rates out=bounds")[0] == 0
+    floats = [r"\begin{table}\input{bounds/table}\end{table}"] + [
         rf"\begin{{{kind}}}\centering\input{{{folder}/{name}}}\end{{{kind}}}"
         for kind, folder in (("table", "narrow"), ("table*", "wide"))
         for name in ("table", "differences")

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from semcomm.errors import require
-from semcomm.reports.drawing import DPI, MAX_PANELS, STYLE, panels, set_title
+from semcomm.reports.drawing import MAX_PANELS, finish, new_panels, panels, set_title, styled
 from semcomm.reports.report import Report
 from semcomm.reports.settings import ReportSettings
 from semcomm.reports.styles import COLOURS
@@ -19,15 +18,15 @@ from semcomm.runs.folder import RunFolder
 BINS = 48
 MAX_STEMS = 64
 MAX_LABELS = 32
-DUST_WINDOW = 9  # grid points
+PEAK_WINDOW = 9  # grid points
 CLUSTER_GAP, CLUSTER_SPAN = 0.45, 0.8  # in noise deviations
 
 
 def _clusters(law: pd.DataFrame) -> list[pd.DataFrame]:
-    """The solver spreads a mass point over adjacent grid points, with dust around them."""
+    """The solver spreads a mass point over adjacent grid points, with traces of mass nearby."""
     if len(law) > MAX_STEMS and law["probability"].nunique() == 1:
         return [law]  # the quantiles of a continuous law
-    nearby = law["probability"].rolling(DUST_WINDOW, center=True, min_periods=1).max()
+    nearby = law["probability"].rolling(PEAK_WINDOW, center=True, min_periods=1).max()
     law = law[(law["probability"] > nearby / 20) & (law["probability"] > 1e-5)]
     gap = min(CLUSTER_GAP, np.ptp(law["x"]) / 4)
     return [cluster for _, cluster in law.groupby((law["x"].diff() > gap).cumsum())]
@@ -57,7 +56,7 @@ def _draw_laws(axes: Axes, learned: pd.DataFrame | None, optimal: pd.DataFrame |
 def _draw_spectrum(axes: Axes, spectrum: pd.DataFrame) -> None:
     first = spectrum[spectrum["seed"] == spectrum["seed"].iloc[0]]
     axes.plot(first["frequency"], first["power"], color=COLOURS[4], label="learned spectrum")
-    axes.set(xlabel="frequency (cycles a symbol)", ylabel="input power", xlim=(0, 0.5))
+    axes.set(xlabel="frequency (cycles per symbol)", ylabel="input power", xlim=(0, 0.5))
     axes.set_ylim(0, 1.1 * first["power"].max())
 
 
@@ -68,17 +67,13 @@ def input_figure(
     spectrum: pd.DataFrame | None = None,
 ) -> Figure:
     """One law, with columns x (or x1, x2, ...) and probability, over the optimal one."""
-    with matplotlib.rc_context(STYLE):
-        rows = 1 + (spectrum is not None)
-        figure = Figure((ReportSettings.width, 0.7 + 2 * rows), DPI, layout="constrained")
-        axes = figure.add_subplot(rows, 1, 1)
+    with styled():
+        figure, grid = new_panels(1 + (spectrum is not None), ReportSettings.width)
+        _draw_laws(grid[0], learned, optimal)
+        set_title(grid[0], title)
         if spectrum is not None:
-            _draw_spectrum(figure.add_subplot(2, 1, 2), spectrum)
-        _draw_laws(axes, learned, optimal)
-        axes.set_title(title)
-        handles, texts = axes.get_legend_handles_labels()
-        entries = dict(zip(texts, handles, strict=True))
-        figure.legend(entries.values(), entries, loc="outside lower center", ncols=2, frameon=False)
+            _draw_spectrum(grid[1], spectrum)
+        finish(figure)
     return figure
 
 
