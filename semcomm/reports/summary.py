@@ -83,15 +83,14 @@ def _as_estimate(row: pd.Series) -> Estimate:
 
 
 def _truth_intervals(rows: pd.DataFrame, group: pd.Series, is_shared: bool) -> dict[int, Estimate]:
-    """By group, for the metric that the runs' `interval_low` and `interval_high` belong to.
-
-    That is `estimate`, or else the row above them.
-    """
+    """By group, for the metric that the runs' `interval_low` and `interval_high` follow."""
     keys, is_end = [*RUN, "seed", "link_seed"], rows["metric"].isin(ENDS)
     ends = rows[is_end].set_index([*keys, "metric"])["value"].unstack().reindex(columns=ENDS)
-    has_estimate = (rows["metric"] == "estimate").groupby(rows["source"]).transform("any")
     is_above = rows["metric"].shift(-1) == ENDS[0]
-    own = rows[(rows["metric"] == "estimate") | (is_above & ~has_estimate)].dropna(subset="value")
+    # Release 0.4 wrote two more rates between an estimate and its interval.
+    above = rows["metric"].where(is_above).replace(["achieved", "upper_estimate"], "estimate")
+    is_own = rows["metric"] == above.groupby(rows["source"]).transform("first")
+    own = rows[is_own].dropna(subset="value")
     own = own.assign(group=group).merge(ends.reset_index(), "left", keys)
     return {
         number: pooled([_as_estimate(row) for _, row in trials.iterrows()], is_shared)

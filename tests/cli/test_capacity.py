@@ -26,7 +26,7 @@ def test_a_run_folder_is_complete(semcomm, monkeypatch):
     monkeypatch.setattr(writing, "FIGURES", FIGURES)
     code, out, _ = semcomm("task=capacity budget=smoke snr_db=2 trials=2 unit=bits seed=5 out=run")
     assert code == 0
-    assert "(bits, exact)" in out
+    assert ["bits", "exact"] in [line.split()[-2:] for line in out.splitlines()]
     assert list(pd.read_csv("run/results.csv")) == list(pd.read_csv("run/trace.csv")) == COLUMNS
     capacity = math.log2(1 + 10**0.2) / 2
     assert metric("lower")["value"].item() == pytest.approx(capacity)
@@ -35,7 +35,7 @@ def test_a_run_folder_is_complete(semcomm, monkeypatch):
     law = pd.read_csv("run/input_law.csv").query("seed == 5")
     assert law["probability"] @ law["x"] ** 2 <= 10**0.2 * (1 + 1e-9)
     record = json.loads(Path("run/run.json").read_text())
-    assert (record["format_version"], record["status"], record["seed"]) == (3, "finished", 5)
+    assert (record["format_version"], record["status"], record["seed"]) == (4, "finished", 5)
     assert all(
         Path("run", name).stat().st_size for name in ("inputs.png", "inputs.pdf", "table.tex")
     )
