@@ -17,17 +17,21 @@ from semcomm.samples.unpack import WORKBOOKS, sheets_of, text_of
 COLUMNS = ["system", "channel", "snr_db", "metric", "value"]
 NUMBERS = ("snr_db", "value")
 DELIMITERS = ",;\t| "
+OPEN_QUOTE = ['"']  # in place of a row's cells
 MAX_BYTES, MAX_CURVES = 2**20, 20
 
 Rows = dict[int, list[str]]  # the cells of each row, by the line on which it starts
 
 
 def _rows(text: str, delimiter: str) -> Rows:
-    """A quoted cell may hold line breaks, which become blanks."""
+    """A quoted cell may hold line breaks, which become blanks, but not whole rows."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     rows, line = {}, 1
     for cells in reader:
-        rows[line], line = [" ".join(cell.split()) for cell in cells], reader.line_num + 1
+        further = (part for cell in cells for part in cell.split("\n")[1:])
+        is_open = any(part.count(delimiter) >= len(COLUMNS) - 1 for part in further)
+        rows[line] = OPEN_QUOTE if is_open else [" ".join(cell.split()) for cell in cells]
+        line = reader.line_num + 1
     return {line: cells for line, cells in rows.items() if any(cells)}
 
 
@@ -62,10 +66,11 @@ def _table(file: Path) -> tuple[pd.DataFrame, str]:
     for line, row in rows.items():
         is_comment = row[0].startswith(("#", "%")) and len(row) < len(header)
         if line > start and row != header and not is_comment:
+            require(row != OPEN_QUOTE, f'{file}, line {line}: a quote (") is left open')
             require(
                 max(places) < len(row) and not any(row[len(header) :]),
                 f"{file}, line {line} has {len(row)} cells, but the header has {len(header)}: "
-                "quote a cell that holds the delimiter, and close every quote",
+                "quote a cell that holds the delimiter",
             )
             cells[line] = [row[place] for place in places]
     require(cells, f"{file} has a header, but no rows")
