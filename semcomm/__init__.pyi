@@ -7,6 +7,7 @@ from .capacity.exact_solver import ExactSolver as ExactSolver
 from .capacity.grid import Grid as Grid
 from .capacity.nit import Nit as Nit
 from .capacity.nit_lstm import NitLstm as NitLstm
+from .capacity.points.search import MovingPoints as MovingPoints
 from .capacity.streams.search import BestStream as BestStream
 from .captures.api import information_rate as information_rate
 from .channels import Awgn as Awgn

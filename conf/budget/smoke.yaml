@@ -49,6 +49,10 @@ model=lm_ldpc:
 model=lm_polar:
   model.vocabulary: 2000
   model.order: 3
+model=points:
+  model.rows: 30000
+  model.steps: 120
+  model.count: 256
 model=stream:
   model.symbols: 16000
 model=pam:

@@ -3,23 +3,15 @@
 import copy
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-import torch
 from numpy.typing import ArrayLike
 
 from semcomm.capacity.inputs import InputModel
-from semcomm.capacity.methods import choose_method, section
+from semcomm.capacity.keys import CapacityKeys, checked_problem
 from semcomm.capacity.outage import with_outage
-from semcomm.capacity.problem import (
-    Evaluation,
-    Method,
-    Problem,
-    Watcher,
-    as_channel,
-    constraint_on,
-    snr_in_force,
-)
+from semcomm.capacity.problem import Evaluation, Method, Problem, as_channel
 from semcomm.capacity.result import CapacityResult
 from semcomm.capacity.search import SearchSettings
 from semcomm.capacity.short_blocks import with_short_blocks
@@ -27,10 +19,24 @@ from semcomm.capacity.with_memory import result_with_memory
 from semcomm.constellations.constellation import Constellation
 from semcomm.constellations.modulations import Modulation, as_model
 from semcomm.estimators import Estimator
-from semcomm.result import require_unit
-from semcomm.runs.device import fast_arithmetic, select_device
+from semcomm.parts import Seed, Trials, checked
+from semcomm.result import Quantity, require_unit
+from semcomm.runs.device import library_call
 
 
+@library_call()
+def solved(problem: Problem, method: Method, record: Path | None = None) -> CapacityResult:
+    """In nats. A simulator's finished calls are kept in the file `record`, and never repeated."""
+    channel = problem.channel
+    with channel.searched(record):
+        result = result_with_memory(problem, method) or method.solve(problem)
+        result = with_outage(problem, with_short_blocks(problem, result))
+        rows = [Quantity("rows", channel.rows_drawn, None, "count", "exact")]
+        return replace(result, quantities=(*result.quantities, *rows * bool(channel.rows_drawn)))
+
+
+@library_call()
+@checked
 def channel_capacity(
     channel: Any,
     *,
@@ -43,46 +49,70 @@ def channel_capacity(
     estimator: str | Estimator | Method | None = None,
     objective: str = "mi",
     outage: float | None = None,
-    seed: int = 0,
-    trials: int = 1,
+    seed: Seed = 0,
+    trials: Trials = 1,
     input_dim: int | None = None,
+    max_rows: int | None = None,
+    block: int | None = None,
+    workers: int | None = None,
     train: SearchSettings | Mapping[str, Any] | None = None,
     evaluation: Evaluation | Mapping[str, Any] | None = None,
     device: str = "auto",
     unit: str = "nats",
-    watch: Watcher | None = None,
 ) -> CapacityResult:
-    """max I(X;Y) in nats, over inputs with E|X|² ≤ power, E[X] ≤ mean and |X| ≤ peak.
+    """The capacity max I(X;Y), over inputs with E|X|² ≤ power, E[X] ≤ mean and |X| ≤ peak.
 
-    `channel` is one of:
-    - a function from inputs (n, input_dim) to n outputs, which may take a parameter `rng`;
-    - a `Channel`, or the name of a built-in one, on which `snr_db` sets a limit;
-    - a tuple (x, y) of pilots, as arrays or DataFrames;
-    - a matrix whose row i is P(y | x = i).
+    Args:
+        channel: A function from inputs (n, input_dim) to n outputs, which may take a parameter
+            `rng`; a `Channel`, or the name of a built-in one; a tuple (x, y) of pilots, as arrays
+            or DataFrames; or a matrix whose row i is P(y | x = i).
+        power: The limit on E|X|², in the input's own unit squared.
+        mean: The limit on E[X], for a non-negative scalar input.
+        peak: The limit on |X|, which for a vector is its Euclidean length.
+        nonnegative: Whether X ≥ 0, in each entry.
+        snr_db: On a built-in channel, the SNR in dB that sets its usual limit.
+        model: The family of inputs, as a name or an object, or a constellation's points. By
+            default the channel chooses.
+        estimator: What scores an input network or a grid, or `exact` for the solver.
+        objective: What a constellation is shaped for: `mi`, or `gmi` for a bit-wise receiver.
+        outage: On a fading channel, the share of the fades that `outage_rate` may fail on.
+        seed: Of the first trial. Trial i has the seed `seed` + i.
+        trials: Independent searches, whose mean is the value.
+        input_dim: Real dimensions of a function's input. A complex input has two.
+        max_rows: The most rows that a function may be sent, over all calls and trials.
+        block: The only number of rows that the function accepts.
+        workers: Processes that call the function in parallel. The numbers don't depend on it.
+        train: The command line's `train.*` keys, for a neural estimator.
+        evaluation: Its `eval.*` keys.
+        device: `auto`, `cpu`, or a GPU such as `cuda:0`.
+        unit: `nats` or `bits`.
 
-    `model` and `estimator` are names or objects; by default the channel chooses. `train` and
-    `evaluation` hold the command line's `train.*` and `eval.*` keys. Trial i has the seed seed + i.
-    A constellation is shaped for `objective`: mi, or gmi for a bit-wise receiver.
+    Returns:
+        The capacity for each channel use, with its interval and the input that achieves it.
 
-    >>> round(channel_capacity([[0.9, 0.1], [0.1, 0.9]]).value, 3)
-    0.368
-    >>> round(channel_capacity("awgn", peak=1, estimator="exact").value, 3)
-    0.337
+    Examples:
+        >>> import semcomm
+        >>> round(semcomm.channel_capacity([[0.9, 0.1], [0.1, 0.9]]).value, 3)
+        0.368
+        >>> round(semcomm.channel_capacity("awgn", peak=1, estimator="exact").value, 3)
+        0.337
     """
     require_unit(unit)
-    channel = as_channel(channel, input_dim)
-    given = {"power": power, "mean": mean, "peak": peak, "nonnegative": nonnegative}
-    constraint = constraint_on(channel, snr_in_force(channel, snr_db, given), given)
-    model = as_model(model)
     # A search trains its parts, and the caller may use the same ones again.
-    method = choose_method(channel, *copy.deepcopy((model, estimator)), train)
-    wanted = section(Evaluation, "eval", evaluation, channel.defaults("capacity"))
-    wanted = wanted if outage is None else replace(wanted, outage=outage)
-    problem = Problem(
-        channel, constraint, wanted, seed, trials, objective, select_device(device), watch
+    model, estimator = copy.deepcopy((as_model(model), estimator))
+    chosen = CapacityKeys.choose(
+        channel=as_channel(channel, input_dim, max_rows=max_rows, block=block, workers=workers),
+        constraint={"power": power, "mean": mean, "peak": peak, "nonnegative": nonnegative},
+        snr_db=snr_db,
+        model=model,
+        estimator=estimator,
+        objective=objective,
+        seed=seed,
+        trials=trials,
+        train=train,
+        eval=evaluation,
+        device=device,
+        **{"eval.outage": outage},
     )
-    method.check(problem)
-    with fast_arithmetic(), torch.enable_grad():
-        result = result_with_memory(problem, method) or method.solve(problem)
-        result = with_outage(problem, with_short_blocks(problem, result))
-    return result.in_unit(unit)
+    parts = (chosen[group] for group in ("channel", "model", "estimator"))
+    return solved(*checked_problem(chosen.settings, *parts)).in_unit(unit)

@@ -18,7 +18,7 @@ from semcomm.parts import Part, Range
 from semcomm.samples import checked_pilots
 
 DEFAULT_SNR_DB = 10.0
-SNR_DB, TRIALS, SEEDS = Range(-60, 80), Range(1, 200), Range(0, 2**32)
+SNR_DB = Range(-60, 80)
 OBJECTIVES = ("mi", "gmi")
 CPU = torch.device("cpu")
 KEYS = "constraint.power, constraint.mean or constraint.peak"
@@ -27,15 +27,23 @@ KEYS = "constraint.power, constraint.mean or constraint.peak"
 Watcher = Callable[[Any], Callable[[], None]]
 
 
-def as_channel(given: Any, input_dim: int | None = None) -> Channel:
-    """A Channel as it is, or one from a name, a function, a pair (x, y) or a matrix."""
+def as_channel(given: Any, input_dim: int | None = None, **calls: int | None) -> Channel:
+    """A Channel as it is, or one from a name, a function, a pair (x, y) or a matrix.
+
+    `calls` are keys of a `FunctionChannel`, such as `max_rows`.
+    """
+    calls = {key: value for key, value in calls.items() if value is not None}
+    require(
+        not calls or (callable(given) and not isinstance(given, Channel)),
+        f"{' and '.join(calls)} can be given only with a function, or to `FunctionChannel` itself",
+    )
     if isinstance(given, Channel):
         channel = given
     elif isinstance(given, str):
         channel = parts.make("channel", given)
     elif callable(given):
         require(not isinstance(given, type), f"{given} is a class; pass an instance of it")
-        channel = parts.make("channel", "function", target=given, input_dim=input_dim or 1)
+        channel = parts.make("channel", "function", target=given, input_dim=input_dim or 1, **calls)
     elif isinstance(given, tuple) and len(given) == 2:
         channel = Pilots(checked_pilots(*given))
     else:
@@ -101,11 +109,6 @@ class Problem:
         return range(self.seed, self.seed + self.trials)
 
     def __post_init__(self) -> None:
-        for name, value, limits in (("seed", self.seed, SEEDS), ("trials", self.trials, TRIALS)):
-            require(
-                isinstance(value, int) and limits.low <= value <= limits.high,
-                f"{name} is {value}; it must be a whole number {limits}",
-            )
         require(
             self.constraint.mean is None or self.channel.input_dim == 1,
             "constraint.mean is for scalar inputs; use constraint.power or constraint.peak",

@@ -121,9 +121,10 @@ class Channel(Part, ABC):
         if self.memory:
             can_learn = self.is_stepped and self.differentiable and self.input_dim == 1
             return {"model": "nit_lstm" if can_learn else "stream"}
-        # A few hundred points can't fill several dimensions.
-        needs_grid = self.support is not None or (self.input_dim == 1 and not self.differentiable)
-        return {"model": "grid" if needs_grid else "nit"}
+        if self.support is None and self.input_dim > 1:
+            # An estimator or its training, once asked for, needs an input network to work on.
+            return {"model": "points", "model.with_estimator": "nit", "model.with_train": "nit"}
+        return {"model": "nit" if self.differentiable and self.support is None else "grid"}
 
     @property
     def files(self) -> list[Path]:

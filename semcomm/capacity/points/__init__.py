@@ -1,0 +1,1 @@
+"""The default search for vector inputs and outputs, which brackets capacity from both sides."""
