@@ -20,7 +20,7 @@ READY := .venv/installed
 CAPACITY := table1 table2 peak inputs inputs-peak estimators estimators-init channels memory launch-power
 TEXT := links mi-weight mi-ablation radio-training bandwidth harq domain-links
 EXPERIMENTS := $(CAPACITY) captures constellations mi-benchmark trust $(TEXT) bleu-snr mi-trace
-EXPERIMENTS += radio bandwidth-fading domain
+EXPERIMENTS += finite-state radio bandwidth-fading domain
 
 sweep = $(BIN)/semcomm experiment=$@ "out=$(OUT)/$@" $(LAUNCH) $(ARGS)
 europarl = $(if $(EUROPARL),"data.path=$(EUROPARL)")
@@ -102,6 +102,12 @@ pilots: $(READY)
 constellations: $(READY) launch-power
 	$(sweep)
 	$(BIN)/python scripts/required_snr.py "$(OUT)/$@"
+	$(publish)
+
+## finite-state   20   proven bounds on channels with a state, and the sampled search beside them
+finite-state: $(READY)
+	$(sweep)
+	$(BIN)/python scripts/check_proof.py "$(OUT)/$@"/*/proof.npz
 	$(publish)
 
 ## mi-benchmark   8    the information of data sets, beside the truth

@@ -22,6 +22,11 @@ from .channels import NoncoherentRayleigh as NoncoherentRayleigh
 from .channels import Poisson as Poisson
 from .channels import Rician as Rician
 from .channels.fibre import Fibre as Fibre
+from .channels.finite_state import DicodeErasure as DicodeErasure
+from .channels.finite_state import FiniteStateChannel as FiniteStateChannel
+from .channels.finite_state import Ising as Ising
+from .channels.finite_state import Post as Post
+from .channels.finite_state import Trapdoor as Trapdoor
 from .channels.measured import Measured as Measured
 from .channels.with_memory import GilbertElliott as GilbertElliott
 from .channels.with_memory import Isi as Isi

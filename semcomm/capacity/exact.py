@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from semcomm.capacity.constraints import Constraint
+from semcomm.capacity.finite_state.solver import finite_state_bracket
 from semcomm.capacity.interior_point import (
     Matrix,
     Solution,
@@ -17,10 +18,11 @@ from semcomm.capacity.interior_point import (
     maximise_information,
     row_entropies,
 )
-from semcomm.channels.laws import Bracket, ScalarLaw
+from semcomm.channels.laws import Bracket, ScalarLaw, StateTable
 from semcomm.errors import UserError, require
 
 DEFAULT_GAP = 1e-4  # nats between the bounds
+SECONDS_BESIDE_A_SEARCH = 5.0
 MAX_GRID_POINTS = 50_000
 MAX_ENTRIES = 3_200_000  # of the banded transition matrix
 MAX_ROUNDS = 12
@@ -39,6 +41,7 @@ class NumericalSolver:
 
     constraint: Constraint
     gap: float
+    seconds: float = SECONDS_BESIDE_A_SEARCH  # for a finite-state channel
     refusal: str = ""  # why the problem was too large, if it was
 
     def scalar(self, law: ScalarLaw) -> Bracket | None:
@@ -50,6 +53,12 @@ class NumericalSolver:
 
     def matrix(self, transitions: np.ndarray) -> Bracket:
         return bracket_matrix(transitions, self.constraint, self.gap)
+
+    def finite_state(self, table: StateTable) -> Bracket | None:
+        if self.constraint.moments or self.constraint.interval[1] < table.allowed.shape[1] - 1:
+            self.refusal = "the bounds of a finite-state channel take no constraint on its input"
+            return None
+        return finite_state_bracket(table, self.gap, self.seconds)
 
 
 def bracket_matrix(transitions: np.ndarray, constraint: Constraint | None, gap: float) -> Bracket:

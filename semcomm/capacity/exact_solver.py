@@ -24,6 +24,7 @@ class ExactSolver(Method):
 
     Args:
         gap: The solver stops when its bounds are at most so many nats apart.
+        seconds: On a finite-state channel it also starts no further step after so much CPU time.
 
     Examples:
         >>> import semcomm
@@ -34,6 +35,7 @@ class ExactSolver(Method):
 
     uses_gpu = False
     gap: Annotated[float, Range(1e-05, 1)] = DEFAULT_GAP
+    seconds: Annotated[float, Range(0, 10**6)] = 40.0
 
     def defaults(self, task: str) -> dict[str, Any]:
         return {"model": None, "train": None, "eval": None}
@@ -55,11 +57,12 @@ class ExactSolver(Method):
         )
 
     def solve(self, problem: Problem) -> CapacityResult:
-        reference = reference_for(problem, gap=self.gap)
+        reference = reference_for(problem, gap=self.gap, seconds=self.seconds)
         require(reference.solved, reference.refusal)
         assert reference.solved is not None
         middle = (max(0.0, reference.solved.lower) + max(0.0, reference.solved.upper)) / 2
-        found = Estimate(middle, flag=reference.bounds_flag, is_exact=reference.truth is not None)
+        is_exact = reference.truth is not None and not reference.bounds_flag
+        found = Estimate(middle, flag=reference.bounds_flag, is_exact=is_exact)
         result = reference.result([Trial(problem.seed, reference.bracketed(found))])
         # `lower` and `upper` are this method's answer, and their middle needs no row.
         return replace(result, quantities=result.quantities[1:])

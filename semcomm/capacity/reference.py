@@ -10,7 +10,7 @@ import numpy as np
 from torch import nn
 
 from semcomm.capacity.constraints import Constraint
-from semcomm.capacity.exact import DEFAULT_GAP, NumericalSolver
+from semcomm.capacity.exact import DEFAULT_GAP, SECONDS_BESIDE_A_SEARCH, NumericalSolver
 from semcomm.capacity.grid import Grid
 from semcomm.capacity.problem import Problem
 from semcomm.capacity.result import CapacityResult, law_table
@@ -92,19 +92,21 @@ class Reference:
             trials,
             quantities=[*self.quantities, *quantities],
             notes=[*notes, *self.notes],
+            proof=solved.proof if solved else {},
             networks=self.networks | (networks or {}),
             **fields,
         )
 
 
-def _from_law(channel: Channel, constraint: Constraint, gap: float) -> Reference:
-    law, solver = channel.law, NumericalSolver(constraint, gap)
+def _from_law(channel: Channel, solver: NumericalSolver) -> Reference:
+    law, constraint, gap = channel.law, solver.constraint, solver.gap
     truth = law.reference(constraint, solver) if law.is_solvable(constraint) else None
     found = Reference(channel, truth, truth, refusal=solver.refusal)
     if truth is not None:
         flag: Flag = "unconverged" if truth.upper - truth.lower > gap else ""
         found.interval = max(0.0, truth.lower), max(0.0, truth.upper)
         found.bounds_flag, is_exact = flag, truth.lower == truth.upper
+        found.notes += [truth.note] * bool(truth.note)
         found.quantities += [
             Quantity("lower", truth.lower, kind="exact" if is_exact else "lower_bound", flag=flag),
             Quantity("upper", truth.upper, kind="exact" if is_exact else "upper_bound", flag=flag),
@@ -176,11 +178,15 @@ def _from_pilots(pilots: Pilots, constraint: Constraint, grid: Grid, rng: Rng) -
 
 
 def reference_for(
-    problem: Problem, *, grid: Grid | None = None, gap: float = DEFAULT_GAP
+    problem: Problem,
+    *,
+    grid: Grid | None = None,
+    gap: float = DEFAULT_GAP,
+    seconds: float = SECONDS_BESIDE_A_SEARCH,
 ) -> Reference:
     """Pilots are solved on `grid`, which keeps the solution. A law is solved to `gap` nats."""
     channel, constraint = problem.channel, problem.constraint
     if isinstance(channel, Pilots):
         rng = Rng(problem.seed, problem.device, "pilots")
         return _from_pilots(channel, constraint, grid or Grid(), rng)
-    return _from_law(channel, constraint, gap)
+    return _from_law(channel, NumericalSolver(constraint, gap, seconds))

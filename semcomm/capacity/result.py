@@ -55,6 +55,7 @@ class CapacityResult(Result):
     optimal_input: pd.DataFrame | None = None  # where the channel's law or a fitted one gives it
     spectrum: pd.DataFrame | None = None  # each trial's input power by frequency, with memory
     labels: dict[str, Any] = field(default_factory=dict)  # what ran, where memory changed that
+    proof: dict[str, np.ndarray] = field(default_factory=dict)  # of a finite-state bracket
     trace: tuple[Quantity, ...] = ()
     networks: dict[str, nn.Module] = field(default_factory=dict)  # input, critic and channel
 

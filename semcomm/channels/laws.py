@@ -21,6 +21,32 @@ class Bracket:
     upper: float
     points: np.ndarray = field(default_factory=lambda: np.empty(0))
     probability: np.ndarray = field(default_factory=lambda: np.empty(0))
+    proof: dict[str, np.ndarray] = field(default_factory=dict)  # by which others can check it
+    note: str = ""  # why the bounds need not meet
+
+
+@dataclass(frozen=True)
+class StateTable:
+    """The law of a finite-state channel, with S states, X inputs and Y outputs."""
+
+    transitions: np.ndarray  # (S, X, Y, S): P(y, next state | state, x)
+    allowed: np.ndarray  # (S, X): whether a state allows an input
+    feedback: bool
+
+    @property
+    def outputs(self) -> np.ndarray:
+        """(S, X, Y): P(y | state, x)."""
+        return self.transitions.sum(3)
+
+    @property
+    def is_unifilar(self) -> bool:
+        """Whether the state, x and y tell the next state."""
+        return bool((np.count_nonzero(self.transitions, 3) <= 1).all())
+
+    @property
+    def is_input_driven(self) -> bool:
+        """Whether the state and x alone tell it."""
+        return bool((np.count_nonzero(self.transitions.sum(2), 2) <= 1).all())
 
 
 class Limits(Protocol):
@@ -41,6 +67,7 @@ class Solver(Protocol):
 
     def scalar(self, law: "ScalarLaw") -> Bracket | None: ...
     def matrix(self, transitions: np.ndarray) -> Bracket: ...
+    def finite_state(self, table: StateTable) -> Bracket | None: ...
 
 
 class Law:

@@ -4,12 +4,14 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from semcomm.capacity.api import solved
 from semcomm.capacity.keys import CapacityKeys, checked_problem
 from semcomm.capacity.neural import trace_of
 from semcomm.capacity.search import CapacitySearch
 from semcomm.errors import require
-from semcomm.files import fingerprint, write_text
+from semcomm.files import fingerprint, replacing, write_text
 from semcomm.runs.checkpoints import save_weights
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
@@ -62,6 +64,9 @@ class CapacityTask(CapacityKeys, Task):
         for name, law in laws.items():
             if law is not None:
                 write_text(folder / f"{name}.csv", law.to_csv(index=False, lineterminator="\n"))
+        if result.proof:
+            with replacing(folder / "proof.npz") as scratch, scratch.open("wb") as file:
+                np.savez_compressed(file, allow_pickle=False, **result.proof)
         yield from self.rows(result.quantities)
         failed = [f"seed {q.seed} at step {q.step}" for q in result.quantities if q.value is None]
         require(not failed, f"the loss was not finite for {', '.join(failed)}; see {folder.path}")
