@@ -111,7 +111,7 @@ def lower_bound(proof: Proof) -> float:
         return rounded(np.sum([word_entropy(*part, more - 1, side) for part in parts], 0), side)
 
     if is_unifilar:
-        each = entropy(*(law(given, (2, 3), side).sum(3) for side in (DOWN, UP)), UP)
+        each = entropy(law(given, (2, 3), DOWN).sum(3), law(given, (2, 3), UP).sum(3), UP)
         noise = (law(policy, 2, UP) * each).sum(2).ravel()
     else:
         words, by_pair = np.ones((size, 1)), step(UP, x * outputs + y, inputs * outputs)

@@ -120,7 +120,8 @@ class Channel(Part, ABC):
             return {}
         if self.memory:
             can_learn = self.is_stepped and self.differentiable and self.input_dim == 1
-            return {"model": "nit_lstm" if can_learn else "stream"}
+            model = "nit_lstm" if can_learn else "stream"
+            return {"model": model, "model.with_estimator": "nit_lstm"}
         if self.support is None and self.input_dim > 1:
             # An estimator or its training, once asked for, needs an input network to work on.
             return {"model": "points", "model.with_estimator": "nit", "model.with_train": "nit"}

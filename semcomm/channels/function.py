@@ -163,5 +163,6 @@ class FunctionChannel(Channel):
         workers = self.workers if len(waiting) > 1 else 1
         for number, y in Parallel(workers, "loky", "generator_unordered", batch_size=1)(waiting):
             if self.record:
-                self.record.add(*calls[number], y)
+                x, seed = calls[number]
+                self.record.add(x, seed, y)
             yield number, y

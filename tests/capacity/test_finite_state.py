@@ -146,3 +146,10 @@ def test_a_faulty_table_is_refused_for_its_cause(tmp_path, change, cause):
     (tmp_path / "law.csv").write_text(ERASURES.replace(*change))
     with pytest.raises(library.UserError, match=cause):
         library.FiniteStateChannel(str(tmp_path / "law.csv"), forbidden=[["held", 1]])
+
+
+def test_the_sampled_search_has_the_bounds_beside_it():
+    model = library.BestStream(symbols=40_000)
+    found = library.channel_capacity(library.Post(0.5), model=model)
+    assert found["lower"] <= math.log(1.25) <= found["upper"]
+    assert found.value == pytest.approx(math.log(1.25), abs=0.02)
