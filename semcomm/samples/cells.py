@@ -9,7 +9,7 @@ import pandas as pd
 SHEET_ERROR = r"#N/A|#NV|#[A-Z/0]{2,}[!?]|Err:\d+"
 MISSING = re.compile(rf"|NA|N/A|n/a|[-+]?(NaN|nan|NAN)|NULL|null|<NA>|#{{3,}}|{SHEET_ERROR}")
 # Beside numbers these mean "missing" too, though among words they may be labels.
-GAP = re.compile(r"(?i)[-–—.?]+|n[./]?[ad]\.?|none|nil|null|missing|error|[-+]?inf(inity)?")
+PLACEHOLDER = re.compile(r"(?i)[-–—.?]+|n[./]?[ad]\.?|none|nil|null|missing|error|[-+]?inf(inity)?")
 _SPACES = r"[ '’\xa0\u202f\u2009]"  # between thousands
 _REAL = (
     rf"(?:(?:\d{{1,3}}(?:{_SPACES}\d{{3}})+|\d+)(?:[.,]\d*)?|[.,]\d+"
@@ -18,7 +18,7 @@ _REAL = (
 _COMPLEX = rf"(?:[-+−]?{_REAL} ?[-+−] ?)?[-+−]?{_REAL}[ij]"
 NUMBER = re.compile(rf"[-+−]?{_REAL}(?: ?%|/[1-9]\d*)?|{_COMPLEX}|\({_COMPLEX}\)", re.ASCII)
 # 1,234 and 1.234 may each be a thousand or about one. Any other use of a mark shows its meaning.
-DOUBTFUL = {mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}[{mark}]\d{{3}}") for mark in ".,"}
+AMBIGUOUS = {mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}[{mark}]\d{{3}}") for mark in ".,"}
 GROUPED = {
     mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[^{mark}\d]\d*)?")
     for mark in ".,"
@@ -26,7 +26,7 @@ GROUPED = {
 QUANTITY = re.compile(r"\d[.,:/-]\d|^\W*\d+\s*[^\d\s]{0,4}$")  # 1.5 V, 12 mA, 10:05
 MAX_NUMERALS = 16  # among labels, as in 0, 1, e
 MAX_QUANTITIES = 64  # among labels, as in 10 dB, 20 dB
-MIN_WORD_SHARE = 0.05  # fewer words than this, among numbers, are strays
+MIN_WORD_SHARE = 0.05  # fewer words than this, among numbers, are faults
 
 
 class BadCell(Exception):
@@ -35,6 +35,11 @@ class BadCell(Exception):
     def __init__(self, row: int, fault: str) -> None:
         super().__init__(fault)
         self.row = row
+
+
+def is_value(cell: str) -> bool:
+    """Whether it is a number, or stands where one is missing."""
+    return bool(NUMBER.fullmatch(cell) or MISSING.fullmatch(cell))
 
 
 def shows_decimal_mark(numbers: Iterable[str], mark: str) -> bool:
@@ -84,9 +89,9 @@ class Cells:
             comma = comma_is_decimal or is_grouped or (has_hundreds and not has_commas)
         mark = "." if comma else ","
         marked = [text for text in self.texts if mark in text]
-        if marked and all(map(DOUBTFUL[mark].fullmatch, marked)):
+        if marked and all(map(AMBIGUOUS[mark].fullmatch, marked)):
             self._refuse(
-                self._where(DOUBTFUL[mark].fullmatch),
+                self._where(AMBIGUOUS[mark].fullmatch),
                 f"has a '{mark}' that may be a decimal mark or group thousands: "
                 "save the numbers without marks for thousands, or with a fourth decimal",
             )
@@ -111,7 +116,7 @@ class Cells:
         self._refuse(self._where(MISSING.fullmatch), "is a missing value or an error")
         numbers, words = self.is_number, ~self.is_number
         if numbers.any() and words.any():
-            self._refuse(self._where(GAP.fullmatch), "is no finite number")
+            self._refuse(self._where(PLACEHOLDER.fullmatch), "is no finite number")
             is_rare = words[self.codes].mean() < MIN_WORD_SHARE
             if is_rare or numbers.sum() > max(MAX_NUMERALS, words.sum()):
                 self._refuse(words, "is no number, though other cells of its column are")

@@ -1,109 +1,67 @@
 """The delimiter, header and first row of a table, from its first lines.
 
 The rows decide: the later lines show the delimiter and which columns hold numbers. A line above
-them names the columns only if it has a name for each.
+them is their header only if it has a name for each cell.
 """
 
-import csv
 import itertools
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from statistics import mode
 
-from semcomm.samples.cells import GAP, MISSING, NUMBER, SHEET_ERROR, shows_decimal_mark
-
-Matches = Callable[[list[str]], int]  # how many of x, y and z these names provide
-
-DELIMITERS = ";\t,|"
-BLANKS = " "  # as a delimiter, any run of spaces and tabs
-COMMENT = re.compile(rf"""[ \t]*(?!{SHEET_ERROR}|#{{3,}}[,;\t])[#%]+""")
-LETTER = re.compile(r"(?<![\d.])[^\W\d_]")  # but not an exponent's
-UNIT = re.compile(
-    r"(?i)|[\[(].*[\])]|-|a\.?u\.?|[pnuµμmkg]?(s|v|a|w|m|hz|db[mcv]?|volts?|amps?|sec(ond)?s?)"
-    r"|rad|deg|bits?|units?|ampere|watts?"
+from semcomm.errors import require
+from semcomm.samples.cells import NUMBER, PLACEHOLDER, is_value, shows_decimal_mark
+from semcomm.samples.lines import (
+    BLANKS,
+    COMMENT,
+    DELIMITERS,
+    LETTER,
+    filled_cells,
+    is_counter,
+    is_numbering,
+    is_sentence,
+    is_units,
+    possible_names,
+    split,
 )
-PROSE = re.compile(r"(?i)and|of|vs\.?|versus|against|the|for|with|from|to|then|is|are|.*[:,=]")
-TITLE = re.compile(r"(?i)(measured|measurements?|plot(ted)?|samples|pairs|pilots|data|columns) x y")
-REMARKS = re.compile(r"(?i)|comments?|notes?|remarks?")  # a last column that rows may leave off
 
+Matches = Callable[[list[str]], int]  # how many of the wanted columns these names provide
 
-def split(line: str, delimiter: str) -> list[str]:
-    if delimiter == BLANKS:
-        line = line.replace("\t", " ").strip()
-    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
-
-
-def _filled(cells: list[str]) -> int:
-    return max((place for place, cell in enumerate(cells, 1) if cell), default=0)
-
-
-def _delimiter(lines: list[str]) -> str:
-    """Of those that most lines hold, the one that leaves most digits in whole numbers."""
-
-    def cells(delimiter: str) -> list[str]:
-        return [cell for line in lines for cell in split(line, delimiter)]
-
-    def digits(delimiter: str) -> int:
-        return len(re.findall(r"\d", "".join(filter(NUMBER.fullmatch, cells(delimiter)))))
-
-    held = [d for d in DELIMITERS if 2 * sum(len(split(s, d)) > 1 for s in lines) >= len(lines)]
-    if not held:
-        return BLANKS
-    best = max(held, key=digits)
-    has_joined_numbers = any(re.fullmatch(r"\S*\d%?(\s+[-+−]?\d\S*)+", c) for c in cells(best))
-    return BLANKS if has_joined_numbers and digits(BLANKS) > digits(best) else best
+MAX_SENTENCES = 10  # more than these, in most lines, are the table's own cells
+# Last names that rows may have no cell for: remarks, and an oscilloscope's time base.
+WITHOUT_CELLS = re.compile(
+    r"(?i)|comments?|notes?|remarks?|.*=.*|[tx] ?(0|inc|origin)|d[tx]"
+    r"|(start|increment|interval|sampl(e|ing)[ _]?(rate|interval|period))([ _]?time)?( ?[\[(].*)?"
+)
+JOINED_NUMBERS = re.compile(r"\S*\d%?(\s+[-+−]?\d\S*)+")
+TIME_AXIS = re.compile(r"X\W.*(Increment|\n(Sequence|Second))")  # of an oscilloscope: not our x
 
 
 class Layout:
-    """`lines` are the file's first."""
+    """A table as one delimiter cuts it. Lines and places count from 0."""
 
-    def __init__(self, lines: list[str], matches: Matches, delimiter: str = "") -> None:
-        self.lines = lines
-        self.content = [
-            number
-            for number, line in enumerate(lines)
-            if line.strip(f'{DELIMITERS} "') and not COMMENT.match(line)
-        ]
-        self.start, self.header_line = len(lines), -1  # both count from 0
-        self.names: list[str] = []
-        self.disagreement = ""  # why the line above the rows isn't their header
-        if not self.content:
-            return
-        with_digits = [lines[n] for n in self.content if re.search(r"\d", lines[n])]
-        body = with_digits if 3 * len(with_digits) > len(self.content) else None
-        body = body or [lines[n] for n in self.content]
-        self.sample = body[len(body) // 2 if len(body) > 2 else 0 :]
-        self._lay_out(delimiter or _delimiter(self.sample), matches)
-        if not delimiter and self._is_aligned_with_tabs():
-            self._lay_out(BLANKS, matches)
-        if not delimiter and self.delimiter == "," and self._has_header_of_words():
-            self._lay_out(BLANKS, matches)
-
-    def _has_header_of_words(self) -> bool:
-        """Whether the commas are decimal marks, and spaces give a cell for each name."""
-        header = self.lines[self.start - 1].lstrip("#% ") if self.start else ""
-        count, rows = len(self._with_units(header.split())), [s.split() for s in self.sample]
-        is_decimal = all(NUMBER.fullmatch(cell) for row in rows for cell in row if "," in cell)
-        fits = bool(header) and "," not in header and all(len(row) == count for row in rows)
-        # One word may be a title above two columns of whole numbers.
-        return is_decimal and fits and (count > 1 or self.has_split_decimals)
-
-    def _lay_out(self, delimiter: str, matches: Matches) -> None:
-        self.delimiter = delimiter
-        rows = [split(line, delimiter) for line in self.sample]
-        self.width, self.longest = mode(map(len, rows)), max(map(len, rows))
-        self.columns = list(zip(*(row for row in rows if len(row) == self.width), strict=True))
-        self.filled = _filled(["".join(column) for column in self.columns])
+    def __init__(
+        self, lines: list[str], content: list[int], sample: list[str], delimiter: str
+    ) -> None:
+        """`content` lists the lines that may be rows, and `sample` has some that surely are."""
+        self.lines, self.delimiter = lines, delimiter
+        self.rows = [split(line, delimiter) for line in sample]
+        self.width = mode(map(len, self.rows))
+        self.columns = list(zip(*(r for r in self.rows if len(r) == self.width), strict=True))
+        self.filled = filled_cells(["".join(column) for column in self.columns])
         numbers = [list(filter(NUMBER.fullmatch, column)) for column in self.columns]
-        self.numeric = [
-            p for p, found in enumerate(numbers) if 2 * len(found) > len(self.columns[p])
-        ]
+        self.numeric = [p for p, own in enumerate(numbers) if 2 * len(own) > len(self.columns[p])]
         comma, point = (shows_decimal_mark(itertools.chain(*numbers), mark) for mark in ",.")
         self.comma_is_decimal = comma and not point
-        self.start = self._first_row()
-        self._find_header(matches)
+        first = self.columns[0]
+        self.is_counted = len(first) > 1 and is_counter(first[: len(first) // 2 + 1])
+        is_quoted = all(re.match(r'"\w+"', line) for line in sample)
+        # R and pandas can write row numbers or quoted row names, with no name above them.
+        self.may_have_index = self.is_counted or (is_quoted and len(set(first)) == len(sample) > 1)
+        self.start = content[self._first_row(content, len(content) - len(sample))]
+        self.names: list[str] = []
+        self.header_line, self.disagreement = -1, ""
 
     @property
     def has_split_decimals(self) -> bool:
@@ -113,133 +71,143 @@ class Layout:
         later = itertools.chain(*self.columns[1:])
         return is_whole and ("-0" in cells or any(re.match(r"0\d\d", cell) for cell in later))
 
-    def _is_aligned_with_tabs(self) -> bool:
-        """Whether runs of tabs only align the cells. Without a header they may be empty cells."""
-        above = [n for n in range(self.start) if LETTER.search(self.lines[n])]
-        if not above:
-            return False
-        header = self.lines[self.header_line if self.names else above[-1]]
-        lines = [header.lstrip("#% "), *self.sample]
-        counts = {len(list(filter(None, split(line, "\t")))) for line in lines}
-        has_gaps = any(re.search(r"^\t|\t\t[^\t]", line) for line in lines)
-        is_even = len({tuple(map(bool, split(line.rstrip(), "\t"))) for line in lines}) == 1
-        return self.delimiter == "\t" and has_gaps and len(counts) == 1 and not is_even
+    @property
+    def has_exact_header(self) -> bool:
+        """Whether names stand above numbers, and every row has the same number of cells."""
+        is_even = all(len(row) == self.width for row in self.rows)
+        return is_even and bool(self.numeric) and any(map(LETTER.search, self.names))
 
-    def _first_row(self) -> int:
-        """A faulty row counts too, so that it is reported rather than skipped as a title."""
-        repeated = [
-            {c for c, count in Counter(column).items() if count > 1} for column in self.columns
-        ]
-        telling = self.numeric or [
-            place for place, column in enumerate(self.columns) if any(column)
-        ]
-        blank = [place for place, column in enumerate(self.columns) if not any(column)]
+    def _first_row(self, content: list[int], latest: int) -> int:
+        """An index into `content`. A faulty row counts, so that it is reported and not skipped."""
+        counts = [Counter(column) for column in self.columns]
+        used = [place for place, column in enumerate(self.columns) if any(column)]
+        unused, checked = set(range(self.width)) - set(used), self.numeric or used
 
-        def cells(number: int) -> list[str]:
-            return split(self.lines[number], self.delimiter)
+        def cells(index: int) -> list[str]:
+            return split(self.lines[content[index]], self.delimiter)
 
-        def is_value(row: list[str], place: int) -> bool:
-            cell = row[place] if place < len(row) else ""
-            is_number = (
-                NUMBER.fullmatch(cell) or MISSING.fullmatch(cell) or re.match(r"\d\.\d", cell)
-            )
-            return bool(cell and (is_number or cell in repeated[place]))
+        def values(row: list[str]) -> list[str]:
+            """The checked cells that are like the others of their column."""
+            return [
+                cell
+                for place in checked
+                if (cell := row[place] if place < len(row) else "")
+                and (counts[place][cell] > 1 or re.match(r"\d\.\d", cell) or is_value(cell))
+            ]
 
-        def is_whole_row(row: list[str]) -> bool:
-            is_blank = not any(row[place] for place in blank if place < len(row))
-            return is_blank and all(is_value(row, place) for place in telling)
+        def is_whole(row: list[str]) -> bool:
+            has_extra = any(row[place] for place in unused if place < len(row))
+            return len(values(row)) == len(checked) and not has_extra
 
-        def is_faulty_row(row: list[str]) -> bool:
-            words = [row[p] for p in telling if p < len(row) and LETTER.search(row[p])]
-            words = [word for word in words if not GAP.fullmatch(word)]
-            values = [row[place] for place in telling if is_value(row, place)]
+        def is_faulty(row: list[str]) -> bool:
             if not LETTER.search("".join(row)) and re.search(r"\d", "".join(row)):
-                return not self.numeric or not is_numbering(row, blank_corner=True)
-            is_named = len(values) > 1 and is_numbering(values)  # as in "time,1,2"
-            return bool(values) and (not words or (len(row) == self.width and not is_named))
+                return not is_numbering(row, blank_corner=True)
+            own, found = [row[place] for place in checked if place < len(row)], values(row)
+            has_words = any(LETTER.search(c) and not PLACEHOLDER.fullmatch(c) for c in own)
+            is_header = len(found) > 1 and is_numbering(found)  # as in "time,1,2"
+            return bool(found) and (not has_words or (len(row) == self.width and not is_header))
 
-        rows = (index for index, number in enumerate(self.content) if is_whole_row(cells(number)))
-        first = next(rows, len(self.content) - len(self.sample))
+        first = next((i for i in range(len(content)) if is_whole(cells(i))), latest)
         if not self.numeric:  # rare labels look like names, so the first full line is the header
-            full = (
-                i for i, n in enumerate(self.content) if sum(map(bool, cells(n))) >= len(telling)
-            )
-            first = min(first, next(full, first) + 1, len(self.content) - 1)
-        while first and self.numeric and is_faulty_row(cells(self.content[first - 1])):
-            above, *between = self.lines[self.content[first - 1] : self.content[first]]
+            full = (i for i in range(first) if sum(map(bool, cells(i))) >= len(checked))
+            return min(first, next(full, first) + 1)
+        while first and is_faulty(cells(first - 1)):
+            above, *between = self.lines[content[first - 1] : content[first]]
             if LETTER.search(above) and any(map(COMMENT.match, between)):
                 break  # a title such as "Run 7", above a header in a comment
             first -= 1
-        return self.content[first]
+        return first
 
-    @staticmethod
-    def _with_units(words: list[str]) -> list[str]:
-        """`x [V] y [V]` is two names."""
-        return re.sub(r"\0(?=[\[(])", " ", "\0".join(words)).split("\0")
-
-    def _readings(self, line: str) -> Iterator[list[str]]:
-        """numpy.savetxt writes a header as it was typed, whatever the rows' delimiter."""
-        comment = COMMENT.match(line)
-        bare = line[comment.end() :].lstrip(" ") if comment else line
-        if self.delimiter != BLANKS:
-            yield split(bare, self.delimiter)
-            if comment:  # the mark may be the name of a column of row numbers
-                yield split(line, self.delimiter)
-        if comment or self.delimiter == BLANKS:
-            others = [split(bare, delimiter) for delimiter in DELIMITERS if delimiter in bare]
-            yield from (list(filter(None, names)) for names in others)
-            for words in (split(bare, BLANKS), re.split(r"\s\s+", bare.strip())):
-                if not any(map(PROSE.fullmatch, words)) and not TITLE.match(" ".join(words)):
-                    yield self._with_units(words)
-
-    def _fitted(self, names: list[str]) -> list[str]:
+    def _for_each_column(self, names: list[str]) -> list[str]:
         """A name for each column, or nothing if the header and the rows disagree."""
-        count = _filled(names)
-        is_left_off = all(map(REMARKS.fullmatch, names[self.longest :]))
-        if count and (len(names) == self.width or (count >= self.filled and is_left_off)):
+        count, longest = filled_cells(names), max(map(len, self.rows))
+        is_complete = count >= self.filled and all(map(WITHOUT_CELLS.fullmatch, names[longest:]))
+        if count and (len(names) == self.width or is_complete):
             return names + [""] * (self.width - len(names))
-        # R and pandas can write row numbers or quoted row names, with no name above them.
-        first = list(self.columns[0])
-        is_quoted = all(line.startswith('"') for line in self.sample) and len(set(first)) == len(
-            first
-        )
-        is_index = len(first) > 1 and (is_counter(first) or (is_quoted and first[0].isalnum()))
-        return ["", *names] if count == self.filled - 1 > 0 and is_index else []
+        return ["", *names] if count == self.filled - 1 > 0 and self.may_have_index else []
 
-    def _find_header(self, matches: Matches) -> None:
-        """The nearest line that fits, though comments and a line of units may lie between."""
-        self.names, self.header_line, self.disagreement = [], -1, ""
-        found: list[tuple[int, bool, int, list[str]]] = []  # the least is the best
+    def with_header(self, matches: Matches) -> "Layout":
+        """The nearest line that fits. Comments, sentences and units may lie below it."""
+        found: list[tuple[int, bool, int, list[str]]] = []  # the greatest is the best
         for number in reversed(range(self.start)):
             line = self.lines[number]
-            if not line.strip(f'{DELIMITERS} "#%-=_*+:'):
+            readings = list(possible_names(line, self.delimiter))
+            is_wanted = any(map(matches, readings))
+            if not line.strip(f'{DELIMITERS} "#%-=_*+:') or (is_sentence(line) and not is_wanted):
                 continue
-            readings = list(self._readings(line))
-            names = next(filter(None, map(self._fitted, readings)), [])
-            is_units = all(map(UNIT.fullmatch, split(line.lstrip("#%"), self.delimiter)))
+            names = next(filter(None, map(self._for_each_column, readings)), [])
+            has_units = is_units(split(line.lstrip("#%"), self.delimiter)[: self.filled])
             # Above a line that fits, "Logged x y" is likelier a title than three names.
-            is_title = any(not f[1] for f in found) and matches(names[1:]) == matches(names)
+            is_title = any(f[1] for f in found) and matches(names[1:]) == matches(names)
             if names and not (is_title and self.delimiter == BLANKS):
-                found.append((-matches(names), is_units, -number, names))
-            elif any(map(matches, readings)) or not COMMENT.match(line):
+                found.append((matches(names), not has_units, number, names))
+            elif is_wanted or not COMMENT.match(line):
                 self.disagreement = self.disagreement or (
                     f"line {number + 1} ({line.strip()[:60]!r}) doesn't name each of the "
                     f"{self.filled} cells of the rows below"
                 )
-            if not (COMMENT.match(line) or is_units):
+            if not (COMMENT.match(line) or has_units):
                 break
         if found:
-            _, _, nearness, self.names = min(found)
-            self.header_line = -nearness
+            *_, self.header_line, self.names = max(found)
+            self.disagreement = ""
+            if TIME_AXIS.match("\n".join(self.lines[self.header_line : self.start])):
+                self.names[0] = ""
+        return self
 
 
-def is_counter(cells: list[str]) -> bool:
-    is_whole = all(cell.isdecimal() for cell in cells)
-    return is_whole and all(int(b) == int(a) + 1 for a, b in itertools.pairwise(cells))
+def _require_rows(lines: list[str], matches: Matches, source: str) -> None:
+    """A file that ends with its header has none, whatever titles or settings stand above that."""
+
+    def words(line: str) -> list[str]:
+        return re.split(rf"\s*[{DELIMITERS}]\s*|\s+(?![\[(])", line.replace('"', "").strip("#% "))
+
+    def has_values(line: str) -> bool:
+        return any(map(NUMBER.fullmatch, words(line)))
+
+    if len(lines) == 2 and TIME_AXIS.match(lines[0]) and lines[1][0].isalpha():
+        lines = lines[:1]  # the second holds the time base
+    if lines and not has_values(lines[-1]):
+        *above, last = lines[:-1] if len(lines) > 1 and is_units(words(lines[-1])) else lines
+        is_header = matches(words(last)) and not any(matches(words(line)) for line in above)
+        require(
+            not is_header and (len(above) > 1 or any(map(has_values, lines))),
+            f"{source} has no rows below its header ({last.strip()[:60]!r})",
+        )
 
 
-def is_numbering(cells: list[str], blank_corner: bool = False) -> bool:
-    """Whether these are 0, 1, 2, … or 1, 2, 3, …, as names of columns that have no better ones."""
-    if blank_corner:
-        return len(cells) > 1 and not cells[0] and is_numbering(cells[1:])
-    return cells[:1] in (["0"], ["1"]) and is_counter(cells)
+def layout_of(lines: list[str], matches: Matches, source: str, delimiter: str = "") -> Layout:
+    """From the file's first lines, with the delimiter that fits best unless one is given."""
+    written = [n for n, line in enumerate(lines) if line.strip(f'{DELIMITERS} "')]
+    _require_rows([lines[n] for n in written], matches, source)
+    content = [n for n in written if not COMMENT.match(lines[n])]
+    plain = [n for n in content if not is_sentence(lines[n])]
+    content = plain if len(content) - len(plain) <= max(MAX_SENTENCES, len(plain)) else content
+    require(content, f"{source} holds no numbers")
+    with_digits = [n for n in content if re.search(r"\d", lines[n])]
+    body = with_digits if 3 * len(with_digits) > len(content) else content
+    sample = [lines[n] for n in body[len(body) // 2 if len(body) > 2 else 0 :]]
+
+    def cells(delimiter: str) -> list[str]:
+        return [cell for line in sample for cell in split(line, delimiter)]
+
+    def digits(delimiter: str) -> int:
+        return len(re.findall(r"\d", "".join(filter(NUMBER.fullmatch, cells(delimiter)))))
+
+    def laid_out(delimiter: str) -> Layout:
+        return Layout(lines, content, sample, delimiter).with_header(matches)
+
+    held = [d for d in DELIMITERS if 2 * sum(len(split(s, d)) > 1 for s in sample) >= len(sample)]
+    if delimiter or not held:
+        return laid_out(delimiter or BLANKS)
+    best = laid_out(max(held, key=digits))
+    # Commas may be decimal marks, and tabs may only align the cells.
+    if not all(NUMBER.fullmatch(word) for word in cells(BLANKS) if best.delimiter in word):
+        return best
+    spaced = laid_out(BLANKS)
+    if spaced.width == 1 and not best.has_split_decimals:  # one word may be a title
+        return best
+    if best.has_exact_header != spaced.has_exact_header:
+        return best if best.has_exact_header else spaced
+    is_joined = any(map(JOINED_NUMBERS.fullmatch, cells(best.delimiter)))
+    return spaced if is_joined and digits(BLANKS) > digits(best.delimiter) else best

@@ -10,7 +10,7 @@ import numpy as np
 from semcomm.errors import require
 from semcomm.samples.arrays import real_columns
 from semcomm.samples.binary import Arrays
-from semcomm.samples.cells import MISSING, NUMBER
+from semcomm.samples.cells import is_value
 from semcomm.samples.formats import open_file
 from semcomm.samples.table import Table
 
@@ -40,8 +40,7 @@ def _from_table(table: Table) -> np.ndarray:
     """Columns without any number hold names or remarks."""
 
     def has_numbers(place: int) -> bool:
-        cells = (str(cell).strip() for cell in table.frame[place].dropna())
-        return any(NUMBER.fullmatch(cell) or MISSING.fullmatch(cell) for cell in cells)
+        return any(is_value(str(cell).strip()) for cell in table.frame[place].dropna())
 
     places = list(filter(has_numbers, table.filled))
     require(places, f"{table.source} holds no numbers")

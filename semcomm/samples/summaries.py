@@ -6,51 +6,41 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from semcomm.samples.cells import MISSING, NUMBER
+from semcomm.samples.arrays import MIN_ROWS
+from semcomm.samples.cells import is_value
+from semcomm.samples.layout import Layout
+from semcomm.samples.lines import BLANKS
 
 MAX_FOOTER = 10  # lines
-COUNTED = 50  # rows that show a column to be a counter
+WORD = re.compile(r"\W*[^\W\d]{2}")
 TOTAL = re.compile(r"(?i)\s*((\w+ |sub-?)?totals?|sum|(zwischen)?summe|gesamt\w*|somme):?\s*")
 STATISTIC = re.compile(
     r"(?i)\s*(mean|average|avg|median|m(in|ax)(imum)?|std|stdev|sd|count|mittelwert|moyenne):?\s*"
 )
 
 
-def named_summaries(frame: pd.DataFrame) -> list[int]:
-    """Rows that call themselves totals, and last rows that name a statistic."""
+def summary_rows(frame: pd.DataFrame, layout: Layout) -> list[int]:
+    """Totals, and last rows that name a statistic or have words where the others have numbers."""
     rows: set[int] = set()
+    end = max(1, len(frame) - MAX_FOOTER)
     for _, column in frame.items():
-        if column.dtype.kind == "O":
-            words = [cell for cell in column.unique() if isinstance(cell, str)]
-            totals = np.flatnonzero(column.isin(list(filter(TOTAL.fullmatch, words))))
-            others = np.flatnonzero(column.isin(list(filter(STATISTIC.fullmatch, words))))
+        words = column.dropna().unique() if column.dtype.kind == "O" else ()
+        for name, earliest in (TOTAL, 0), (STATISTIC, end):
+            named = np.flatnonzero(column.isin([w for w in words if name.fullmatch(str(w))]))
             # Where such words are common, they are labels or the names of a matrix's rows.
-            if 10 * len(totals) < len(column):
-                rows.update(totals)
-            if 10 * len(others) < len(column) and all(others >= len(column) - MAX_FOOTER):
-                rows.update(others)
-    return sorted(rows)
-
-
-def footer(frame: pd.DataFrame, is_spaced: bool) -> range:
-    """Last rows of words alone. They fill one cell, unless spaces separate the cells."""
-    first = len(frame)
-    while first > max(1, len(frame) - MAX_FOOTER):
-        cells = [str(cell).strip() for cell in frame.iloc[first - 1].dropna()]
-        has_values = any(NUMBER.fullmatch(cell) or MISSING.fullmatch(cell) for cell in cells)
-        is_words = re.match(r"\W*[^\W\d]{2}", " ".join(cells))
-        if has_values or not is_words or (len(cells) > 1 and not is_spaced):
+            if 10 * len(named) < len(column) and all(named >= earliest):
+                rows.update(named)
+    for row in reversed(range(end, len(frame)) if len(layout.numeric) > 1 else ()):
+        first, *_ = cells = [str(cell).strip() for cell in frame.iloc[row].dropna()]
+        is_one_text = len(cells) == 1 or layout.delimiter == BLANKS
+        is_footer = is_one_text and WORD.match(" ".join(cells)) and not any(map(is_value, cells))
+        # In whatever language it says "mean". In a short table it may as well be a fault.
+        lacks_first = pd.isna(frame.iat[row, 0]) or not is_value(first)
+        is_unnumbered = layout.is_counted and lacks_first and len(frame) > MIN_ROWS
+        if not (row in rows or is_footer or is_unnumbered):
             break
-        first -= 1
-    return range(first, len(frame))
-
-
-def unnumbered(frame: pd.DataFrame) -> range:
-    """Last rows below those that the first column counts, in whatever language they say "mean"."""
-    last = pd.to_numeric(frame[0].iloc[-COUNTED:], errors="coerce").to_numpy(float)
-    extra = int(np.isfinite(last[::-1]).argmax())
-    is_counted = len(last) == COUNTED and (np.diff(last[: COUNTED - extra]) == 1).all()
-    return range(len(frame) - extra * (is_counted and extra <= MAX_FOOTER), len(frame))
+        rows.add(row)
+    return sorted(rows)
 
 
 def ends_with_sums(columns: list[Any]) -> bool:

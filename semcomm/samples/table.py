@@ -16,8 +16,9 @@ from semcomm.errors import UserError, require
 from semcomm.samples.arrays import require_size
 from semcomm.samples.cells import NUMBER, SHEET_ERROR, BadCell, Cells
 from semcomm.samples.content import Content
-from semcomm.samples.layout import BLANKS, COMMENT, LETTER, Layout, Matches, is_numbering, split
-from semcomm.samples.summaries import footer, named_summaries, unnumbered
+from semcomm.samples.layout import Matches, layout_of
+from semcomm.samples.lines import BLANKS, COMMENT, LETTER, is_numbering, split
+from semcomm.samples.summaries import summary_rows
 
 HEAD_LINES, HEAD_BYTES = 500, 2**19  # what the layout is read from
 MAX_WIDTH = 8192
@@ -26,8 +27,21 @@ END_COMMENT = re.compile(
     rf'(?m)^([^\s,;#"]*+[-+\d.,;eE/% \t]*[\d%])[ \t]*(?!{SHEET_ERROR})#.*'.encode()
 )
 SPACED_COMPLEX = re.compile(rb"(?<=\d) ([-+]) +(?=[\d.]+(?:e[-+]\d+)?[ij]\b)")  # as MATLAB shows it
+QUOTED_CELL = re.compile(
+    r'(?m)(?<![^,;\t\n])"(?:[^"\n]|"")*+(?:\n(?:[^"\n]|"")*+){0,3}"(?=[,;\t]|$)'
+)
 # Names in another encoding stay distinct, and the numbers below them are ASCII anyway.
 UNDECODED = "backslashreplace"
+
+
+def _records(lines: list[str]) -> list[str]:
+    """A quoted cell's further lines move up to its first, and leave empty ones behind."""
+    text = QUOTED_CELL.sub(lambda cell: cell[0].replace("\n", "\0"), "\n".join(lines))
+    return [
+        line
+        for record in text.split("\n")
+        for line in (record.replace("\0", " "), *[""] * record.count("\0"))
+    ]
 
 
 class Table(Content):
@@ -42,12 +56,11 @@ class Table(Content):
             text.count(b"# name: ", 0, None if b"Octave" in head[0] else 0) < 2,
             f"{source} holds several of Octave's variables: save them with -v7",
         )
-        lines = [self._tidied(line).decode(errors=UNDECODED) for line in head]
+        lines = _records([self._plain(line).decode(errors=UNDECODED) for line in head])
         try:
-            self.layout = layout = Layout(lines, matches, delimiter)
+            self.layout = layout = layout_of(lines, matches, source, delimiter)
         except csv.Error as error:
             raise UserError(f"{source} is no table: {error}") from None
-        require(layout.content, f"{source} holds no numbers")
         require(
             layout.width <= MAX_WIDTH,
             f"{source} has {layout.width:,} columns, over the limit of {MAX_WIDTH:,}: "
@@ -58,7 +71,7 @@ class Table(Content):
         self.has_index = any(self.names) and not self.names[0]
         if is_numbering(self.names, blank_corner=True):
             self.names = [""] * len(self.names)
-        self.disagreement = "" if layout.names else layout.disagreement
+        self.disagreement = layout.disagreement
         require(
             layout.names or not layout.has_split_decimals,
             f"{source}: {self.disagreement or 'the commas may be decimal marks or delimiters'}; "
@@ -67,15 +80,12 @@ class Table(Content):
         self.body = self._body(text, head)
         self.frame = self._parse().dropna(how="all")
         self._number_lines()
-        self.leave_out(named_summaries(self.frame), "a summary")
-        if len(layout.numeric) > 1:
-            self.leave_out(footer(self.frame, layout.delimiter == BLANKS), "a footer")
-        if len(layout.numeric) > 2:
-            self.leave_out(unnumbered(self.frame), "a summary")
+        self.leave_out(summary_rows(self.frame, layout), "a summary or a footer")
         self._check_lengths()
 
     @staticmethod
-    def _tidied(text: bytes) -> bytes:
+    def _plain(text: bytes) -> bytes:
+        """Without comments after the cells, or spaces within complex numbers."""
         text = END_COMMENT.sub(rb"\1", text) if b"#" in text else text
         return SPACED_COMPLEX.sub(rb"\1", text) if b" + " in text or b" - " in text else text
 
@@ -92,7 +102,7 @@ class Table(Content):
         require_size(self.source, rows - 1, rows * len(self.names))
         header = self.layout.delimiter.join(map(str, range(len(self.names) + 1))).encode()
         # Under the header, an empty line stands for line 0.
-        return header + b"\n" * (start + 2) + self._tidied(body)
+        return header + b"\n" * (start + 2) + self._plain(body)
 
     def _parse(self, **options: Any) -> pd.DataFrame:
         """The index is the line's number. One spare column shows rows that are too long."""
@@ -189,7 +199,7 @@ class Table(Content):
         places = range(self.has_index, len(self.names))
         return [place for place in places if self.frame[place].notna().any()]
 
-    def _is_settled(self, place: int) -> bool:
+    def _is_parsed(self, place: int) -> bool:
         """Whether pandas found finite numbers, of which none could be 1.237 beside 950."""
         values = self.frame[place].to_numpy()
         if values.dtype.kind != "f" or not np.isfinite(values).all():
@@ -202,13 +212,13 @@ class Table(Content):
 
     @cached_property
     def _as_written(self) -> pd.DataFrame:
-        unsettled = [place for place in range(len(self.names)) if not self._is_settled(place)]
-        return self._parse(dtype=object, usecols=unsettled)
+        unparsed = [place for place in range(len(self.names)) if not self._is_parsed(place)]
+        return self._parse(dtype=object, usecols=unparsed)
 
     def read(self, place: int, labels: bool = True) -> np.ndarray | pd.Categorical:
         """A column as numbers or, if `labels` allows them, as booleans or labels."""
         column = self.frame[place]
-        if self._is_settled(place):
+        if self._is_parsed(place):
             return column.to_numpy()
         kind = pd.api.types.infer_dtype(column)
         if kind == "boolean" and labels and column.notna().all():

@@ -20,6 +20,8 @@ CLEAN = [[0.75, 0.25, 0.0], [0.0, 0.5, 0.5]]
         "0,1,2\n0.75,0.25,0.0\n0.0,0.5,0.5\n",
         "in/out,0,e,1\nlow,0.75,0.25,0\nhigh,0,0.5,0.5\n",
         "P(y|x) at 3 dB\n0.75,0.25,0\n0,0.5,0.5\n",
+        "# Rows are inputs, columns are outputs, as in the book\n0.75,0.25,0\n0,0.5,0.5\n",
+        "Lost with p of 0.25\nSeen at 3 dB, in 2 runs.\nOn rig 7 only.\n0.75 0.25 0\n0 0.5 0.5\n",
         '"0,75","0,25",0\n0,"0,5","0,5"\n',
     ],
 )
@@ -51,6 +53,7 @@ def test_rows_that_look_like_a_header(tmp_path, content, matrix):
     ("content", "cause"),
     [
         (b"", "no numbers"),
+        (b"y0,y1\n", "no rows below its header"),
         (b"0.5,0.5\n0.5,oops\n", "line 2, column 2: 'oops'"),
         (b"#DIV/0!,0.5\n1,0\n0,1\n", "line 1, column 1: '#DIV/0!'"),
         (b"0.5,0.5\n1;0\n0;1\n", "line 1 has 1 cell"),

@@ -103,6 +103,16 @@ NAMED = {
     ),
     "many comments": "# setting\n" * 700 + CLEAN,
     "a footer": CLEAN + "\nExported by the scope\n",
+    "a sentence above": "These were taken on Monday, with the new cable, by hand.\n" + CLEAN,
+    "a sentence below the header": with_line(1, LINES[0] + "\nAll of these are in volts."),
+    "a sentence that has the names": "# Here tx is sent, rx_i is I, and rx_q is Q\n" + CLEAN,
+    "a header of two lines": CLEAN.replace("rx_i", '"rx_i\n[V]"'),
+    "Rigol": each_row(
+        "{n},{},{},{},", "X,tx,rx_i,rx_q,Start,Increment,\nSequence,Volt,Volt,Volt,-6e-3,1e-5\n"
+    ),
+    "a time base in the header": "tx,rx_i,rx_q,t0 = -0.006s, tInc = 1e-05,\n" + ROWS,
+    "a time base in the first row": "tx,rx_i,rx_q,Start (s),Increment (s)\n"
+    + ROWS.replace("\n", ",0,1e-9\n", 1),
     "two files joined": with_line(60, LINES[0] + "\n" + LINES[59]),
 }
 
@@ -121,6 +131,7 @@ NUMBERED = {
     "pandas": (pd.DataFrame(VALUES).to_csv(index=False), 1),
     "pandas with its index": (pd.DataFrame(VALUES).to_csv(), 2),
     "a header that disagrees": ("sent and received\n" + ROWS, 1),
+    "spaces, decimal commas and a label": (each_row("{n} {} {} {} on").replace(".", ","), 2),
     "Rigol": (each_row("{n},{},{},{},", "X,CH1,CH2,CH3,Start,Increment,\nSequence,V,V,V,0,1\n"), 2),
     "Keysight": (each_row("{n}E-06,{},{},{}", "x-axis,2,3,4\nsecond,Volt,Volt,Volt\n"), 2),
     "settings beside the rows": (each_row(",,,{},{},{},").replace(",,,", "Points,120,,", 3), 4),
@@ -137,6 +148,62 @@ def test_two_bare_columns_are_x_and_y_but_not_as_pilots():
     np.testing.assert_allclose(read(savetxt(VALUES[:, :2]), None, None), VALUES[:, :2])
     with pytest.raises(UserError, match=r"no header.*channel\.x"):
         PilotFile("pairs.csv").read()
+
+
+@pytest.mark.parametrize("delimiter", ",;\t ")
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "# Measured on Monday, with the new cable",
+        "% Second try; the first was clipped",
+        "Here x is what was sent, and y came back.",
+        '"Taken at 10 dB, after the repair",',
+        "# Gemessen am Montag, mit neuem Kabel.",
+        "Amplifier 3 was driven at 0.5 V\n# and then, after lunch, at 0.7 V",
+    ],
+)
+def test_a_sentence_is_no_header(sentence, delimiter):
+    text = f"{sentence}\n{savetxt(VALUES[:, :2], delimiter=delimiter)}"
+    np.testing.assert_allclose(read(text, None, None), VALUES[:, :2])
+
+
+def test_names_that_read_like_a_sentence_can_be_chosen():
+    text = "level of the input, level of I, level of Q\n" + ROWS
+    np.testing.assert_allclose(read(text, "level of the input", ["level of I", 3]), VALUES)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "X,CH1,CH2,Start,Increment,\nSequence,Volt,Volt,-6.0e-03,1.0e-05\n",
+        "X,CH1,CH2,\nSecond,Volt,Volt,\n",
+    ],
+)
+def test_an_oscilloscopes_time_axis_is_not_x(header):
+    write(each_row("{n},{},{},", header), "scope.csv")
+    x, y, *_ = SampleFile(x_path="scope.csv", y_path=write(ROWS)).read()
+    np.testing.assert_allclose(x.values, y.values[:, :2])
+    with pytest.raises(UserError, match=r"set data\.x from CH1, CH2"):
+        SampleFile("scope.csv").read()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "tx,rx_i,rx_q",
+        "a;b;c\r\n;;\r\n\r\n",
+        "# tx rx_i rx_q\n",
+        '"","tx","rx_i","rx_q"\n',
+        "x1\ty1\n",
+        "Pilots\ntx [V],rx_i [V],rx_q [V]\n",
+        "tx,rx_i,rx_q\nV,mV,mV\n",
+        "X,tx,rx_i,rx_q,Start,Increment,\nSequence,Volt,Volt,Volt,0,1e-5\n",
+        "Model,MSO54\nRecord Length,0\nProbe Attenuation,10,10,10\nTIME,tx,rx_i,rx_q\n",
+    ],
+)
+def test_a_header_without_rows(text):
+    with pytest.raises(UserError, match=r"pairs\.csv has no rows below its header"):
+        read(text)
 
 
 @pytest.mark.parametrize(
