@@ -1,4 +1,4 @@
-"""The user's samples and matrices, from files or arrays."""
+"""The user's samples, captures and matrices, from files or arrays."""
 
 from semcomm.samples.arrays import (
     Samples,
