@@ -9,6 +9,7 @@ from problems.data_laws import Rows
 from problems.problem import (
     INCREASING_MAPS,
     Bracket,
+    Map,
     Problem,
     between,
     mixing_matrix,
@@ -182,7 +183,8 @@ def _embedded(rng: Generator, latent: np.ndarray, columns: int) -> np.ndarray:
     So no two latent vectors meet, and float32 leaves them far finer than the law's own noise.
     """
     weights = rng.normal(size=(latent.shape[1], columns)) / np.sqrt(latent.shape[1])
-    unit = pick(rng, np.tanh, np.arcsinh, lambda v: np.logaddexp(0, 2 * v))
+    units: list[Map] = [np.tanh, np.arcsinh, lambda v: np.logaddexp(0, 2 * v)]
+    unit = pick(rng, *units)
     hidden = unit(latent @ weights + 0.5 * rng.normal(size=columns)).astype(np.float32)
     return hidden @ rotation(rng, columns).astype(np.float32)
 
@@ -254,6 +256,7 @@ def conditional(rng: Generator) -> Problem:
     """Both sides are shifted by functions of z, which keeps I(X;Y|Z)."""
     size, width = _size(rng), pick(rng, 1, 1, 2)
     rows = laws.correlated(rng, size, np.full(width, pick(rng, 0.0, 0.5, 0.8)))
+    z: np.ndarray
     if count := pick(rng, 0, 0, 5, 50, 200):
         label = np.sort(rng.integers(count, size=size))
         shifts = rng.normal(size=(count, width))[label]

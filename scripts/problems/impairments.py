@@ -68,10 +68,10 @@ def pulse_shaped(
     dense = fine * np.fft.ifft(
         np.tile(np.fft.fft(capture.rx, axis=0), (fine, 1)) * response, axis=0
     )
-    dense = dense if spread or np.iscomplexobj(capture.rx) else dense.real
+    waveform = dense if spread or np.iscomplexobj(capture.rx) else dense.real
     capture.samples = samples * (1 + ppm * 1e-6)
     times = rng.random() + np.arange(int(count * capture.samples)) / capture.samples
-    streams = [ndimage.map_coordinates(one, [fine * times], mode="grid-wrap") for one in dense.T]
+    streams = [ndimage.map_coordinates(one, [fine * times], mode="grid-wrap") for one in waveform.T]
     step = f"pulses with roll-off {roll_off}, at {samples} samples a symbol"
     step += f", on a clock {ppm:+} ppm off" * bool(ppm)
     step += f", dispersed over {spread} symbols" * bool(spread)

@@ -1,6 +1,6 @@
 """A problem, its true answer, and the random choices that problems are made of."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 T = TypeVar("T")
+Map = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def pick(rng: Generator, *options: T) -> T:
 
 def some(rng: Generator, options: Sequence[T], fewest: int, most: int) -> list[T]:
     """A random subset, in the order given."""
-    count = min(len(options), rng.integers(fewest, most + 1))
+    count = min(len(options), int(rng.integers(fewest, most + 1)))
     return [options[i] for i in sorted(rng.choice(len(options), count, replace=False))]
 
 
@@ -89,7 +90,7 @@ def mixing_matrix(rng: Generator, size: int) -> np.ndarray:
 
 
 # Strictly increasing, and none flattens so far that floating point would merge two values.
-INCREASING_MAPS = {
+INCREASING_MAPS: dict[str, Map] = {
     "asinh": np.arcsinh,
     "a power of 1.5": lambda v: v * np.sqrt(abs(v)),
     "a square root": lambda v: np.sign(v) * np.sqrt(abs(v)),

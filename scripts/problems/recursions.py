@@ -63,7 +63,7 @@ def _qam_likelihood(y: np.ndarray, levels: np.ndarray, variance: np.ndarray | fl
         sum(np.exp(-((part - level) ** 2) / variance) for level in levels) / len(levels)
         for part in (y.real, y.imag)
     )
-    return real * imaginary + 1e-300
+    return np.multiply(real, imaginary) + 1e-300
 
 
 def phase_noise_loss(levels: np.ndarray, variance: float, deviation: float) -> Bracket:

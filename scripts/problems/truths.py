@@ -31,7 +31,7 @@ def information(weights: np.ndarray, matrix: np.ndarray) -> float:
 
 def nodes_of(law: Any, count: int = 400) -> tuple[np.ndarray, np.ndarray]:
     """Evenly spaced values of a continuous law, and their probabilities."""
-    edges = np.linspace(*law.ppf([1e-7, 1 - 1e-7]), count + 1)
+    edges = np.linspace(law.ppf(1e-7), law.isf(1e-7), count + 1)
     values = (edges[1:] + edges[:-1]) / 2
     return values, law.pdf(values) / law.pdf(values).sum()
 
