@@ -45,10 +45,6 @@ class Part(Checked):
         return {}
 
 
-def defaults_of(part: object, task: str) -> dict[str, Any]:
-    return part.defaults(task) if isinstance(part, Part) else {}
-
-
 def keys_under(prefix: str, overrides: Mapping[str, Any]) -> dict[str, Any]:
     """
     >>> keys_under("train", {"train.steps": 5, "model": "grid"})

@@ -1,5 +1,6 @@
 """The `semcomm` command: compose, validate, dispatch, and print errors in one line."""
 
+import io
 import sys
 
 from semcomm.errors import UserError, exit_as_failure, explain
@@ -51,6 +52,8 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # tables have ± and ∞, which some encodings lack
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with exit_as_failure():
             code = run(sys.argv[1:])

@@ -19,8 +19,8 @@ from semcomm.jobs.config import interpolated
 from semcomm.parts import dotted, options
 from semcomm.resolver.request import GROUPS, Options, Settings
 
-# Hydra looks first beside the root config. Kept apart, it lets a user's file win over one of ours
-# of the same name, so a later release's option can't take its place.
+# Hydra looks first beside the root config. So ours isn't in conf/, and a user's option wins over a
+# built-in one of the same name, even one that a later release adds.
 ROOT = "semcomm-root"
 ConfigStore.instance().store(
     ROOT, OmegaConf.create((resources.files("semcomm.conf") / "config.yaml").read_text())
@@ -34,7 +34,7 @@ def _plain(config: DictConfig) -> dict[str, Any]:
 class Experiment(NamedTuple):
     settings: dict[str, Any]  # as overrides, such as {"task": "text", "train.steps": 300}
     swept: list[str] | None  # overrides with several values; None for a single run
-    cases: dict[str, str]  # each line's own overrides, as they would be typed
+    cases: dict[str, str]  # each case's own overrides, as they would be typed
     publish: dict[str, str]  # file in the sweep's folder -> its name in docs/results
 
 

@@ -48,21 +48,21 @@ def parse_arguments(arguments: list[str]) -> argparse.Namespace:
     return parser.parse_intermixed_args(arguments)
 
 
-def _lines(experiment: Experiment, typed: Overrides) -> list[Overrides]:
+def _cases(experiment: Experiment, typed: Overrides) -> list[Overrides]:
     """The overrides of each case, which may still sweep. What is typed narrows or replaces them."""
     swept = by_key(experiment.swept or [])
     if "case" not in swept | typed:
         return [swept | typed]
-    lines = []
+    cases = []
     for case in swept_values((swept | typed)["case"]):
         require(
             case.value() in experiment.cases,
-            f"{case.input_line} is no line of the experiment; choose from "
+            f"{case.input_line} is no case of the experiment; choose from "
             f"{', '.join(experiment.cases) or 'those of an experiment that has cases'}",
         )
         own = by_key(shlex.split(experiment.cases[str(case.value())], posix=False))
-        lines.append(swept | own | typed | {"case": case})
-    return lines
+        cases.append(swept | own | typed | {"case": case})
+    return cases
 
 
 def _request(job: Overrides, experiment: Experiment, catalogue: Catalogue) -> Request:
@@ -77,7 +77,7 @@ def _is_of_report(key: str) -> bool:
 
 
 def _report_settings(texts: list[str], experiment: Experiment) -> ReportSettings:
-    """A label and its key are any text, so they pass Hydra's grammar by."""
+    """A label and its key may be any text, so Hydra's grammar doesn't parse them."""
     labels = {}
     for text in (text for text in texts if text.startswith(LABELS)):
         key, _, label = text.partition("=")
@@ -108,8 +108,8 @@ def plan_jobs(arguments: list[str]) -> Plan:
     kept = {key: value for key, value in experiment.settings.items() if not _is_of_report(key)}
     experiment = experiment._replace(settings=kept)
 
-    lines = _lines(experiment, typed)
-    several = [key for line in (typed, *lines) for key in line if line[key].is_sweep_override()]
+    cases = _cases(experiment, typed)
+    several = [key for case in (typed, *cases) for key in case if case[key].is_sweep_override()]
     keys = list(dict.fromkeys([*by_key(experiment.swept or []), *several]))
     is_sweep = given.multirun or experiment.swept is not None
     require(
@@ -117,8 +117,8 @@ def plan_jobs(arguments: list[str]) -> Plan:
     )
     require("out" not in keys, "out can't be swept: it is the sweep's one folder")
     for key in keys:
-        require(all(key in line for line in lines), f"some cases sweep {key}: give it in all")
-    jobs = [job for line in lines for job in crossed(line)]
+        require(all(key in case for case in cases), f"some cases sweep {key}: give it in all")
+    jobs = [job for case in cases for job in crossed(case)]
     require(len(jobs) <= MAX_JOBS, f"a sweep takes at most {MAX_JOBS} jobs")
     requests = [_request(job, experiment, catalogue) for job in jobs]
     sources, unfinished = [], list[str]()

@@ -20,7 +20,7 @@ Groups, chosen as group=option:
 
 Common keys: seed, device, out, threads, trials, snr_db, unit, constraint.power, constraint.mean,
 constraint.peak, constraint.nonnegative, train.steps, train.batch_size, eval.snr_db,
-eval.sentences, symbols_per_word, report.metric, report.labels.NAME, report.width.
+eval.sentences, symbols_per_word, report.metric, report.labels.NAME, report.band.
 
 Add --cfg job to a command to see all of its keys, and --config-dir DIR for your own options.
 semcomm --version prints the release, and the fingerprint of its source."""

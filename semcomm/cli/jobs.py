@@ -37,7 +37,7 @@ def run_single(plan: Plan) -> int:
 def _by_name(plan: Plan, out: Path) -> dict[str, JobConfig]:
     """A job is named for the swept keys that it has, so it runs once for all values of the others.
 
-    Earlier releases named it for every key, and such a folder stays the job's.
+    Earlier releases named it for every key, and a folder with such a name is still used.
     """
     keys, jobs = plan.keys or [], dict[str, JobConfig]()
     listed = set(listed_jobs(out, keys))
@@ -49,7 +49,9 @@ def _by_name(plan: Plan, out: Path) -> dict[str, JobConfig]:
     return jobs
 
 
-def _jobs_behind(plan: Plan, folders: list[RunFolder], is_earlier: bool) -> Iterator[JobConfig]:
+def _jobs_of_stored_runs(
+    plan: Plan, folders: list[RunFolder], is_earlier: bool
+) -> Iterator[JobConfig]:
     """For runs that a sweep already holds, the command's job with each one's swept values."""
     templates = {job.config.names["case"]: job for job in plan.jobs}
     for folder in folders:
@@ -100,7 +102,7 @@ def run_sweep_job(job: JobConfig) -> None:
 def _start_sweep(plan: Plan, out: Path, named: dict[str, JobConfig]) -> list[JobConfig]:
     """Check the jobs and the runs that are there already, then claim a folder for each new job.
 
-    A claim binds a job that still waits in a queue to its settings, inputs and code.
+    Its folder then records the settings, inputs and code, even while the job waits in a queue.
     """
     keys, names, jobs = plan.keys or [], list(named), list(named.values())
     listed = listed_jobs(out, keys)
@@ -112,7 +114,9 @@ def _start_sweep(plan: Plan, out: Path, named: dict[str, JobConfig]) -> list[Job
         claimer(folder, job, checked_task(job, folder))
         for job, folder in zip(jobs, folders, strict=True)
     ]
-    for job, run in zip(_jobs_behind(plan, others, bool(earlier_runs(out))), others, strict=True):
+    for job, run in zip(
+        _jobs_of_stored_runs(plan, others, bool(earlier_runs(out))), others, strict=True
+    ):
         checked_task(job, run)
     out.mkdir(parents=True, exist_ok=True)
     with FileLock(out / ".lock"):

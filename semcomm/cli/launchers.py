@@ -95,7 +95,7 @@ def _on_worker(work: Work, job: JobConfig, out: Path) -> None:
 
 def share_cores(jobs: int, workers: int, threads: int | None, device: str) -> tuple[int, int]:
     """Workers, and threads for each. Unless `workers` > 0, one for each GPU or `threads` cores."""
-    from joblib import cpu_count  # it heeds affinity and containers, but is slow to import
+    from joblib import cpu_count  # it respects CPU affinity and containers, but is slow to import
 
     cores, gpus = cpu_count(), usable_gpus() if device == "auto" else int(device != "cpu")
     workers = max(1, min(jobs, workers if workers > 0 else gpus or cores // (threads or 1)))

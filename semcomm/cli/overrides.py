@@ -18,7 +18,7 @@ def _quoted(value: str) -> str:
     return "'" + value.replace("'", "\\'").replace("${", "\\${") + "'"
 
 
-def _is_there(text: str) -> bool:
+def _exists(text: str) -> bool:
     return os.path.exists(os.path.expanduser(text.strip()))
 
 
@@ -30,9 +30,9 @@ def _paths(text: str) -> list[str]:
     """
     pieces, paths = text.split(","), []
     while pieces:
-        there = [n for n in range(1, len(pieces) + 1) if _is_there(",".join(pieces[:n]))]
-        count = max(there, default=1)
-        while not there and pieces[count:] and "=" in pieces[count].partition("/")[0]:
+        counts = [n for n in range(1, len(pieces) + 1) if _exists(",".join(pieces[:n]))]
+        count = max(counts, default=1)
+        while not counts and pieces[count:] and "=" in pieces[count].partition("/")[0]:
             count += 1
         paths.append(",".join(pieces[:count]).strip())
         del pieces[:count]
@@ -45,11 +45,11 @@ def quote_path(text: str) -> str:
     has_path = key in ("out", "run", "input", "report.curves") or is_path(key)
     if not has_path or value in ("", "null") or value[0] in "'\"":
         return text
-    if key == "run" and value[0] + value[-1] == "[]" and not _is_there(value):
+    if key == "run" and value[0] + value[-1] == "[]" and not _exists(value):
         paths = _paths(value[1:-1])
         has_quotes = any(path[0] in "'\"" for path in paths)
         return text if has_quotes else f"run=[{','.join(map(_quoted, paths))}]"
-    is_one = key == "out" or "," not in value or _is_there(value)
+    is_one = key == "out" or "," not in value or _exists(value)
     is_pattern = key == "run" and "*" in value and len(_paths(value)) == 1
     return f"{key}={_quoted(value)}" if is_one or is_pattern else text
 
@@ -84,6 +84,7 @@ def swept_values(override: Override) -> list[Override]:
 
 
 def crossed(overrides: Overrides) -> list[Overrides]:
+    """A job for each combination of the swept values."""
     jobs: list[Overrides] = [{}]
     for key, override in overrides.items():
         values = swept_values(override)

@@ -27,10 +27,10 @@ def resolve_all(
         for key in request.overrides:
             is_of_case = key not in typed and f" {key}=" in f" {experiment.cases.get(str(case))}"
             faults.setdefault((key, is_of_case and case), []).append((unused.get(key), request))
-    # Where a typed choice narrows an experiment, its keys may be meant for the jobs left out.
-    is_narrowed = bool(typed & ({*GROUPS, "case", "run"} - {"experiment", "budget"}))
+    # Where the user picks some of an experiment's jobs, its keys may be meant for the others.
+    is_subset = bool(typed & ({*GROUPS, "case", "run"} - {"experiment", "budget"}))
     for (key, _), found in faults.items():
-        if all(fault for fault, _ in found) and (key in typed or not is_narrowed):
+        if all(fault for fault, _ in found) and (key in typed or not is_subset):
             for fault, request in found:
                 if fault and not (fault.is_harmless or agrees_with_stored(fault, request)):
                     raise fault

@@ -76,4 +76,4 @@ def agrees_with_stored(fault: Unused, request: Request) -> bool:
     """Whether the folder lets a key pass that today's job doesn't have."""
     if fault.key in request.defaults:
         return request.defaults[fault.key] == request.overrides[fault.key]
-    return fault.is_idle and "task" in request.defaults
+    return fault.is_ruled_out and "task" in request.defaults

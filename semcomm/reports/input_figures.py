@@ -1,4 +1,4 @@
-"""Learned inputs over the optimal ones, and their spectra."""
+"""Learned inputs drawn over the optimal ones, and their spectra."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -69,7 +69,7 @@ def _table(file: Path) -> tuple[pd.DataFrame, str]:
             require(row != OPEN_QUOTE, f'{file}, line {line}: a quote (") is left open')
             require(
                 max(places) < len(row) and not any(row[len(header) :]),
-                f"{file}, line {line} has {len(row)} cells, but the header has {len(header)}: "
+                f"{file}, line {line} has {len(row)} cell(s), but the header has {len(header)}: "
                 "quote a cell that holds the delimiter",
             )
             cells[line] = [row[place] for place in places]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from semcomm.errors import require
 from semcomm.reports.outside import read_curves
-from semcomm.reports.run import Run, require_same_terms, with_files_named, with_seeds_alike
+from semcomm.reports.run import Run, require_comparable, with_files_named, with_seeds_merged
 from semcomm.reports.settings import ReportSettings
 from semcomm.reports.styles import Style, styles_of
 from semcomm.reports.summary import by_trial, distinct, summarise
@@ -29,13 +29,13 @@ class Report:
     """`results` and `trace` have the runs' rows, with these further columns:
 
     each swept key, and any other setting that it takes to tell the runs apart; `system` and
-    `condition`, which are readable names; `link_seed`; and `source`, a place in `runs`.
+    `condition`, which are readable names; `link_seed`; and `source`, an index into `runs`.
     """
 
     def __init__(self, runs: list[Run], settings: ReportSettings) -> None:
         runs = with_files_named(runs)
-        require_same_terms(runs)
-        self.runs, self.settings, self.kind = with_seeds_alike(runs), settings, runs[0].kind
+        require_comparable(runs)
+        self.runs, self.settings, self.kind = with_seeds_merged(runs), settings, runs[0].kind
         self.has_shared_samples = self.kind != "capacity"  # which draws new ones for each seed
         self.conditions = name_conditions(self.runs)
         self.outside = read_curves(settings.curves)
@@ -75,8 +75,8 @@ class Report:
         settable = {key for run in self.runs for key in run.settings}
 
         def cell(run: Run, key: str) -> str:
-            is_idle = key in settable and key not in run.settings
-            return "" if is_idle else run.swept.get(key, run.settings.get(key, ""))
+            is_unused = key in settable and key not in run.settings
+            return "" if is_unused else run.swept.get(key, run.settings.get(key, ""))
 
         given = [
             (

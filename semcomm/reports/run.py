@@ -11,7 +11,7 @@ from semcomm.runs.folder import RunFolder
 Flat = dict[str, str]  # dotted key -> value as text; a group's own key has its option's name
 
 # What must agree between runs of different commands, and how a message calls it.
-TERMS = {
+MUST_AGREE = {
     "corpus": "corpora",
     "input": "texts sent",
     "eval.split": "splits",
@@ -22,7 +22,7 @@ CONDITIONS = ("channel", "constraint", "data")
 
 
 class File(NamedTuple):
-    """An input. It counts by its content, and is called by its name."""
+    """An input file. It is compared by its checksum, and shown by its name."""
 
     checksum: str
     name: str
@@ -43,14 +43,14 @@ def _plain(value: Any) -> str:
 
 
 def is_condition(key: str) -> bool:
-    return key in TERMS or key.partition(".")[0] in CONDITIONS
+    return key in MUST_AGREE or key.partition(".")[0] in CONDITIONS
 
 
 @dataclass(frozen=True)
 class Run:
     folder: RunFolder
     kind: str  # capacity, mi, send, or text for both task=text and task=evaluate
-    settings: Flat  # all that shapes its numbers, but for the seed and the SNR
+    settings: Flat  # all that affects its numbers, except the seed and the SNR
     defaults: Flat  # of semcomm's own classes
     files: Mapping[str, File]
     swept: Flat  # as typed
@@ -82,7 +82,7 @@ def with_files_named(runs: list[Run]) -> list[Run]:
     ]
 
 
-def with_seeds_alike(runs: list[Run]) -> list[Run]:
+def with_seeds_merged(runs: list[Run]) -> list[Run]:
     """Jobs of a sweep that differ in the seed alone are one system, whatever ${seed} has set."""
     first: dict[tuple, Run] = {}
     alike = []
@@ -92,8 +92,8 @@ def with_seeds_alike(runs: list[Run]) -> list[Run]:
     return alike
 
 
-def require_same_terms(runs: list[Run]) -> None:
-    """One sweep may vary a term, and gets a panel for each value. Separate commands may not."""
+def require_comparable(runs: list[Run]) -> None:
+    """One sweep may vary such a setting, with a panel for each value. Two commands may not."""
     first = runs[0]
     for run in runs:
         require(
@@ -101,7 +101,7 @@ def require_same_terms(runs: list[Run]) -> None:
             f"run: {first.folder.path} is of task={first.kind} and {run.folder.path} of "
             f"task={run.kind}: report each task by itself",
         )
-    for key, plural in TERMS.items():
+    for key, plural in MUST_AGREE.items():
         found: dict[Path, dict[str, Run]] = {}
         for run in (run for run in runs if key in run.settings):
             found.setdefault(run.source, {}).setdefault(run.settings[key], run)

@@ -11,9 +11,9 @@ from semcomm.reports.run import Flat, Run
 
 # A link's name always has these settings, unless they have the values given here.
 FEATURES = {"prior": "ngram", "phy": "ideal", "phy.qam": "", "harq.rounds": "1"}
-# Which settings are tried first as what sets two systems apart.
+# The order in which settings are tried as the difference between two systems.
 ORDER = ("symbols_per_word", "model", "prior", "phy", "harq", "estimator", "trained", "train")
-# Away from their defaults, these give a system its style in every report.
+# Where these differ from their defaults, they decide a system's colour and dash.
 STYLED = ("model", "prior", "phy", "harq", "symbols_per_word")
 
 
@@ -66,7 +66,7 @@ def _swept(runs: list[Run]) -> set[str]:
 
 
 def _unique(names: list[str], settings: list[Flat]) -> list[str]:
-    """Different settings may read alike, as `model.size` and `train.size` do."""
+    """Different settings may give the same words, as `model.size` and `train.size` do."""
     more = distinguishing(settings, names, set())
     return [
         ", ".join([name, *(f"{key}={value}" for key, value in extra.items())])
@@ -100,7 +100,7 @@ def _by_channel_code(settings: Flat) -> Flat:
 
 
 def _head(run: Run, settings: Flat) -> tuple[Flat, Flat]:
-    """What a system is always called by: its choice of parts, and its features."""
+    """What a system's name always has: its parts, and its `FEATURES`."""
     is_link = run.kind in ("text", "send")
     chosen = {k: settings[k] for k in ("model", "estimator")[: 2 - is_link] if k in settings}
     return chosen, {
@@ -120,7 +120,7 @@ def _traits(run: Run, settings: Flat, shown: Flat) -> frozenset[str]:
 
 
 def aliases(run: Run) -> list[str]:
-    """What a user may call a run's system by, the narrowest first."""
+    """What a user may call a run's system by, the most specific first."""
     path = run.folder.path
     link = run.swept.get("run", "")
     chosen = [run.settings.get(key, "") for key in ("model", "estimator")]

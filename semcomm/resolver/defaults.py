@@ -73,7 +73,7 @@ class Resolution:
             if group in self.keys.groups and not isinstance(value, str | int | float | None)
         }
         self.preferred: Settings = {}  # by the parts chosen so far
-        self.idled_by: dict[str, str] = {}  # a group or section -> the part that has no use for it
+        self.ruled_out_by: dict[str, str] = {}  # group or section -> the part with no use for it
         self.built: dict[str, Any] = {}
         self.built_from: Settings = {}
         self.settings = self._settings()
@@ -158,7 +158,7 @@ class Resolution:
             return {"_target_": None} | plain_defaults(target) | option
         return self._values(group, target, option)
 
-    def _refuse_idle(self, name: str, kept: Mapping[str, Any]) -> None:
+    def _refuse_ruled_out(self, name: str, kept: Mapping[str, Any]) -> None:
         """What was asked of a group or section that a part has no use for, but for `kept`."""
         section = self.keys.sections.get(name)
         defaults = plain_defaults(section) if section else {}
@@ -170,7 +170,7 @@ class Resolution:
                 value, is_nothing = parts.name_of(name, value), False
             else:
                 is_nothing = not leaf and not (value and self.catalogue.option(name, value))
-            message = f"{self.idled_by[name]} has no use for {key}={value}: leave it out"
+            message = f"{self.ruled_out_by[name]} has no use for {key}={value}: leave it out"
             raise Unused(key, message, True, is_nothing or value == defaults.get(leaf, ...))
 
     def _build(self, group: str, settings: Settings) -> Any:
@@ -198,26 +198,28 @@ class Resolution:
             settings[key] = inherited[key]
             self.names |= {key: inherited["names"][key]} if key in PARTS else {}
         for group in self.keys.groups:
-            if group in self.idled_by:
-                self._refuse_idle(group, {})  # before it is built, which may need a download
+            if group in self.ruled_out_by:
+                self._refuse_ruled_out(group, {})  # before it is built, which may need a download
             if (option := self._option(group, inherited)) is not None:
                 chosen[group], settings[group] = option, self._group(group, option)
-                wishes = self.keys.preferences(self._build(group, settings), self.task)
-                unused = {key: None for key, value in wishes.items() if value is None}
-                self.preferred = wishes | self.preferred | unused
-                self.idled_by = (
-                    dict.fromkeys(unused, f"{group}={self.names[group]}") | self.idled_by
+                preferences = self.keys.preferences(self._build(group, settings), self.task)
+                unused = {key: None for key, value in preferences.items() if value is None}
+                self.preferred = preferences | self.preferred | unused
+                self.ruled_out_by = (
+                    dict.fromkeys(unused, f"{group}={self.names[group]}") | self.ruled_out_by
                 )
         for group, option in chosen.items():
             settings[group] = self._group(group, option)
         for name, target in self.keys.sections.items():
             settings[name] = self._values(name, target, {})
         # What a part has no use for is left out, so that it can't mislabel the run.
-        idle = [name for name in (*self.keys.groups, *self.keys.sections) if name in self.idled_by]
-        self.names |= {name: None for name in idle if name in PARTS}
-        settings = self.keys.completed(settings | dict.fromkeys(idle), self.built, self.given)
-        for name in idle:
-            self._refuse_idle(name, settings[name] or {})
+        ruled_out = [
+            name for name in (*self.keys.groups, *self.keys.sections) if name in self.ruled_out_by
+        ]
+        self.names |= {name: None for name in ruled_out if name in PARTS}
+        settings = self.keys.completed(settings | dict.fromkeys(ruled_out), self.built, self.given)
+        for name in ruled_out:
+            self._refuse_ruled_out(name, settings[name] or {})
         if re.fullmatch(r"auto|cuda(:\d+)?", settings["device"]) and not self._uses_gpu(settings):
             settings["device"] = "cpu"
         sweep = settings.pop("sweep")

@@ -62,7 +62,7 @@ class Keys:
     @classmethod
     def preferences(cls, part: object, task: str) -> Settings:
         """What a chosen part prefers, as `Part.defaults` gives it."""
-        return parts.defaults_of(part, task)
+        return part.defaults(task) if isinstance(part, parts.Part) else {}
 
     @classmethod
     def completed(cls, settings: Settings, built: dict[str, Any], asked: Settings) -> Settings:

@@ -50,9 +50,9 @@ class Unused(UserError):
     """A key that this job doesn't have. Another job of its sweep may."""
 
     def __init__(
-        self, key: str, message: str, is_idle: bool = False, is_harmless: bool = False
+        self, key: str, message: str, is_ruled_out: bool = False, is_harmless: bool = False
     ) -> None:
         super().__init__(message)
         self.key = key
-        self.is_idle = is_idle  # the task has the key, but a chosen part has no use for it
+        self.is_ruled_out = is_ruled_out  # the task has the key, but a part has no use for it
         self.is_harmless = is_harmless  # it asks for nothing, as estimator=none does

@@ -1,4 +1,4 @@
-"""Whether a stored file is whole: by its checksum, or by its structure where it has none."""
+"""Whether a stored file is intact: by its checksum, or by its structure where it has none."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""A run's folder: how far it got, whether its files are whole, and who may write to it."""
+"""A run's folder: how far it got, whether its files are intact, and who may write to it."""
 
 import platform
 import sys
@@ -36,7 +36,7 @@ RESUME = "resume*.pt"
 
 
 def require_record(path: Path) -> None:
-    """Name the record of a folder that has lost it."""
+    """Refuse a run or sweep folder whose run.json or sweep.json is missing."""
     signs = {"run.json": "config.yaml", "sweep.json": "*=*/run.json"}
     for name, sign in signs.items():
         require(
@@ -72,7 +72,7 @@ class RunFolder:
 
     @property
     def is_claimed(self) -> bool:
-        """A kill between the first two writes leaves a record alone, and nothing to protect."""
+        """Whether a run has begun here. A kill may leave only run.json, and that doesn't count."""
         return bool(self.record) and (self.is_finished or len(list(self.path.glob("[!.]*"))) > 1)
 
     @property
@@ -178,7 +178,7 @@ class RunFolder:
         self.note(checksums=checksums | {path.name: [new]})
 
     def claim(self, settings: Settings, files: Files, **facts: Any) -> None:
-        """Write down which run this is. Call it while holding the lock."""
+        """Record which run this folder holds. Call it while holding the lock."""
         remove_scratch(self.path)
         record: Record = {"computed_by": [], "checksums": {}}
         if self.is_claimed:

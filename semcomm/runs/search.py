@@ -27,7 +27,7 @@ def _matches(text: str) -> list[Path]:
 
 
 def _has_lost_record(folder: Path) -> bool:
-    """Any project may have a config.yaml, and any folder may hold runs, but not beside results."""
+    """Results beside a config.yaml, or beside jobs, show a run or sweep that lacks its record."""
     has_sign = (folder / "config.yaml").is_file() or any(folder.glob("*=*/run.json"))
     return has_sign and (folder / "results.csv").is_file()
 

@@ -45,7 +45,7 @@ def runs_in(path: Path) -> list[RunFolder]:
 
 
 def require_reportable(runs: list[RunFolder]) -> None:
-    """Their settings and CSVs must be whole, and a sweep's jobs must share their user's files."""
+    """Their settings and CSVs must be intact, and a sweep's jobs must share their user's files."""
     checksums: dict[tuple[Path, str], str] = {}
     for run in runs:
         if not run.record:
@@ -77,7 +77,7 @@ def origins(runs: list[RunFolder]) -> str:
 
 
 def require_current(folder: Path) -> None:
-    """Refuse a run or sweep unless it is finished and whole, and today's code computed it all."""
+    """Refuse a run or sweep unless it is finished and intact, and today's code computed it all."""
     for run in runs_in(Path(folder)):
         require(run.is_finished, f"{run.path} isn't finished: give its command again")
         computed_by = run.record["computed_by"]

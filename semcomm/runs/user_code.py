@@ -30,7 +30,7 @@ WORKING_FOLDER = "."
 Files = dict[str, dict[str, Any]]  # a name from `_name` -> the whole path and the checksum
 
 
-class _Site(NamedTuple):
+class _Caller(NamedTuple):
     """A line of the user's that has opened files."""
 
     file: Path
@@ -40,10 +40,10 @@ class _Site(NamedTuple):
 
 # Python imports a module once, and a function may cache what it has read. So later jobs of a
 # process run on files that they don't open, and these stay from job to job.
-_opened: dict[_Site, set[Path]] = defaultdict(set)
+_opened: dict[_Caller, set[Path]] = defaultdict(set)
 _read_as: dict[Path, str] = {}  # the checksum that a file had when a job first read it
 _written: dict[Path, set[Path]] = defaultdict(set)  # by each of the user's modules
-_opened_in_job: dict[_Site, set[Path]] = defaultdict(set)
+_opened_in_job: dict[_Caller, set[Path]] = defaultdict(set)
 _hashing = threading.local()
 _started = 0.0
 
@@ -75,17 +75,17 @@ def _checksum(path: Path) -> str | None:
         _hashing.now = False
 
 
-def _site(frame: FrameType | None) -> _Site | None:
+def _caller_of(frame: FrameType | None) -> _Caller | None:
     """The module that is being imported, or else the user's innermost line."""
-    site = None
+    caller = None
     while frame and not frame.f_code.co_filename.startswith(PACKAGE):
         name, on_import = frame.f_code.co_filename, frame.f_code.co_name == "<module>"
-        if _is_users(name) and (on_import or site is None):
-            site = _Site(Path(_real(name)), frame.f_lineno, on_import)
+        if _is_users(name) and (on_import or caller is None):
+            caller = _Caller(Path(_real(name)), frame.f_lineno, on_import)
         if on_import and not name.startswith("<"):
             break
         frame = frame.f_back
-    return site
+    return caller
 
 
 def _on_event(event: str, arguments: tuple) -> None:
@@ -96,26 +96,26 @@ def _on_event(event: str, arguments: tuple) -> None:
         name = source_from_cache(name) if name.endswith(".pyc") else name
     if "\0" in name or not _is_users(os.path.abspath(name)):
         return
-    caller = sys._getframe().f_back
-    site, path = _site(caller), Path(_real(name))
-    if site is None:
-        is_import = caller and caller.f_code.co_filename.startswith("<frozen importlib")
+    frame = sys._getframe().f_back
+    caller, path = _caller_of(frame), Path(_real(name))
+    if caller is None:
+        is_import = frame and frame.f_code.co_filename.startswith("<frozen importlib")
         if is_import and (found := _checksum(path)):
             _read_as[path] = found
     elif arguments[2] & (os.O_WRONLY | os.O_CREAT):
-        _note_output(site, path)
-    elif path not in _opened_in_job.get(site, ()) and (found := _checksum(path)):
+        _note_output(caller, path)
+    elif path not in _opened_in_job.get(caller, ()) and (found := _checksum(path)):
         if _started < path.stat().st_ctime <= time.time():  # by a program that the job has run
-            _note_output(site, path)
+            _note_output(caller, path)
         _read_as[path] = found
-        _opened[site].add(path)
-        _opened_in_job[site].add(path)
+        _opened[caller].add(path)
+        _opened_in_job[caller].add(path)
 
 
-def _note_output(site: _Site, path: Path) -> None:
+def _note_output(caller: _Caller, path: Path) -> None:
     """A log, a cache or a scratch file is no input, though the job may read it."""
     if path.suffix != ".py":
-        _written[site.file].add(path)
+        _written[caller.file].add(path)
 
 
 @cache
@@ -167,7 +167,7 @@ def _imports(path: Path, package: str, checksum: str | None) -> list[str]:
     return names
 
 
-def _reached(target: str, opened: Mapping[_Site, set[Path]]) -> set[Path]:
+def _dependencies(target: str, opened: Mapping[_Caller, set[Path]]) -> set[Path]:
     """The target's own module, even if it is installed, and all that it imports or has opened."""
     waiting = [(_file(spec), spec.parent or "") for spec in _modules(target)]
     found: set[Path] = set()
@@ -181,8 +181,8 @@ def _reached(target: str, opened: Mapping[_Site, set[Path]]) -> set[Path]:
         for name in _imports(path, package, _checksum(path)):
             files = [(_file(spec), spec.parent or "") for spec in _modules(name)]
             waiting += [file for file in files if file[0] and _is_users(str(file[0]))]
-        for site in (site for site in opened if site.file == path):
-            waiting += [(file, "") for file in opened[site] if file.exists()]
+        for caller in (caller for caller in opened if caller.file == path):
+            waiting += [(file, "") for file in opened[caller] if file.exists()]
     return found
 
 
@@ -210,20 +210,20 @@ def _name(target: str, path: Path) -> str:
 
 def user_files(settings: Mapping[str, Any], earlier: Files | None = None) -> Files:
     """What a job runs on. Once it has started, give the files that were on record before that."""
-    on_import = {site: files for site, files in list(_opened.items()) if site.on_import}
+    on_import = {caller: files for caller, files in list(_opened.items()) if caller.on_import}
     # A line that has opened nothing in this job may have cached what it read in another.
     opened = (_opened_in_job if earlier is None else _opened | _opened_in_job) | on_import
     found: Files = {
         _name(target, path): {"path": str(path), "checksum": _read_as.get(path) or _checksum(path)}
         for target in targets_in(settings)
-        for path in sorted(_reached(target, opened))
+        for path in sorted(_dependencies(target, opened))
     }
     outputs = {str(path) for file in found.values() for path in _written[Path(file["path"])]}
     return {name: f for name, f in (found | (earlier or {})).items() if f["path"] not in outputs}
 
 
 def changed_file(stored: Files, settings: Mapping[str, Any]) -> Path | None:
-    """A file that no longer is as `user_files` found it, or a module that has joined them."""
+    """A file that has changed since `user_files` listed it, or a newly imported module."""
     for name, entry in stored.items():
         target, _, relative = name.partition(": ")
         moved = Path(_real((Path() if target == WORKING_FOLDER else _home(target)) / relative))
@@ -231,5 +231,5 @@ def changed_file(stored: Files, settings: Mapping[str, Any]) -> Path | None:
         if _checksum(path) != entry["checksum"]:
             return path
     known = {entry["checksum"] for entry in stored.values()}
-    modules = (path for target in targets_in(settings) for path in _reached(target, {}))
+    modules = (path for target in targets_in(settings) for path in _dependencies(target, {}))
     return next((path for path in modules if _checksum(path) not in known), None)

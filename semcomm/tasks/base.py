@@ -1,4 +1,4 @@
-"""What the tasks share: building objects from config, refusing misfits, and labelling rows."""
+"""What the tasks share: building parts from the config, labelling rows, and checkpoints."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -7,7 +7,6 @@ from typing import Any, ClassVar, cast
 from omegaconf import OmegaConf
 
 from semcomm.compute.resumable import Resumable
-from semcomm.errors import require
 from semcomm.resolver import Group as Group
 from semcomm.resolver import Keys
 from semcomm.resolver import Settings as Settings
@@ -20,13 +19,8 @@ from semcomm.runs.results import Row, to_frame, write_results
 from semcomm.schema import Config
 
 
-def exceeds(value: float, stderr: float | None, bound: float) -> bool:
-    """Whether an estimate passes a bound by more than three standard errors."""
-    return value - 3 * (stderr or 0) > bound
-
-
 class Task(Keys):
-    """The class says what its config holds. Construction checks the job, and `run` does it."""
+    """`Keys` says what its config holds. Construction checks the job, and `run` does it."""
 
     main_metric: ClassVar[str] = "estimate"
     labels: Row
@@ -46,12 +40,6 @@ class Task(Keys):
 
     def name(self, group: str) -> str:
         return self.config.names[group] or ""
-
-    def require_fit(self, group: str, fits: bool, choices: str) -> None:
-        require(
-            fits,
-            f"{group}={self.name(group)} doesn't fit task={self.config.task}; choose {choices}",
-        )
 
     def row(self, metric: str, value: float | None, **fields: Any) -> Row:
         return replace(self.labels, metric=metric, value=value, **fields)

@@ -3,12 +3,13 @@
 A stored config becomes a `Run` here, because only the classes know their defaults.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
 from semcomm import parts
+from semcomm.arguments import plain_defaults
 from semcomm.errors import UserError
 from semcomm.files import fingerprint, fingerprint_bytes
 from semcomm.reports.run import File, Flat, Run, text_of
@@ -21,10 +22,11 @@ from semcomm.schema import Config
 from semcomm.tasks.base import Settings, Task
 from semcomm.text.harq import Harq
 
-# These don't make another system, unless a sweep varies them; those in NEVER, not even then.
-NEVER = {"seed", "run", "snr_db", "eval.snr_db", "eval.similarity"}
-APART = NEVER | EVERY_TASK - {"unit"} | {"trials", "eval.sentences", "eval.examples", "input"}
-# A hash in run.json, the setting that stands for it, and the group that names the file.
+# Runs that differ in these keys are one system; in the second set, unless a sweep varies them.
+ALWAYS_POOLED = {"seed", "run", "snr_db", "eval.snr_db", "eval.similarity"}
+POOLED = ALWAYS_POOLED | EVERY_TASK - {"unit"} | {"trials", "input"}
+POOLED |= {"eval.sentences", "eval.examples"}
+# A hash in run.json, the setting that represents it, and the group that names the file.
 INPUTS = {
     "corpus_hash": ("corpus", "data"),
     "data_hash": ("data", "data"),
@@ -39,18 +41,7 @@ class ReportTask(Task):
 
 
 def _defaults(prefix: str, target: Callable) -> Settings:
-    listed = parts.parameters(target).values()
-    return {
-        prefix + p.name: p.default
-        for p in listed
-        if p.default is not p.empty and p.kind != p.KEYWORD_ONLY
-    }
-
-
-def _leaves(prefix: str, keys: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    for key, value in keys.items():
-        is_nested = isinstance(value, dict)
-        yield from _leaves(f"{prefix}{key}.", value) if is_nested else [(f"{prefix}{key}", value)]
+    return {prefix + key: value for key, value in plain_defaults(target).items()}
 
 
 def _flat(stored: Settings) -> tuple[Settings, Settings]:
@@ -72,15 +63,15 @@ def _flat(stored: Settings) -> tuple[Settings, Settings]:
                 defaults |= _defaults(f"{top}.", parts.locate(top, target))
         elif target and names[top] in parts.options(top):  # a user's class, under a name of ours
             found[top] = target.replace(":", ".").rpartition(".")[2]
-        found |= _leaves(f"{top}.", keys)
+        found |= parts.dotted(keys, f"{top}.")
     found = defaults | found
     defaults["symbols_per_word"] = rate = found.pop("model.symbols_per_word", None)
     found["symbols_per_word"] = found["symbols_per_word"] or rate
-    return {key: value for key, value in found.items() if value is not None}, defaults
+    return {key: value for key, value in found.items() if value not in (None, {})}, defaults
 
 
 def _link_of(folder: RunFolder, record: Record, stored: Settings) -> Record:
-    """What a scored link was trained with. Before format 3 only the link's own folder says."""
+    """What a scored link was trained with. Before format 3 only its own folder records it."""
     if "link" in record:
         return record
     path = Path(stored["run"]).expanduser()
@@ -144,9 +135,9 @@ def _describe(folder: RunFolder, varied: set[str]) -> Run:
             files["trained.corpus"] = File(corpus, _file_name(link, "data"))
     elif stored["run"]:
         settings["link"] = hashes["link_hash"][:6]
-    left_out = APART - (varied - NEVER)
+    left_out = POOLED - (varied - ALWAYS_POOLED)
     left_out |= set() if settings.get("eval.similarity") else {"eval.similarity_model"}
-    if "corpus" in files:  # its checksum stands for all of its keys
+    if "corpus" in files:  # its checksum replaces all of its keys
         left_out |= {key for key in settings if key.partition(".")[0] == "data"}
     has_sweep = stored["sweep"] is not None
     return Run(
@@ -167,7 +158,7 @@ def _describe(folder: RunFolder, varied: set[str]) -> Run:
 
 
 def describe(folders: list[RunFolder]) -> list[Run]:
-    """Of those that have begun."""
+    """The runs that have begun, as a report sees them."""
     begun = [folder for folder in folders if folder.is_claimed]
     varied = {key for folder in begun for key in folder.record["swept"]}
     return [_describe(folder, varied) for folder in begun]

@@ -43,7 +43,7 @@ def test_a_workbook_reads(tmp_path):
         ("A,awgn,0,wer,0.5", "no column called system"),
         (f"{HEADER},value\nA,awgn,0,wer,0.5,1", "2 columns called value"),
         (f'{HEADER}\n"A\nB",awgn,0,wer,0.5\nC,awgn,low,wer,0.5', "line 4, column snr_db"),
-        (f"{HEADER}\nA,awgn,0,wer,0,5", "line 2 has 6 cells"),
+        (f"{HEADER}\nA,awgn,0,wer,0,5", "line 2 has 6 cell"),
         (f'{HEADER}\n"A,awgn,0,wer,0.5\nB,awgn,0,wer,0.5', "line 2: a quote"),
         (f'{HEADER},note\nA,awgn,0,wer,0.5,"see\nB,awgn,0,wer,0.5,', "line 2: a quote"),
         (f"{HEADER}\nA,awgn,0,wer,", "line 2, column value: the cell is empty"),
