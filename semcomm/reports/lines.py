@@ -25,7 +25,8 @@ from semcomm.reports.summary import flags_in
 
 MAX_LINES = 40
 OPTIONAL = {"low": np.nan, "high": np.nan, "is_open": False, "flag": "", "tick": np.nan}
-OPEN: Style = {"marker": "$\u2191$", "markersize": 7, "markeredgewidth": 0, "color": "0.2"}
+ARROW = [(0, -1), (0, 1), (-0.4, 0.2), (0.4, 0.2), (0, 1), (0, -1)]
+OPEN: Style = {"marker": ARROW, "markersize": 7, "color": "0.2"}
 FLAGGED: Style = {"marker": "o", "markersize": 7.5, "markerfacecolor": "none", "color": "0.2"}
 
 
