@@ -71,8 +71,8 @@ def polarisations(x: np.ndarray) -> list[np.ndarray]:
 
 def period_of(x: np.ndarray) -> float:
     """After how many rows x repeats itself, if it does."""
-    shifts = np.arange(1, len(x) - 64)
-    for row in range(64):
+    shifts = 1 + np.flatnonzero(x[1 : min(len(x) - 64, len(x) * 9 // 10), 0] == x[0, 0])
+    for row in range(1, min(64, len(x))):
         shifts = shifts[x[shifts + row, 0] == x[row, 0]]
     return next((int(k) for k in shifts[:8] if np.array_equal(x[k:], x[:-k])), math.inf)
 
@@ -85,9 +85,15 @@ def spikiness(columns: np.ndarray) -> float:
     return float(np.log(np.square(errors).mean(0) ** 0.5 / np.median(errors, 0)).max())
 
 
-def _held_symbols(x: np.ndarray) -> tuple[int, int]:
+def levels_in(columns: np.ndarray) -> int:
+    """The most distinct values that one column takes, in a sample of its rows."""
+    sample = columns[:: 1 + len(columns) // 4096 | 1, :16]
+    return int((np.diff(np.sort(sample, 0), axis=0) != 0).sum(0).max()) + 1
+
+
+def held_symbols(x: np.ndarray) -> tuple[int, int]:
     """How many rows each symbol lasts, where x holds it for several; and the first such row."""
-    changes = 1 + np.flatnonzero(np.diff(x[:100_000], axis=0).any(1))
+    changes = 1 + np.flatnonzero(np.diff(x[:20_000], axis=0).any(1))
     hold = int(np.gcd.reduce(np.diff(changes))) if len(changes) > 100 else 1
     return hold, int(changes[0] % hold) if hold > 1 else 0
 
@@ -95,7 +101,7 @@ def _held_symbols(x: np.ndarray) -> tuple[int, int]:
 def by_symbol(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
     """One row for each symbol, with all of its received samples, and their number."""
     samples = max(1, round(len(y) / len(x)))
-    hold, first = _held_symbols(x) if codes_of(x, MAX_SYMBOLS) is not None else (1, 0)
+    hold, first = held_symbols(x) if codes_of(x, MAX_SYMBOLS) is not None else (1, 0)
     if hold * samples * y.shape[1] <= MAX_OUTPUTS:
         x, y, samples = x[first::hold], y[first * samples :], samples * hold
     return x, y[: len(y) // samples * samples].reshape(-1, samples * y.shape[1]), samples

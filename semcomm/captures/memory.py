@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import fft
 
+from semcomm.captures.resampling import as_channels, as_columns
+
 ROWS = 2**15  # that are tested
 MAX_COLUMNS = 4  # of each side, for the tests that pair columns
 MAX_LAG = 64  # of the tests for dependence; a delay may be a tenth of the rows
@@ -52,7 +54,7 @@ def _level_and_size(columns: np.ndarray) -> np.ndarray:
     return np.hstack([levels, standardised(np.abs(levels))])
 
 
-def _threshold(a: np.ndarray, b: np.ndarray, rows: int) -> np.ndarray:
+def _threshold(a: np.ndarray, b: np.ndarray, rows: int | np.ndarray) -> np.ndarray:
     """The correlation that chance stays under, for standardised series. Rare values raise it."""
     surprise = -math.log(FALSE_ALARM)
     largest = np.abs(a).max(0) * np.abs(b).max(0)
@@ -144,6 +146,32 @@ def find_delay(x: np.ndarray, y: np.ndarray) -> int:
         is_clear = np.abs(found) > _threshold(series[:, None], received, len(sent))
         evidence += (np.square(found) * is_clear).sum(1)
     return int(evidence.argmax()) - lags if evidence.any() else 0
+
+
+def _with_products(columns: np.ndarray) -> np.ndarray:
+    """Levels, sizes and products of columns. A fade that rx also holds shows only in those."""
+    levels = _levels(columns[:ROWS, : 4 * MAX_COLUMNS].astype(float))
+    one, other = np.triu_indices(min(levels.shape[1], 2 * MAX_COLUMNS), 1)
+    return _innovations(np.hstack([levels, np.abs(levels), levels[:, one] * levels[:, other]]))
+
+
+def _turns(grid: np.ndarray) -> np.ndarray:
+    """(·, 2): how each complex column changes from row to row, whatever its own phase."""
+    levels = as_channels(standardised(grid[: 2 + 2 * ROWS // grid.shape[1]].astype(float)), True)
+    return as_columns((levels[:, 1:] * levels[:, :-1].conj()).reshape(1, -1))
+
+
+def are_related_rows(x: np.ndarray, y: np.ndarray) -> bool:
+    """Whether each row of y shows a trace of the same row of x. A grid's columns are pooled."""
+    is_grid = x.shape == y.shape and x.shape[1] > 4 * MAX_COLUMNS and x.shape[1] % 2 == 0
+    if is_grid and are_related_rows(_turns(x), _turns(y)):
+        return True
+    sent, received = _with_products(x), _with_products(y)
+    spectra = [np.square(np.abs(fft.rfft(side, axis=0))) / len(side) for side in (sent, received)]
+    # Bartlett's formula: series that share a spectrum are worth fewer independent rows.
+    rows = len(sent) / (spectra[0].T @ spectra[1] / len(spectra[0])).clip(min=1)
+    found = np.abs(sent.T @ received) / len(sent)
+    return bool((found > _threshold(sent[:, :, None], received[:, None], rows)).any())
 
 
 def is_sorted(columns: np.ndarray) -> bool:

@@ -1,0 +1,181 @@
+"""The search for tx in rx, over delays, sample rates, carriers and mirror images.
+
+A short probe of rx is correlated with tx under each guess, the likeliest guesses first. The best
+is then tested on other samples, and only that test decides whether tx is found.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+from semcomm.captures.correlation import Clock, Correlator, Profile, colour_of, power_of, surprise
+from semcomm.captures.guesses import Effort, Guesses
+
+FOUND = 25  # the surprise, in nats, that the test asks for
+TEST_BLOCKS, TEST_LAGS = 16, 1024
+NEAR = 2**14  # symbols on each side of the expected place, which are searched first
+CELLS = 6e7  # correlations for one effort, which take about half a second
+PIECE = 2**20  # symbols of tx that are searched at once
+MIN_PERIOD = 31  # symbols; a shorter pattern could fit by chance
+CELLS_AT_ONCE, CELLS_BETWEEN_TESTS = 2**17, 4e6
+CELLS_FOR_A_PROBE = 5e4  # what its resampling costs
+
+
+class Match(NamedTuple):
+    """Where a probe of `length` symbols, which starts at the clock's sample, fits tx."""
+
+    correlator: Correlator
+    clock: Clock
+    length: int
+    width: int = 1  # of the window of lags
+    surprise: float = 0.0
+    share: float = 0.0  # of the probe's power that the window explains
+
+
+class Reference:
+    """A range of tx, ready to be correlated with probes of one length by overlap-save."""
+
+    def __init__(self, correlator: Correlator, symbols: range, length: int) -> None:
+        self.symbols, self.length, self.cells = symbols, length, 0
+        self.size = fft.next_fast_len(min(4 * length, len(symbols) + length))
+        hop = self.size - length
+        sent = correlator.sent(symbols.start, -(-len(symbols) // hop) * hop + length)
+        self.spectra = fft.fft(sliding_window_view(sent, self.size, 1)[:, ::hop])
+        self.colour = max(1, colour_of(sent[:, :4096]))
+
+    def _powers(self, probes: np.ndarray) -> np.ndarray:
+        """(probes, channels, length) -> (probes, symbols): the power with the probe put there."""
+        hop = self.size - self.length
+        self.cells += math.prod(probes.shape[:2]) * len(self.spectra) * len(self.symbols)
+        powers = np.zeros((len(probes), self.spectra.shape[1], hop), np.float32)
+        for heard in fft.fft(probes, self.size).conj().swapaxes(0, 1):
+            for sent in self.spectra:
+                powers += power_of(fft.ifft(heard[:, None] * sent, overwrite_x=True)[..., :hop])
+        return powers.reshape(len(probes), -1)[:, : len(self.symbols)]
+
+    def best(self, correlator: Correlator, clock: Clock, offsets: np.ndarray) -> Match:
+        """Over all places and windows, and over these carrier offsets in cycles for each symbol."""
+        probe = correlator.received(clock, clock.sample, self.length)
+        shape = len(probe) * len(self.spectra) * correlator.parts / 2
+        best = Match(correlator, clock, self.length)
+        batches = math.ceil(len(offsets) * len(self.symbols) / CELLS_AT_ONCE)
+        for batch in np.array_split(offsets, min(batches, len(offsets))):
+            turns = np.exp(-2j * np.pi * np.outer(batch, np.arange(self.length)))
+            sums = self._powers(probe * turns[:, None].astype(np.complex64))
+            mean, width = float(sums.mean()) + 1e-30, 2
+            while width <= min(4 * self.length, len(self.symbols) // 8):
+                windows = sums[:, 1:] + sums[:, :-1]
+                row, place = divmod(int(windows.argmax()), windows.shape[1])
+                ratio = float(windows[row, place]) / (mean * width)
+                score = float(surprise(ratio, shape * max(1, width / (2 * self.colour))))
+                if score > best.surprise:
+                    symbol = self.symbols.start + (place + 1) * (width // 2)
+                    carrier = clock.carrier + batch[row] / clock.ratio
+                    share = (ratio - 1) * width / self.length
+                    found = clock._replace(symbol=symbol, carrier=float(carrier))
+                    best = Match(correlator, found, self.length, width, score, share)
+                sums, width = windows[:, 0:-2:4] + windows[:, 2::4], 4 * width
+        return best
+
+
+def blocks_around(match: Match, count: int, length: int) -> tuple[int, int]:
+    """The first sample and the number of up to `count` blocks of rx, with the probe among them."""
+    step, samples = length * match.clock.ratio, len(match.correlator.rx.columns)
+    count = max(1, min(count, int(samples / step)))
+    start = match.clock.sample - (count - 1) // 2 * step
+    return int(max(0, min(start, samples - count * step))), count
+
+
+def is_confirmed(match: Match) -> bool:
+    """Whether samples that the search hasn't used correlate with tx near the same lag."""
+    correlator, clock, length = match.correlator, match.clock, match.length
+    step, samples = length * clock.ratio, len(correlator.rx.columns)
+    lags = min(max(TEST_LAGS, 4 * match.width), (correlator.period - 1) // 2)
+    before = min(TEST_BLOCKS // 2, int(clock.sample / step))
+    count = max(1, min(TEST_BLOCKS, before + int((samples - clock.sample) / step)))
+    if count == 1:
+        return False
+    blocks = clock, round(clock.sample - before * step), count, length, lags
+    responses, sent = correlator.responses(*blocks), correlator.sent_energies(*blocks)
+    is_fresh = np.arange(count) != before
+    profile = Profile.of(responses[is_fresh], correlator.parts, sent[is_fresh])
+    near = np.abs(np.arange(-lags, lags + 1)) <= match.width + TEST_BLOCKS // 2
+    return bool(profile.support(FOUND)[near].any())
+
+
+def _first_confirmed(proposals: Iterable[tuple[Match, float]], cells: float) -> Match | None:
+    """Tests the best of the proposals so far, from time to time, until their cost reaches `cells`.
+
+    A shift-register sequence resembles itself at other rates, so the first that fits won't do.
+    """
+    best, tested, spent, tested_at = None, 0.0, 0.0, 0.0
+    for match, cost in proposals:
+        spent += cost
+        best = match if best is None or match.surprise > best.surprise else best
+        is_due = spent - tested_at > CELLS_BETWEEN_TESTS or best.share > 0.7
+        if is_due and best.surprise > max(tested, math.log(spent)):
+            if is_confirmed(best):
+                return best
+            tested, tested_at = best.surprise, spent
+        if spent > cells:
+            break
+    return best if best is not None and best.surprise > tested and is_confirmed(best) else None
+
+
+class Search:
+    """For one recording, and one or more readings of tx: bits can be grouped in several ways."""
+
+    def __init__(
+        self,
+        readings: Sequence[np.ndarray],
+        rx: np.ndarray,
+        ratio: float | None = None,
+        delay: float | None = None,
+        is_bits: bool = False,
+    ) -> None:
+        self.guesses, self.delay = Guesses(readings, rx, ratio, delay, is_bits), delay or 0.0
+        self.longest, self.cells = max(map(len, readings)), CELLS * min(len(readings), 3)
+
+    def _proposals(self, effort: Effort, piece: int | None) -> Iterator[tuple[Match, float]]:
+        """In the piece of tx that starts at this symbol, or else around the expected delay."""
+        references: dict[tuple[int, int, range], Reference] = {}
+        is_early = piece is None and self.longest > 2 * NEAR
+        for correlator, clock, length, offsets in self.guesses.of(effort, is_early):
+            symbols = range(correlator.period)[piece or 0 :][:PIECE]
+            if piece is None and len(symbols) > 2 * NEAR:
+                middle = round((clock.sample / clock.ratio - self.delay) / NEAR) * NEAR
+                symbols = range(middle - NEAR, middle + NEAR)
+            if len(symbols) < MIN_PERIOD:
+                continue
+            if (key := (id(correlator.tx), length, symbols)) not in references:
+                references[key] = Reference(correlator, symbols, length)
+            reference, before = references[key], references[key].cells
+            match = reference.best(correlator, clock, offsets)
+            yield match, reference.cells - before + CELLS_FOR_A_PROBE
+
+    def attempt(self, effort: Effort, is_near: bool) -> Match | None:
+        """Near the expected delay, which covers all of a short tx; or all over a long one."""
+        pieces = [None] if is_near else range(0, self.longest * (self.longest > 2 * NEAR), PIECE)
+        for piece in pieces:
+            if match := _first_confirmed(self._proposals(effort, piece), self.cells):
+                return match if effort.is_linear else self._as_linear(match)
+        return None
+
+    def _as_linear(self, match: Match) -> Match:
+        """Features don't show the carrier. With the place known, all carriers can be tried."""
+        place, proposals = round(match.clock.symbol), []
+        symbols = range(place - 512, place + 512)
+        symbols = (
+            symbols if match.correlator.period > len(symbols) else range(match.correlator.period)
+        )
+        for correlator, clock, length, offsets in self.guesses.carriers_at(
+            replace(match.correlator, is_linear=True), match.clock
+        ):
+            found = Reference(correlator, symbols, length).best(correlator, clock, offsets)
+            proposals.append((found, 1.0))
+        return _first_confirmed(proposals, math.inf) or match
