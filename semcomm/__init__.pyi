@@ -10,6 +10,7 @@ from .capacity.nit_lstm import NitLstm as NitLstm
 from .capacity.points.search import MovingPoints as MovingPoints
 from .capacity.streams.search import BestStream as BestStream
 from .captures.api import information_rate as information_rate
+from .captures.result import CaptureResult as CaptureResult
 from .channels import Awgn as Awgn
 from .channels import Channel as Channel
 from .channels import ComplexAwgn as ComplexAwgn
@@ -54,6 +55,8 @@ from .mi import Auto as Auto
 from .mi import Ksg as Ksg
 from .mi import Method as Method
 from .mi import mutual_information as mutual_information
+from .receivers.base import Receiver as Receiver
+from .receivers.capture import Capture as Capture
 from .result import Result as Result
 from .samples import SampleFile as SampleFile
 from .text.classical import HuffmanLdpc as HuffmanLdpc

@@ -8,12 +8,12 @@ from semcomm.capacity.result import CapacityResult
 from semcomm.capacity.streams.base import StreamMethod
 from semcomm.capacity.streams.calls import Undelayed
 from semcomm.capacity.streams.probe import probed
-from semcomm.capacity.streams.reception import receive
 from semcomm.capacity.streams.search import BestStream
 from semcomm.captures.framing import aligned
 from semcomm.captures.memory import Memory, find_memory
 from semcomm.channels.measured import Pilots
 from semcomm.constellations.modulations import DEFAULT_SYMBOLS, MIN_SYMBOLS
+from semcomm.receivers.rate import receive
 
 SYMBOLS_PER_SAMPLE = 4  # rows of a whole search with memory, for each of eval.samples
 

@@ -1,171 +1,132 @@
 """The information rate of a capture: what was sent and what was received, in time order."""
 
-import functools
 import math
-import operator
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Annotated, Any
 
 import numpy as np
-from scipy.special import stdtrit
+import torch
 
-from semcomm.captures.bitwise import bitwise_quantities
-from semcomm.captures.framing import (
-    MAX_OUTPUTS,
-    aligned,
-    as_numbers,
-    by_symbol,
-    period_of,
-    points_of,
-    polarisations,
-    scaled,
-    spikiness,
-    symbols_of,
-    without_outliers,
-)
+from semcomm.captures.framing import as_numbers
+from semcomm.captures.result import CaptureResult
+from semcomm.captures.synchronise import Hints, Synchronised, synchronise
 from semcomm.errors import require
-from semcomm.estimate import Flag
-from semcomm.randomness import Rng
-from semcomm.receivers.blocks import MIN_BLOCKS, Blocks, block_shape, mean_in_time
-from semcomm.receivers.cross_validation import (
-    LINEAR,
-    MEMORYLESS,
-    Signals,
-    densities_of,
-    hold_contest,
+from semcomm.parts import Range, Seed, checked
+from semcomm.receivers.base import Receiver
+from semcomm.receivers.rate import Reception, receive
+from semcomm.result import require_unit
+from semcomm.runs.device import library_call
+from semcomm.samples import Samples, checked_capture
+
+NOT_FOUND = (
+    "No trace of tx was found in rx, so the rate is unknown. They may be unrelated, or not the "
+    "signals that were meant."
 )
-from semcomm.receivers.sources import codes_of
-from semcomm.result import Quantity, Result
-from semcomm.runs.device import fast_arithmetic
-from semcomm.samples import checked_capture
-
-MIN_SYMBOLS = 500
-MAX_INPUTS = 16  # real columns for each symbol
-RATE_NEEDS = (
-    f"there must be {MIN_SYMBOLS} symbols or more, each with at most {MAX_INPUTS} real inputs and "
-    f"{MAX_OUTPUTS} outputs"
-)
-MAX_OUTCOMES = 64
-CONTEST_ROWS = 260_000  # the winner alone scores the rest
-MIN_NETWORK_PERIOD = 16_000  # a network could learn a shorter test pattern by heart
-SPIKY = 0.8
-MAX_REACH, MAX_SHARE = 0.1, 0.02  # an interval that reaches further than both is flagged
+MIN_TRACE = 0.005  # nats
 
 
-class Densities(NamedTuple):
-    """Information densities in time order, in nats."""
-
-    best: np.ndarray
-    first: int  # the input that the first of them belongs to
-    memoryless: float
-    linear: float
-    entropy: float
-    overfit: float
-    receiver: str
-
-
-def _stream_densities(x: np.ndarray, y: np.ndarray, rng: Rng, networks: bool) -> Densities:
-    symbols, outcomes, period = symbols_of(x), codes_of(y, MAX_OUTCOMES), period_of(x)
-    networks = networks and period >= MIN_NETWORK_PERIOD
-    x, y = scaled(x), scaled(y if outcomes is not None else without_outliers(y))
-    # A band-limited waveform may be all but predictable between rare jumps, and then no model of it
-    # is good enough to subtract. Information is symmetric, and y's noise makes y easier to model.
-    is_spiky = symbols is None and outcomes is None and (spikes := spikiness(x)) > SPIKY
-    if is_swapped := is_spiky and spikes > spikiness(y):
-        x, y = y, x
-    points = None if symbols is None else points_of(x, symbols)
-    signals = Signals(points, 0 if outcomes is None else outcomes.max() + 1, networks)
-    length, margin = block_shape(min(len(x), CONTEST_ROWS))
-    whole = Blocks(x, y, symbols, outcomes, margin)
-
-    def pieces() -> Iterator[Blocks]:
-        step = (min(len(x), CONTEST_ROWS) - 2 * margin) // length * length
-        for start in range(0, len(x) - 2 * margin - length + 1, step):
-            part = whole[start : start + step + 2 * margin]
-            cut = Blocks.cut((length, margin), part.x, part.y, part.symbols, part.outcomes)
-            yield replace(cut, period=period)
-
-    remaining = pieces()
-    standing = hold_contest(next(remaining), signals, 3 if len(x) < 30_000 else 2, rng)
-    winner, found = standing.best(), standing.densities
-    rest = [densities_of(blocks, standing, winner) for blocks in remaining]
-    best = np.concatenate([found[winner], *rest]).ravel()
-    # The simpler receivers are scored on the contest's rows, and compared with the winner there.
-    shift = best.mean() - found[winner].mean()
-    row, linear = (found[standing.best(names)].mean() + shift for names in (MEMORYLESS, LINEAR))
-    linear += is_swapped * standing.non_gaussian  # which makes it the rate that coherence gives
-    return Densities(best, margin, row, linear, standing.entropy, standing.overfit, winner)
-
-
-def fits_capture(x: np.ndarray, y: np.ndarray) -> bool:
-    return len(x) >= MIN_SYMBOLS and x.shape[1] <= MAX_INPUTS and y.shape[1] <= MAX_OUTPUTS
-
-
-def information_densities(
-    x: np.ndarray, y: np.ndarray, seed: int, networks: bool = True
-) -> tuple[Densities, int]:
-    """For x (symbols, dx) and y (symbols, dy); and the delay, in symbols."""
-    (x, y, delay), rng = aligned(x, y), Rng(seed, "cpu", "receivers")
-    found = [_stream_densities(stream, y, rng, networks) for stream in polarisations(x)]
-    total = Densities(
-        *(functools.reduce(operator.add, parts) for parts in zip(*found, strict=True))
+def _given_side(found: Reception, x: np.ndarray, z: np.ndarray, **keys: Any) -> Reception:
+    """I(X; Y | Z) = I(X; Y, Z) - I(X; Z). The last is 0 unless the sender adapts to z."""
+    seed, whole = found.trial.seed, found.trial.estimate
+    if receive(x, z, seed, has_memory=False, quick=True, **keys).trial.estimate.low < MIN_TRACE:
+        return found
+    known = receive(x, z, seed, has_memory=False, **keys).trial.estimate
+    rates = {name: rate - known.value for name, rate in whole.achievable.items()}
+    estimate = replace(whole.minus(known), achievable=rates)
+    return found._replace(
+        trial=found.trial._replace(estimate=estimate),
+        densities=found.densities - known.value,
+        notes=(*found.notes, "tx depends on z, and what z alone tells of it isn't counted."),
     )
-    name = " and ".join(dict.fromkeys(each.receiver for each in found))
-    return total._replace(first=found[0].first + max(0, -delay), receiver=name), delay
 
 
-def rate_of(
-    x: np.ndarray,
-    y: np.ndarray,
-    seed: int = 0,
-    metric: str = "rate",
-    labelled: np.ndarray | None = None,
-) -> Result:
-    """For real columns x (symbols, dx) and y (samples, dy). The headline is named `metric`.
+def _reception(capture: Synchronised, z: np.ndarray | None, seed: int, **keys: Any) -> Reception:
+    pattern = {"labelled": capture.labelled, "period": capture.period}
+    found = receive(capture.x, capture.y, seed, z=z, **pattern, **keys)
+    if z is not None:
+        found = _given_side(found, capture.x, z, **pattern)
+    estimate = found.trial.estimate
+    if not capture.is_found and estimate.value < MIN_TRACE + 4 * estimate.stderr:
+        estimate = replace(estimate, above=math.inf, flag="unaligned")
+        found = found._replace(trial=found.trial._replace(estimate=estimate), notes=(NOT_FOUND,))
+    return found
 
-    `labelled` lists x's points in the order of their labels, if those aren't a standard shape's.
+
+def capture_rate(
+    samples: Samples,
+    seeds: Sequence[int],
+    device: torch.device | str = "cpu",
+    receivers: Sequence[Receiver] = (),
+    **hints: Any,
+) -> CaptureResult:
+    """In nats, with a trial for each seed. The arrays are those of the first."""
+    capture, z = synchronise(as_numbers(samples.x), as_numbers(samples.y), Hints(**hints)), None
+    if samples.z is not None:
+        require(not capture.is_swapped, "with z, the side that was sent must come first")
+        z = as_numbers(samples.z)[capture.rows]
+    first = _reception(capture, z, seeds[0], receivers=receivers, device=device)
+    others = [
+        _reception(capture, z, s, receivers=receivers, device=device).trial for s in seeds[1:]
+    ]
+    return CaptureResult.from_trials(
+        [first.trial, *others],
+        "rate",
+        share_samples=True,
+        quantities=capture.quantities,
+        notes=(*capture.notes, *first.notes),
+        **CaptureResult.arrays_of(first, capture.rows),
+    )
+
+
+@library_call()
+@checked
+def information_rate(
+    tx: Any,
+    rx: Any,
+    z: Any = None,
+    *,
+    unit: str = "nats",
+    samples_per_symbol: Annotated[float | None, Range(1e-3, 1e4)] = None,
+    delay: float | None = None,
+    bits_per_symbol: Annotated[int | None, Range(1, 16)] = None,
+    receivers: Sequence[Any] = (),
+    seed: Seed = 0,
+) -> CaptureResult:
+    """The rate lim I(X₁…Xₙ; Y₁…Yₙ | Z) / n of a capture, for each symbol sent.
+
+    The signal is found in the recording, and receivers of growing power are tried until one passes
+    its checks. The value is what the best one achieves on symbols that it never saw.
+
+    Args:
+        tx: What was sent, in time order: symbols, their numbers or bits, a waveform, or an OFDM
+            grid of symbols by subcarriers. An array, a DataFrame or the path of a file; real or
+            complex; with a column for each polarisation.
+        rx: The recording, in the same forms, of any length and at any sample rate.
+        z: What else the receiver knows, such as a fade, with a row for each row of tx.
+        unit: `nats` or `bits`.
+        samples_per_symbol: A hint: the nominal sample rate of rx over the symbol rate.
+        delay: A hint: the symbols by which rx lags tx.
+        bits_per_symbol: A hint, where tx is one stream of bits.
+        receivers: Instances of `Receiver` that compete with the built-in ones.
+        seed: Of the networks.
+
+    Returns:
+        The rate with its interval, further metrics such as `gmi` and `ber`, the equalised symbols
+        and the log ratios.
+
+    References:
+        D. M. Arnold, H.-A. Loeliger, P. O. Vontobel, A. Kavčić and W. Zeng, "Simulation-based
+        computation of information rates for channels with memory", IEEE Transactions on
+        Information Theory 52(8), 2006.
+
+    Examples:
+        >>> import semcomm
+        >>> bits = np.random.default_rng(0).integers(2, size=2000)
+        >>> result = semcomm.information_rate(bits, np.roll(bits, 3), unit="bits")
+        >>> round(result.value, 2), round(result["delay"])
+        (1.0, 3)
     """
-    x, y, samples = by_symbol(x, y)
-    require(
-        fits_capture(x, y),
-        f"for a rate, {RATE_NEEDS}; here are {len(x):,}, with {x.shape[1]} and {y.shape[1]}",
-    )
-    found, delay = information_densities(x, y, seed)
-    mean, stderr = mean_in_time(found.best)
-    reach = float(stdtrit(MIN_BLOCKS - 1, 0.975)) * stderr
-    value, low, high = (
-        float(np.clip(number, 0, found.entropy))
-        for number in (mean, mean - reach, max(mean, 0) + reach + found.overfit)
-    )
-    is_wide = max(high - value, value - low) > max(MAX_REACH, MAX_SHARE * value)
-    flag: Flag = "data_limited" if is_wide else ""
-    others = {"interval_low": low, "interval_high": high}
-    others |= {"rate_memoryless": found.memoryless, "rate_linear": found.linear}
-    quantities = [Quantity(metric, value, stderr, flag=flag, seed=seed)]
-    quantities += [Quantity(name, max(0.0, float(v)), seed=seed) for name, v in others.items()]
-    quantities += bitwise_quantities(x, y, seed, labelled)
-    quantities.append(Quantity("delay", delay, unit="count", seed=seed))
-    kind = "symbols" if math.isfinite(found.entropy) else "continuous inputs"
-    note = (
-        f"{len(x):,} {kind}, {samples} received sample{'s' * (samples > 1)} for each, with a delay "
-        f"of {delay:,}. The best receiver: {found.receiver}."
-    )
-    return Result(value, low, high, stderr, "estimate", flag, tuple(quantities), notes=(note,))
-
-
-def information_rate(tx: Any, rx: Any, *, seed: int = 0) -> Result:
-    """The rate lim I(X₁…Xₙ; Y₁…Yₙ) / n of a capture, in nats for each symbol sent.
-
-    `tx` and `rx` are arrays, lists or DataFrames in time order, real or complex, with a column for
-    each polarisation. `rx` may be delayed, and may have a whole number of samples for each symbol.
-    The value is what a receiver achieves on symbols that it never saw, so it errs low.
-
-    >>> bits = np.random.default_rng(0).integers(2, size=2000)
-    >>> found = information_rate(bits, np.roll(bits, 3))
-    >>> round(found.value, 2), found["delay"]
-    (0.69, 3.0)
-    """
-    samples = checked_capture(tx, rx)
-    with fast_arithmetic():
-        return rate_of(as_numbers(samples.x), as_numbers(samples.y), seed)
+    require_unit(unit)
+    hints = Hints(samples_per_symbol, delay, bits_per_symbol)._asdict()
+    return capture_rate(checked_capture(tx, rx, z), [seed], "cpu", receivers, **hints).in_unit(unit)

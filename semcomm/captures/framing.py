@@ -5,8 +5,6 @@ import math
 import numpy as np
 
 from semcomm.captures.memory import find_delay
-from semcomm.receivers.blocks import Blocks, block_shape
-from semcomm.receivers.equaliser import Equaliser
 from semcomm.receivers.sources import MAX_SYMBOLS, codes_of
 from semcomm.samples import Side
 
@@ -75,14 +73,6 @@ def period_of(x: np.ndarray) -> float:
     for row in range(1, min(64, len(x))):
         shifts = shifts[x[shifts + row, 0] == x[row, 0]]
     return next((int(k) for k in shifts[:8] if np.array_equal(x[k:], x[:-k])), math.inf)
-
-
-def spikiness(columns: np.ndarray) -> float:
-    """ln(deviation / median size) of what a signal's past can't predict. A Gaussian has 0.39."""
-    rows = columns[:50_000]
-    blocks = Blocks.cut(block_shape(len(rows)), rows, rows[:, :0])
-    errors = np.abs(blocks.middle(blocks.x - Equaliser(blocks, feedback=True)(blocks))) + 1e-12
-    return float(np.log(np.square(errors).mean(0) ** 0.5 / np.median(errors, 0)).max())
 
 
 def levels_in(columns: np.ndarray) -> int:

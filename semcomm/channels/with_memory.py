@@ -16,7 +16,7 @@ from semcomm.parts import Range
 from semcomm.randomness import Rng
 from semcomm.receivers.blocks import Blocks
 from semcomm.receivers.forward import forward, hidden_state_posterior, phase_steps
-from semcomm.receivers.phase import as_complex
+from semcomm.receivers.series import as_complex
 from semcomm.receivers.sources import MarkovSource, patterns
 
 FREQUENCIES = 2**16

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semcomm.captures.api import RATE_NEEDS, fits_capture, rate_of
-from semcomm.captures.bitwise import bitwise_quantities
+from semcomm.captures.api import capture_rate
 from semcomm.captures.framing import as_numbers
 from semcomm.captures.memory import Memory, correlation_time, find_memory, noise_time
 from semcomm.errors import require
 from semcomm.mi.folds import FOLDS
 from semcomm.mi.method import Information
+from semcomm.receivers.rate import RATE_NEEDS, fits_capture, receive
 from semcomm.result import Result
 from semcomm.runs.device import fast_arithmetic
 from semcomm.samples import Samples, Side
@@ -50,10 +50,8 @@ def dependence_of(sides: list[Side]) -> Dependence:
 
 
 def _rate(samples: Samples, seeds: range) -> Result:
-    x, y = as_numbers(samples.x), as_numbers(samples.y)
     with fast_arithmetic():
-        found = [rate_of(x, y, seed) for seed in seeds]
-    return replace(found[0], quantities=sum((each.quantities for each in found), ()))
+        return capture_rate(samples, seeds)
 
 
 def rate_of_oversampled(samples: Samples, seeds: range) -> Result:
@@ -74,7 +72,8 @@ def _with_bitwise_rates(by_row: Result, samples: Samples, seeds: range) -> Resul
     if samples.z is not None or not is_signal or not fits_capture(x, y):
         return by_row
     with fast_arithmetic():
-        found = [q for seed in seeds for q in bitwise_quantities(x, y, seed, has_memory=False)]
+        rates = Result.from_trials(receive(x, y, seed, has_memory=False).trial for seed in seeds)
+    found = [q for q in rates.quantities if "gmi" in q.metric or q.metric == "rate_gaussian"]
     return replace(by_row, quantities=(*by_row.quantities, *found))
 
 

@@ -1,176 +1,216 @@
-"""Receivers compete on blocks of time that they never saw. The best one's score is the rate."""
+"""Every receiver is scored on stretches of time that it never saw."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Self
 
 import numpy as np
+from tqdm import tqdm
 
-from semcomm.randomness import Rng
-from semcomm.receivers.blocks import Blocks, Receiver, shifted
-from semcomm.receivers.filters import (
-    Demapper,
-    Filter,
-    GaussianError,
-    HistogramError,
-    PolynomialFilter,
-    fit_filters,
-)
-from semcomm.receivers.neural import NeuralDemapper, NeuralError
-from semcomm.receivers.sources import MarkovSource
-from semcomm.receivers.states import MAX_PATTERNS, Regimes, Trellis, WienerPhase
+from semcomm.errors import require
+from semcomm.receivers.base import Receiver
+from semcomm.receivers.capture import Capture
+from semcomm.receivers.series import mean_in_time
 
-MEMORYLESS = ("one row", "one row and a network")
-LINEAR = ("a linear filter", "a linear filter and a histogram")
-MAX_PHASE_SYMBOLS = 64  # denser constellations need a finer phase than the recursion can afford
-MAX_POLYNOMIAL_COLUMNS, POLYNOMIAL_GAIN = 4, 0.02  # the gain in nats
-SOLVED = 5e-4  # nats of doubt that are left, below which no better receiver is sought
+MAX_COMPARED_ROWS = 260_000  # of a longer capture, only the best receivers score the rest
+MAX_PIECE_ROWS, MAX_PIECE_NUMBERS = 2**16, 2**21
+CONTEXT = 4096  # rows before a piece, from which a tracker settles
+MIN_LOG = -40.0  # of a point's probability beside the likeliest one's
+OUTLIERS = 1e-5  # the share of symbols that a receiver may get wholly wrong
+MIN_GAIN = 3e-4  # nats, for a receiver to replace a simpler one
 
 
-@dataclass(frozen=True)
-class Signals:
-    """What is known of a capture before any fit."""
+@dataclass
+class Decoded:
+    """What a receiver made of some rows. Pilots count as zeros."""
 
-    points: np.ndarray | None  # (symbols, dx): the input's alphabet, if it has one
-    outcomes: int  # the size of the output's, or 0
-    networks: bool = True  # without them, a contest takes a fraction of the time
+    log_q: np.ndarray  # (n, streams): ln q of what was sent
+    # (n, streams, d + 1): the slopes of ln q in its location and its scale, whose means should be 0
+    slopes: np.ndarray | None = None
+    bit_log_q: np.ndarray | None = None  # (n,): Σ ln q(bᵢ | y)
+    llrs: np.ndarray | None = None  # (n, bits): ln q(bᵢ = 0 | y) - ln q(bᵢ = 1 | y)
+    is_wrong: np.ndarray | None = None  # (n, streams): the likeliest point wasn't sent
 
-
-class Entropy(NamedTuple):
-    """The input's own code length, -ln q(x_t | earlier x), by the best of a few models."""
-
-    models: list[Receiver]
-    source: MarkovSource | None = None
-
-    def terms(self, blocks: Blocks) -> np.ndarray:
-        """(models, blocks, time)."""
-        if self.source is not None and blocks.symbols is not None:
-            return -self.source.log_probability(blocks.symbols)[None]
-        return -np.stack([model.log_posterior(_deaf(blocks)) for model in self.models])
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        columns = ([getattr(part, field.name) for part in parts] for field in fields(cls))
+        return cls(*(None if any(c is None for c in cs) else np.concatenate(cs) for cs in columns))
 
 
-def _deaf(blocks: Blocks) -> Blocks:
-    return replace(blocks, y=blocks.y[..., :0])
-
-
-def fit_entropy(blocks: Blocks, signals: Signals, rng: Rng) -> Entropy:
-    if signals.points is not None:
-        return Entropy([], MarkovSource.fit(blocks, len(signals.points)))
-    predictor = Filter(_deaf(blocks), feedback=True)
-    networks = [NeuralError(_deaf(blocks), predictor, rng)] if signals.networks else []
-    return Entropy([GaussianError(predictor), HistogramError(_deaf(blocks), predictor), *networks])
-
-
-def _comes_in_bursts(blocks: Blocks, terms: np.ndarray) -> bool:
-    doubt = np.tanh(terms - terms.mean())
-    doubt -= doubt.mean()
-    nearby = sum(shifted(doubt, lag) for lag in range(1, 5))
-    together = blocks.middle(doubt * nearby)
-    return bool(together.mean() > 5 * together.std() / len(together) ** 0.5)
-
-
-def _for_symbols(
-    blocks: Blocks, signals: Signals, source: MarkovSource, filters: list[Filter], rng: Rng
-) -> Iterator[tuple[str, Receiver]]:
-    points, prior, few = signals.points, source.marginal, blocks.at_most(20_000)
-    assert points is not None
-    row, linear, feedback = (Demapper(blocks, each, points, source) for each in filters)
-    yield from zip(
-        ("one row", LINEAR[0], "decision feedback"), (row, linear, feedback), strict=True
-    )
-    if signals.networks:
-        yield "one row and a network", NeuralDemapper(blocks, row, rng, alone=True)
-    terms = feedback.log_posterior(few)
-    if -few.middle(terms).mean() < SOLVED:
-        return
-    if signals.networks:
-        yield "decision feedback and a network", NeuralDemapper(blocks, feedback, rng)
-    if (tracker := linear.filter.tracker) is not None:
-        if points.shape[1] == 2 and len(points) <= MAX_PHASE_SYMBOLS:
-            yield "a Wiener phase", WienerPhase(blocks, points, prior, tracker)
-        return
-    if len(points) <= MAX_PATTERNS:
-        yield "a trellis", Trellis(blocks, points, source, signals.outcomes)
-    if len(points) <= MAX_PATTERNS and _comes_in_bursts(few, terms):
-        outputs = (lambda b: b.outcomes) if signals.outcomes else linear.filter
-        for states in (2, 4) if signals.networks else (2,):
-            regimes = Regimes(blocks, points, prior, outputs, signals.outcomes, states)
-            yield f"{states} hidden states", regimes
-
-
-def fit_receivers(
-    blocks: Blocks, signals: Signals, entropy: Entropy, rng: Rng
-) -> dict[str, Receiver]:
-    """Every receiver that may suit these blocks, by name."""
-    row, (linear, feedback) = Filter(blocks, feedback=False, reach=0), fit_filters(blocks)
-    if entropy.source is not None:
-        return dict(_for_symbols(blocks, signals, entropy.source, [row, linear, feedback], rng))
-    # Without feedback, a filter's errors would be charged again for all that they have in common.
-    found: dict[str, Receiver] = {"one row": GaussianError(row), LINEAR[0]: GaussianError(feedback)}
-    found[LINEAR[1]] = HistogramError(blocks, feedback)
-    if signals.networks:
-        if feedback.tracker is None and blocks.y.shape[2] <= MAX_POLYNOMIAL_COLUMNS:
-            polynomial = PolynomialFilter(blocks)
-            found["a memory polynomial"] = GaussianError(polynomial)
-            if polynomial.equaliser.log_volume < feedback.equaliser.log_volume - POLYNOMIAL_GAIN:
-                feedback = polynomial
-        found["one row and a network"] = NeuralError(blocks, row, rng, alone=True)
-        found["a filter and a network"] = NeuralError(blocks, feedback, rng)
+def _from_posteriors(logs: np.ndarray, piece: Capture, bitwise: bool, slopes: bool) -> Decoded:
+    """`logs` is (streams, points, n), and is overwritten."""
+    assert piece.symbols is not None and piece.alphabet is not None
+    sent, is_data, bits = piece.symbols.T, piece.is_data.T, piece.alphabet.bits
+    logs -= logs.max(1, keepdims=True)
+    logs = np.maximum(logs, MIN_LOG, out=logs).astype(np.float32, copy=False)
+    weights, own = np.exp(logs), np.take_along_axis(logs, sent[:, None], 1)[:, 0]
+    width = piece.points.shape[1]
+    columns = [np.ones(len(bits)), *piece.points.T, *(np.c_[1 - bits, bits].T if bitwise else ())]
+    sums = np.array(columns, np.float32) @ weights
+    total, means = sums[:, 0], sums[:, 1:] / sums[:, :1]
+    found = Decoded((np.log(np.exp(own) / total + OUTLIERS / len(bits)) * is_data).T)
+    if slopes:
+        surprise = np.einsum("smn,smn->sn", weights, logs) / total - own
+        misses = piece.x.reshape(len(piece), -1, width) - means[:, :width].transpose(2, 0, 1)
+        found.slopes = np.concatenate([misses, surprise.T[..., None]], 2) * is_data.T[..., None]
+    if bitwise:
+        found.is_wrong = ((own < 0) & is_data).T
+    if bitwise and bits.size:
+        zeros, ones = np.split(means[:, width:].transpose(2, 0, 1), 2, 2)
+        right, kept = np.where(bits[piece.symbols] > 0, ones, zeros), is_data.T[..., None]
+        found.bit_log_q = (np.log(right + OUTLIERS / len(bits)) * kept).sum((1, 2))
+        found.llrs = (np.log(zeros / ones) * kept).reshape(len(piece), -1)
     return found
 
 
-class Standing(NamedTuple):
-    """Information densities (blocks, time) of every receiver, each on blocks that it never saw."""
-
-    densities: dict[str, np.ndarray]
-    entropy: float  # of the input, in nats a symbol, where it has an alphabet; otherwise infinite
-    overfit: float  # nats by which the winner does better on its own blocks
-    fitted: tuple[Entropy, dict[str, Receiver]]  # of the last fold
-    coder: int  # which of the entropy's models was the best
-    non_gaussian: float  # nats by which that model beats a Gaussian one
-
-    def best(self, names: tuple[str, ...] | None = None) -> str:
-        found = [name for name in self.densities if names is None or name in names]
-        return max(found, key=lambda name: self.densities[name].mean())
+def pieces(capture: Capture, rows: slice, reach: int) -> list[tuple[Capture, slice]]:
+    """Parts of the capture with context on both sides, and where `rows` lie in each."""
+    numbers = 1 if capture.alphabet is None else capture.streams * len(capture.points)
+    step, found = int(np.clip(MAX_PIECE_NUMBERS // numbers, CONTEXT, MAX_PIECE_ROWS)), []
+    before = max(CONTEXT, 8 * capture.subcarriers) + 2 * reach if reach else 0
+    for start in range(rows.start, rows.stop, step):
+        first, stop = max(0, start - before), min(start + step, rows.stop)
+        found.append((capture[first : stop + 4 * reach + 256], slice(start - first, stop - first)))
+    return found
 
 
-def _middle(blocks: Blocks, terms: np.ndarray) -> np.ndarray:
-    return terms[..., blocks.margin : -blocks.margin]
+def decode(receiver: Receiver, capture: Capture, rows: slice, slopes: bool = False) -> Decoded:
+    parts, name = [], receiver.name or type(receiver).__name__
+    listed = pieces(capture, rows, max(receiver.reach, receiver.has_feedback))
+    for piece, own in tqdm(listed, name, leave=False, disable=None, delay=2):
+        count = own.stop - own.start
+        if capture.alphabet is None:
+            logs, size = np.asarray(receiver.log_density(piece, own)), 1
+        else:
+            logs = np.asarray(receiver.log_posteriors(piece, own))
+            size = capture.streams * len(capture.points)
+        require(
+            logs.size == count * size and len(logs) == count and logs.max() < np.inf,
+            f"the receiver {name} must give {size} logarithms for each of {count} rows, none NaN; "
+            f"it gave an array of shape {logs.shape}",
+        )
+        if capture.alphabet is None:
+            scores = receiver.density_scores(piece, own) if slopes else None
+            parts.append(Decoded(logs.reshape(-1, 1), None if scores is None else scores[:, None]))
+        else:
+            logs = logs.reshape(count, capture.streams, -1).transpose(1, 2, 0)
+            logs = np.array(logs, np.result_type(logs, np.float32), order="C")
+            parts.append(_from_posteriors(logs, piece[own], not receiver.has_feedback, slopes))
+    return Decoded.joined(parts)
 
 
-def densities_of(blocks: Blocks, standing: Standing, name: str) -> np.ndarray:
-    """For further blocks, by a receiver that has been fitted."""
-    entropy, receivers = standing.fitted
-    terms = entropy.terms(blocks)[standing.coder] + receivers[name].log_posterior(blocks)
-    return _middle(blocks, terms)
+@dataclass(eq=False)
+class Scores:
+    """One kind of receiver, fitted for each fold, and its held-out results in time order."""
+
+    receivers: list[Receiver]
+    decoded: Decoded
+    rival: "Scores | None" = None  # which stands in for the rows that were not decoded
+
+    @property
+    def receiver(self) -> Receiver:
+        return self.receivers[0]
+
+    @property
+    def log_q(self) -> np.ndarray:
+        return self.decoded.log_q.sum(1)
+
+    def gain_over(self, other: "Scores") -> tuple[float, float]:
+        """Nats and their standard error, on the rows that both decoded well inside the capture."""
+        rows = min(len(self.log_q), len(other.log_q))
+        edge = min(max(self.receiver.reach, other.receiver.reach), rows // 8)
+        return mean_in_time((self.log_q[:rows] - other.log_q[:rows])[edge : rows - edge])
+
+    def beats(self, other: "Scores") -> bool:
+        return self.gain_over(other)[0] > MIN_GAIN
 
 
-def hold_contest(blocks: Blocks, signals: Signals, folds: int, rng: Rng) -> Standing:
-    """Fold k is scored on every `folds`-th run of blocks, and learns from the others."""
-    fold_of = np.arange(len(blocks)) * (6 * folds) // len(blocks) % folds
-    scores: list[dict[str, np.ndarray]] = []
-    lengths = []
-    for fold in range(folds):
-        training, held_out = blocks[fold_of != fold], blocks[fold_of == fold]
-        entropy = fit_entropy(training, signals, rng)
-        receivers = fit_receivers(training, signals, entropy, rng)
-        lengths.append(_middle(blocks, entropy.terms(held_out)))
-        scores.append({k: _middle(blocks, r.log_posterior(held_out)) for k, r in receivers.items()})
-    in_time = np.argsort(np.argsort(fold_of, kind="stable"))
-    length = np.concatenate(lengths, 1)[:, in_time]
-    coder = int(length.mean((1, 2)).argmin())
-    # A fold that saw no need for a receiver is scored by the filter that it would have improved.
-    names = dict.fromkeys(name for found in scores[::-1] for name in found if name in receivers)
-    fallback = "decision feedback" if signals.points is not None else LINEAR[0]
-    densities = {
-        name: length[coder] + np.concatenate([s.get(name, s[fallback]) for s in scores])[in_time]
-        for name in names
-    }
-    most = float(length[coder].mean()) if signals.points is not None else np.inf
-    excess = float(length[0].mean() - length[coder].mean())
-    standing = Standing(densities, most, 0.0, (entropy, receivers), coder, excess)
-    # On the last fold's own blocks, the other folds' receivers give the held-out score.
-    own = np.flatnonzero(fold_of != folds - 1)[: max(1, 50_000 * len(blocks) // blocks.rows)]
-    winner = standing.best()
-    gap = densities_of(blocks[own], standing, winner).mean() - densities[winner][own].mean()
-    return standing._replace(overfit=max(0.0, float(gap)))
+class CrossValidation:
+    """Fold k is one stretch of the capture's first rows. Its receiver learns from the others."""
+
+    def __init__(self, capture: Capture, folds: int) -> None:
+        self.capture, self.rows = capture, min(len(capture), MAX_COMPARED_ROWS)
+        ends = np.linspace(0, self.rows, folds + 1).astype(int).tolist()
+        self.folds = [slice(*pair) for pair in itertools.pairwise(ends)]
+        self.training = [self._without(fold, self.rows) for fold in self.folds]
+
+    def _without(self, fold: slice, rows: int) -> Capture:
+        """The rows after the fold come first, so that every fold's first rows are others."""
+        return self.capture[np.r_[fold.stop : min(rows, len(self.capture)), : fold.start]]
+
+    def score(self, receivers: list[Receiver], are_fitted: bool = False) -> Scores:
+        parts = []
+        for receiver, fold, training in zip(receivers, self.folds, self.training, strict=True):
+            if not are_fitted:
+                receiver.fit(training)
+            parts.append(decode(receiver, self.capture, fold, slopes=True))
+        return Scores(receivers, Decoded.joined(parts))
+
+    def challenge(
+        self,
+        make: Callable[[int], Receiver],
+        rival: Scores,
+        enough_rows: int | None = None,
+        training_rows: int = 0,
+    ) -> Scores | None:
+        """Score a costly receiver, or give up after the first fold if it gains nothing there.
+
+        With `enough_rows`, only so many are held out, and it learns from all of the others among
+        the first `training_rows`.
+        """
+        receivers, parts = [], []
+        for number, fold in enumerate(self.folds):
+            if enough_rows is not None and fold.start >= enough_rows:
+                break
+            fold = slice(fold.start, min(fold.stop, enough_rows or fold.stop))
+            receivers.append(make(number))
+            receivers[-1].fit(self._without(fold, max(self.rows, training_rows)))
+            parts.append(decode(receivers[-1], self.capture, fold, slopes=True))
+            if not number and not Scores(receivers, parts[0]).beats(rival):
+                return None
+        return Scores(receivers, Decoded.joined(parts), None if enough_rows is None else rival)
+
+    def whole(self, scores: Scores) -> Decoded:
+        """The rows beyond the folds, which no receiver has seen, go to the last fold's."""
+        if scores.rival is not None or self.rows == len(self.capture):
+            return scores.decoded
+        rest = decode(scores.receivers[-1], self.capture, slice(self.rows, len(self.capture)))
+        return Decoded.joined([scores.decoded, rest])
+
+    def equalised(self, scores: Scores, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        """The first rows' held-out estimates of x, without feedback; and those without bias."""
+        stretches = [*self.folds, slice(self.rows, len(self.capture))]
+        means, unbiased = np.empty((2, stop, self.capture.x.shape[1]), np.float32)
+        for receiver, rows in zip(
+            [*scores.receivers, scores.receivers[-1]], stretches, strict=True
+        ):
+            assert receiver.equaliser is not None
+            rows = slice(rows.start, min(rows.stop, stop))
+            for piece, own in pieces(self.capture, rows, receiver.reach):
+                mean, variance = receiver.equaliser(piece)
+                times = slice(piece.times[own.start], piece.times[own.stop - 1] + 1)
+                means[times] = mean[own]
+                unbiased[times] = mean[own] / (1 if variance is None else 1.01 - variance[own])
+        return means, unbiased
+
+    def overfit(self, scores: Scores) -> float:
+        """Nats by which the first receiver does better on rows that it has learned from.
+
+        That is about twice what it loses for want of more rows.
+        """
+        first = min(self.folds[0].stop, len(scores.log_q))
+        rows = slice(first, min(self.folds[1].stop, first + 30_000))
+        if first < self.folds[0].stop:
+            rows = slice(first, min(self.rows, first + 30_000))
+        own = decode(scores.receiver, self.capture, rows).log_q.sum(1)
+        held_out = self.filled(scores, self.rows)[rows]
+        return max(0.0, float((own - held_out).mean()))
+
+    def filled(self, scores: Scores, rows: int) -> np.ndarray:
+        """ln q of the first rows. Past its own, a receiver has its rival's plus its mean gain."""
+        if scores.rival is None:
+            return scores.log_q if rows <= self.rows else self.whole(scores).log_q.sum(1)
+        found = self.filled(scores.rival, rows) + scores.gain_over(scores.rival)[0]
+        found[: len(scores.log_q)] = scores.log_q
+        return found

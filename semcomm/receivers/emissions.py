@@ -3,9 +3,8 @@
 from abc import ABC, abstractmethod
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
-PRIOR_ROWS = 5.0  # a rare class leans on its first guess as though that had so many rows
 OUTLIERS = 1e-5  # the share of outputs that may come from anywhere
 MIN_VARIANCE = 1e-8
 
@@ -40,34 +39,65 @@ class Table(Emission):
 
 
 class Gaussians(Emission):
-    """A mean and a scale for each class, and one shape of covariance."""
+    """A mean and a scale for each class, and one shape of covariance.
 
-    def __init__(self, y: np.ndarray, members: sparse.sparray, guess: np.ndarray) -> None:
-        """y is (rows, d), and `guess` (classes, d) holds a first guess of the means."""
-        rows, size = members.sum(1), y.shape[1]
-        sums = members @ y
-        means = (sums + PRIOR_ROWS * guess) / (rows + PRIOR_ROWS)[:, None]
-        scatter = y.T @ y - sums.T @ means - means.T @ sums + (means.T * rows) @ means
-        factor = linalg.cholesky(scatter / len(y) + MIN_VARIANCE * np.eye(size), lower=True)
-        self.whitening = np.linalg.inv(factor).T
-        self.means, white = means @ self.whitening, y @ self.whitening
-        energy = members @ np.square(white).sum(1) - 2 * ((members @ white) * self.means).sum(1)
-        energy += rows * np.square(self.means).sum(1)
-        self.variances = (energy.clip(min=0) / size + 4 * PRIOR_ROWS) / (rows + 4 * PRIOR_ROWS)
+    Means and scales leave a linear map and a common scale only as far as they differ from those
+    beyond chance (empirical Bayes). With `is_plain` they never do, and the noise is circular.
+    """
 
-    def log_likelihoods(self, outputs: np.ndarray) -> np.ndarray:
-        white, precision = outputs @ self.whitening, 1 / self.variances
-        powers = np.concatenate([white, np.square(white).sum(-1, keepdims=True)], -1)
-        constant = np.square(self.means).sum(1) * precision - white.shape[-1] * np.log(precision)
-        return powers @ np.vstack([self.means.T * precision, -precision / 2]) - constant / 2
+    def __init__(
+        self,
+        y: np.ndarray,
+        members: sparse.sparray,
+        points: np.ndarray,
+        precisions: np.ndarray | None = None,
+        is_plain: bool = False,
+    ) -> None:
+        """y is (rows, d), `points` is (classes, ·), and `precisions` (rows,) scale the noise."""
+        y, size = y.astype(float), y.shape[1]
+        weights = np.ones(len(y)) if precisions is None else precisions
+        rows, mass, sums = members.sum(1), members @ weights, members @ (weights[:, None] * y)
+        design, own = np.c_[points, np.ones(len(points))], sums / (mass[:, None] + 1e-30)
+        root = np.sqrt(mass)[:, None]
+        means = design @ np.linalg.lstsq(design * root, own * root, rcond=None)[0]
+        moments = (y.T * weights) @ y
+
+        def whitening(means: np.ndarray) -> np.ndarray:
+            scatter = moments - sums.T @ means - means.T @ sums + (means.T * mass) @ means
+            variances, axes = np.linalg.eigh(scatter / len(y))
+            variances = np.full(size, variances.mean()) if is_plain else variances
+            return axes / np.sqrt(variances.clip(min=0) + MIN_VARIANCE * y.var() + 1e-30)
+
+        if not is_plain:
+            excess = mass @ np.square((own - means) @ whitening(own)).mean(1) - (rows > 0).sum()
+            trust = mass * max(0.0, excess) / mass.sum()
+            means += (own - means) * (trust / (1 + trust))[:, None]
+        self.whitening = whitening(means)
+        self.means, self.variances = means @ self.whitening, np.ones(len(points))
+        if not is_plain:
+            energy = members @ (weights * np.square(y @ self.whitening).sum(1))
+            energy += ((mass[:, None] * self.means - 2 * sums @ self.whitening) * self.means).sum(1)
+            excesses = energy.clip(min=0) / size / (rows + 1e-30) - 1
+            spread = (rows @ np.square(excesses) - 2 / size * (rows > 0).sum()) / len(y)
+            trust = rows * size / 2 * max(0.0, spread)
+            self.variances = (1 + excesses * trust / (1 + trust)).clip(min=0.02)
+
+    def log_likelihoods(
+        self, outputs: np.ndarray, precisions: np.ndarray | None = None
+    ) -> np.ndarray:
+        """(rows, classes), each row up to a constant. The exponent is linear in y and in |y|²."""
+        white, sharpness = outputs @ self.whitening, 1 / self.variances
+        ones, is_shared = np.ones((len(white), 1)), np.ptp(sharpness) == 0
+        powers = np.c_[white, np.square(white).sum(1) * (not is_shared), ones]
+        powers = np.c_[powers if precisions is None else powers * precisions[:, None], ones]
+        levels = np.square(self.means).sum(1) * sharpness
+        heights = white.shape[1] * np.log(sharpness)
+        weights = np.vstack([self.means.T * sharpness, -sharpness / 2, -levels / 2, heights / 2])
+        # Far from zero, the terms of the exponent cancel past single precision.
+        dtype = np.float32 if np.abs(powers).max() * np.abs(weights).max() < 1e7 else float
+        return (weights.T.astype(dtype) @ powers.T.astype(dtype)).T
 
     def likelihoods(self, outputs: np.ndarray) -> np.ndarray:
         logs = self.log_likelihoods(outputs)
-        logs = (logs - logs.max(-1, keepdims=True)).astype(np.float32)
-        return np.exp(logs.clip(min=-30)) + np.float32(OUTLIERS / logs.shape[-1])
-
-
-def linear_guess(points: np.ndarray, classes: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """(classes, d): the regression of y (rows, d) on the points (classes, ·) of its classes."""
-    design = np.c_[points, np.ones(len(points))]
-    return design @ np.linalg.lstsq(design[classes], y, rcond=None)[0]
+        logs = (logs - logs.max(1, keepdims=True)).astype(np.float32)
+        return np.exp(logs.clip(min=-30)) + np.float32(OUTLIERS / logs.shape[1])

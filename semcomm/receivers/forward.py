@@ -7,27 +7,44 @@ term is a recursion's normaliser. Arrays are (blocks, time, states), and blocks 
 from collections.abc import Callable
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from semcomm.receivers.blocks import Blocks
 
 
 def forward(likelihoods: np.ndarray, transitions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """ln p(y_t | earlier y), (blocks, time), and P(state at t | y up to t), from an even start.
+    """ln p(y_t | earlier y), (blocks, time), and P(state at t | earlier y), from an even start.
 
     >>> stay = np.array([[1.0, 0.0], [0.0, 1.0]])
     >>> np.exp(forward(np.array([[[0.8, 0.0], [0.5, 0.9]]]), stay)[0]).round(2).tolist()
     [[0.4, 0.5]]
     """
-    beliefs = np.ascontiguousarray(likelihoods.swapaxes(0, 1), np.float32).copy()
+    beliefs = np.array(likelihoods.swapaxes(0, 1), np.float32, order="C")
     totals = np.empty(beliefs.shape[:2], np.float32)
     step, ones = transitions.astype(np.float32), np.ones(len(transitions), np.float32)
     expected = ones / len(ones)
     for belief, total in zip(beliefs, totals, strict=True):
-        belief *= expected
-        np.matmul(belief, ones, out=total)
-        belief /= total[:, None]
-        expected = belief @ step + 1e-15  # no state is ever ruled out for good
+        joint = belief * expected
+        belief[:] = expected
+        np.matmul(joint, ones, out=total)
+        expected = joint / total[:, None] @ step + 1e-15  # no state is ever ruled out for good
     return np.log(totals.T.astype(float)), beliefs.swapaxes(0, 1)
+
+
+def predicted(likelihoods: np.ndarray, transitions: np.ndarray, lead_in: int = 128) -> np.ndarray:
+    """P(state at t | earlier y) for one long series (time, states), whose blocks run side by side.
+
+    Each block starts `lead_in` rows early, by which time the recursion has forgotten its start.
+    """
+    rows, length = len(likelihoods), max(256, 2 * lead_in)
+    padded = np.pad(likelihoods, ((lead_in, -rows % length), (0, 0)), constant_values=1)
+    blocks = sliding_window_view(padded, lead_in + length, 0)[::length].mT
+    return forward(blocks, transitions)[1][:, lead_in:].reshape(-1, len(transitions))[:rows]
+
+
+def backward(likelihoods: np.ndarray, transitions: np.ndarray, lead_in: int = 128) -> np.ndarray:
+    """p(later y | state at t), up to a factor in each row."""
+    return predicted(likelihoods[::-1], transitions.T, lead_in)[::-1]
 
 
 def phase_steps(levels: int, deviation: float, drift: float = 0.0) -> np.ndarray:

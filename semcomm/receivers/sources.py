@@ -7,8 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
-from semcomm.receivers.blocks import Blocks, shifted
-
 MAX_SYMBOLS = 1024
 PRIOR_COUNTS = (0.01, 0.1, 1, 10, 1000)  # for each symbol
 ORDER_COST = 5  # nats of evidence that each further symbol of memory must bring
@@ -29,10 +27,10 @@ def codes_of(columns: np.ndarray, most: int) -> np.ndarray | None:
 
 
 def patterns(symbols: np.ndarray, size: int, lags: range) -> np.ndarray:
-    """The symbols at t - lag as the digits of one number, the first lag's lowest."""
+    """The symbols at t - lag as the digits of one number. Time is the last axis."""
     found = np.zeros_like(symbols)
     for place, lag in enumerate(lags):
-        found += shifted(symbols, lag) * size**place
+        found += np.roll(symbols, lag, -1) * size**place
     return found
 
 
@@ -46,15 +44,13 @@ class MarkovSource:
         return self.table.shape[1]
 
     @classmethod
-    def fit(cls, blocks: Blocks, size: int, highest: int | None = None) -> Self:
+    def fit(cls, symbols: np.ndarray, size: int, highest: int | None = None) -> Self:
         """Counts under a Dirichlet prior, with the order and the prior of the greatest evidence."""
-        assert blocks.symbols is not None
         orders = [0, 1, *(k for k in range(2, 7) if size**k <= MAX_CONTEXTS)]
         best, source = -np.inf, cls(np.full((1, size), 1 / size), 0)
         for order in orders if highest is None else [k for k in orders if k <= highest]:
-            seen = blocks.middle(patterns(blocks.symbols, size, range(order + 1)))
-            share = blocks.distinct_rows / blocks.rows
-            counts = share * np.bincount(seen, minlength=size ** (order + 1)).reshape(-1, size)
+            seen = patterns(symbols, size, range(order + 1))
+            counts = np.bincount(seen, minlength=size ** (order + 1)).reshape(-1, size)
             totals, base, is_seen = counts.sum(1, keepdims=True), source.marginal, counts > 0
             for weight in size * np.array(PRIOR_COUNTS):
                 prior = np.broadcast_to(weight * base, counts.shape)
@@ -68,7 +64,7 @@ class MarkovSource:
         return patterns(symbols, self.size, range(1, self.order + 1))
 
     def log_probability(self, symbols: np.ndarray) -> np.ndarray:
-        """ln P(x_t | the symbols before it), for symbols (blocks, time)."""
+        """ln P(x_t | the symbols before it). Time is the last axis."""
         return np.log(self.table)[self.contexts(symbols), symbols]
 
     def transitions(self, length: int) -> np.ndarray:

@@ -5,9 +5,9 @@ import pytest
 from scipy.signal import lfilter, max_len_seq
 
 import semcomm as library
-from semcomm.captures.api import information_densities
 from semcomm.errors import UserError
 from semcomm.receivers.forward import forward
+from semcomm.receivers.rate import receive
 from semcomm.runs.results import read_results
 from semcomm.samples import real_columns
 
@@ -24,8 +24,7 @@ def noise(rng, *shape):
 
 
 def quick_rate(x, y):
-    found, _ = information_densities(real_columns(x, "x"), real_columns(y, "y"), 0, networks=False)
-    return found.best.mean()
+    return receive(real_columns(x, "x"), real_columns(y, "y"), quick=True).trial.estimate.value
 
 
 def test_the_forward_recursion_sums_over_every_path():

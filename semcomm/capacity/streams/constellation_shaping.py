@@ -5,7 +5,6 @@ import torch
 from torch import Tensor
 
 from semcomm.capacity.streams.processes import SymbolProcess
-from semcomm.capacity.streams.reception import receive
 from semcomm.capacity.streams.scoring import SYMBOLS_PER_POINT, Scorer
 from semcomm.capacity.streams.simulation import Simulation
 from semcomm.channels.constellation_rates import gains_of
@@ -13,6 +12,7 @@ from semcomm.constellations.channel_model import NetworkModel, fit_model
 from semcomm.constellations.constellation import Constellation
 from semcomm.constellations.shaping import INSIDE, Shaping, fits_grid, objective_of, on_grid
 from semcomm.randomness import Rng
+from semcomm.receivers.rate import receive
 
 FADES = 8
 ROUNDS, STREAMS = 3, 6  # of fitting a model around the points, and shaping on that model

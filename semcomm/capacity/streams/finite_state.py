@@ -20,8 +20,8 @@ from semcomm.capacity.streams.simulation import Scored, Simulation
 from semcomm.constellations.constellation import Constellation
 from semcomm.constellations.shaping import INSIDE
 from semcomm.estimate import Estimate
-from semcomm.receivers.blocks import mean_in_time
 from semcomm.receivers.forward import forward
+from semcomm.receivers.series import mean_in_time
 from semcomm.receivers.sources import MarkovSource, codes_of, patterns
 from semcomm.result import Quantity, Trial
 

@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from semcomm.capacity.streams.processes import Draw, GaussianProcess, Process, SymbolProcess
-from semcomm.capacity.streams.reception import Reception, receive
 from semcomm.capacity.streams.simulation import Scored, Simulation
 from semcomm.capacity.streams.states import States
 from semcomm.channels.with_memory import FiniteState
-from semcomm.receivers.blocks import Blocks, block_shape, mean_in_time
+from semcomm.receivers.blocks import Blocks, block_shape
+from semcomm.receivers.rate import Reception, receive
+from semcomm.receivers.series import mean_in_time
 from semcomm.result import Quantity
 
 SYMBOLS_PER_POINT = 25  # that a receiver needs, at the least

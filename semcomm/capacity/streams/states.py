@@ -15,12 +15,12 @@ from semcomm.capacity.outage import outage_rate
 from semcomm.capacity.streams.linear import LinearFit, best_spectrum, gaussian_rates
 from semcomm.capacity.streams.probe import probe_inputs
 from semcomm.capacity.streams.processes import GaussianProcess, Process, SymbolProcess
-from semcomm.capacity.streams.reception import receive
 from semcomm.capacity.streams.residuals import MAX_MISFIT
 from semcomm.capacity.streams.simulation import Scored, Simulation
 from semcomm.constellations.constellation import Constellation
 from semcomm.constellations.rates import log_posteriors, normalised_gmi
 from semcomm.estimate import Estimate
+from semcomm.receivers.rate import receive
 from semcomm.result import Quantity, Trial
 
 FIRST_CALLS, LONG_CALL, SHORT_CALL = 16, 4096, 256

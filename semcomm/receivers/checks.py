@@ -1,0 +1,177 @@
+"""Evidence for the top of an interval: nats that a better receiver could gain over a given one.
+
+If q is the true posterior, the slopes of ln q in its location and scale have mean zero given
+anything that the receiver may know. Rao's score test regresses them on features of y and of the
+earlier inputs. Its statistic, less what chance gives, over 2 n, is to second order the gain of a
+receiver that also used those features.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg, special
+
+from semcomm.receivers.capture import Capture
+from semcomm.receivers.equaliser import FirEqualiser, RateCurve
+from semcomm.receivers.series import correlations, delayed, past_sums, wiener_gains
+
+MAX_COLUMNS = 8  # of y, for the tests over many lags
+NEAR, MAX_LAG = 3, 8192
+DRIFT_SPANS, BURST_SPANS = (1, 6, 48, 512), (2, 16, 128)
+RANDOM_FEATURES = 24
+ROWS_PER_FEATURE = 8
+CHANCE_DEVIATIONS = 3.5
+STRETCHES = 40
+
+
+def _random_features(columns: np.ndarray) -> np.ndarray:
+    """Random Fourier features at several scales, which span smooth functions of the columns."""
+    random, width = np.random.default_rng(0), columns.shape[1]
+    weights = random.normal(size=(width, RANDOM_FEATURES)) * np.geomspace(0.7, 4, RANDOM_FEATURES)
+    weights = (weights / width**0.5).astype(np.float32)
+    return np.cos(columns @ weights + random.uniform(0, 7, RANDOM_FEATURES).astype(np.float32))
+
+
+def _features(capture: Capture, equalised: np.ndarray, has_memory: bool) -> dict[str, np.ndarray]:
+    """By the fault that they would show. Row t depends on y, and on the inputs before t."""
+    x, y = capture.x, capture.y
+    row = np.c_[equalised, y]
+    found = {"nonlinearity": np.c_[row, np.square(y), _random_features(row)]}
+    if not has_memory:
+        return found
+    lags = [lag for k in range(1, NEAR + 1) for lag in (k, -k)]
+    earlier = [delayed(x, lag) for lag in range(1, NEAR + 2)]
+    near = [delayed(y, lag) for lag in lags[: max(2, 24 // max(1, y.shape[1]))]]
+    near += [delayed(equalised, lag) for lag in lags[: max(2, 16 // x.shape[1])]]
+    found["interference"] = np.hstack([row, *earlier, *near])
+    around = np.c_[equalised, earlier[0], delayed(equalised, -1), delayed(y, -1)[:, :MAX_COLUMNS]]
+    found["nonlinear interference"] = _random_features(around)
+    design, drifts, bursts = np.c_[x, np.ones(len(x), np.float32)], [], []
+    for series in (part[:, :4] for part in (equalised, y) if part.size):
+        slopes = np.linalg.lstsq(design.T @ design, design.T @ series, rcond=None)[0]
+        left = series - design @ slopes
+        products, energy = left[:, :, None] * x[:, None, :4], np.square(left).sum(1)
+        for span in DRIFT_SPANS:
+            drifts.append(np.einsum("nij,ni->nj", past_sums(products, span), series))
+        bursts += [np.log(past_sums(energy, s) + 0.1 * energy.mean() + 1e-9) for s in BURST_SPANS]
+    return found | {"drift": np.hstack(drifts), "bursts": np.stack(bursts, 1)}
+
+
+def _score_test(slopes: np.ndarray, features: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """For each group of features, Rao's statistic and its degrees of freedom."""
+    most = max(2, len(slopes) // ROWS_PER_FEATURE // len(features))
+    groups = [part[:, :most] for part in features.values()]
+    joined = np.hstack([np.ones((len(slopes), 1)), *groups], dtype=np.float32)
+    joined[:, 1:] -= joined[:, 1:].mean(0)
+    ends = np.cumsum([1, *(part.shape[1] for part in groups)])
+    found = {name: np.zeros(2) for name in features}
+    for slope in slopes.T.astype(np.float32):
+        terms = joined * slope[:, None]
+        gram, sums = (terms.T @ terms).astype(float), terms.sum(0, dtype=float)
+        scale = 1 / np.sqrt(gram.diagonal() + 1e-20)
+        gram, sums = gram * scale * scale[:, None] + 1e-4 * np.eye(len(gram)), sums * scale
+        for name, first, last in zip(features, ends, ends[1:], strict=False):
+            kept = np.r_[0, first:last]
+            solved = linalg.solve(gram[np.ix_(kept, kept)], sums[kept], assume_a="sym")
+            found[name] += sums[kept] @ solved, len(kept)
+    return found
+
+
+def _white(columns: np.ndarray) -> np.ndarray:
+    variances, axes = np.linalg.eigh(columns.T @ columns / len(columns))
+    return (columns @ (axes / np.sqrt(variances + 1e-6 * variances.max() + 1e-30))).astype(
+        np.float32
+    )
+
+
+def _innovations(capture: Capture, columns: np.ndarray) -> np.ndarray:
+    alone = replace(capture.without_outputs(), x=columns[:, :MAX_COLUMNS])
+    return _white(alone.x - FirEqualiser(alone[:4000], taps=32)(alone, True).mean)
+
+
+def _distant_interference(capture: Capture, misses: np.ndarray) -> float:
+    """From correlations with y at any lag, and with the earlier inputs, that stand out."""
+    lags = min(MAX_LAG, len(capture) // 4, capture.distinct_rows // 2)
+    misses, distances, found = _white(misses[:, :MAX_COLUMNS]), np.arange(-lags, lags + 1), []
+    for series, is_tested in ((capture.y, abs(distances) > NEAR), (capture.x, distances < -NEAR)):
+        if not series.size:
+            continue
+        energy = np.square(correlations(misses, _innovations(capture, series), lags))
+        energy = energy.mean((1, 2))[is_tested] / len(misses), energy[0].size
+        # Outputs that are heavy-tailed or still coloured widen what chance gives.
+        gains = wiener_gains(energy[0] / 1.2, max(1, energy[1] // 2))
+        found.append(energy[1] * float((energy[0] - 1) @ (gains > 0)) / (2 * len(misses)))
+    return max(found)
+
+
+def residual_gains(
+    capture: Capture, slopes: np.ndarray, equalised: np.ndarray, has_memory: bool
+) -> dict[str, float]:
+    """Nats for each row that each kind of fault leaves unused, beyond what chance would show."""
+    shared, totals = _features(capture, equalised, has_memory), {}
+    rows, streams, width = len(capture), capture.streams, slopes.shape[2] - 1
+    for stream in range(streams):
+        features, own = dict(shared), slice(stream * width, (stream + 1) * width)
+        if capture.alphabet is not None:
+            soft = capture.x[:, own] - slopes[:, stream, :-1]
+            distance = np.square(equalised[:, own] - soft).sum(1, keepdims=True)
+            distance = np.log(distance + distance.mean() + 1e-9)
+            features["nonlinearity"] = np.c_[soft, distance, distance**2, shared["nonlinearity"]]
+        responses = np.c_[_white(slopes[:, stream, :-1]), slopes[:, stream, -1]]
+        for name, found in _score_test(responses, features).items():
+            totals[name] = totals.get(name, 0) + found
+    gains = {
+        name: max(0.0, statistic - count - CHANCE_DEVIATIONS * math.sqrt(2 * count)) / (2 * rows)
+        for name, (statistic, count) in totals.items()
+    }
+    if has_memory:
+        misses = slopes[..., :-1].reshape(rows, -1)
+        gains["distant interference"] = _distant_interference(capture, misses)
+    return gains
+
+
+def _stretches(series: np.ndarray) -> np.ndarray:
+    """(stretches, rows of each, ...)."""
+    count = int(np.clip(len(series) // 200, 2, STRETCHES))
+    return series[: len(series) // count * count].reshape(count, -1, *series.shape[1:])
+
+
+def unsteadiness(surprises: np.ndarray) -> float:
+    """Nats by which some stretches of time surprise the receiver more or less than it expects."""
+    parts = _stretches(surprises)
+    chance = 4.5 * np.maximum(parts.std(1), surprises.std()) / parts.shape[1] ** 0.5
+    return float((np.abs(parts.mean(1)) - chance).clip(min=0).mean())
+
+
+def lost_signal(densities: np.ndarray, y: np.ndarray) -> float:
+    """Nats that are missing where a stream carries nothing for a time, though y is still strong.
+
+    `densities` is (n, streams). That is how lost samples or a missed polarisation look.
+    """
+    rates, powers = _stretches(densities).mean(1), np.square(_stretches(y)).mean((1, 2))
+    usual = np.quantile(rates, 0.8)
+    chance = 5 * densities.std() / (len(densities) / len(rates)) ** 0.5
+    is_lost = (rates < min(0.25 * usual, usual - chance)) & (powers > 0.5 * np.median(powers))[
+        :, None
+    ]
+    return float(((usual - rates) * is_lost).sum(1).mean())
+
+
+def rate_curve(capture: Capture) -> RateCurve:
+    """The rate of this input on a Gaussian channel, for each real dimension, against the SNR."""
+    if capture.alphabet is None:
+        return lambda snrs: np.log1p(snrs.clip(min=0)) / 2
+    points, prior = capture.points.astype(np.float32), capture.alphabet.source.marginal
+    random, grid = np.random.default_rng(0), np.geomspace(0.01, 1e5, 29, dtype=np.float32)
+    sent = random.choice(len(points), int(np.clip(2**17 // len(points), 500, 3000)), p=prior)
+    noise = random.normal(size=points[sent].shape).astype(np.float32)
+    gaps = points[sent][:, None] - points
+    distances, overlaps = np.square(gaps).sum(2) / 2, np.einsum("nmd,nd->nm", gaps, noise)
+    log_prior = np.log(prior).astype(np.float32)
+    rates = [
+        -special.logsumexp(log_prior - snr * distances - snr**0.5 * overlaps, 1).mean()
+        for snr in grid
+    ]
+    steps, levels = np.log1p(np.r_[0, grid]), np.maximum.accumulate(np.r_[0, rates])
+    return lambda snrs: np.interp(np.log1p(snrs.clip(min=0)), steps, levels) / points.shape[1]

@@ -1,0 +1,337 @@
+"""A phase, a gain or a matrix of gains that drifts or jumps, followed from the earlier symbols.
+
+The channel is y = h ∗ (Gₜ xₜ) + noise. A steady equaliser undoes h, and a tracker then follows G.
+"""
+
+import itertools
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from semcomm.receivers.capture import Capture
+from semcomm.receivers.equaliser import Equalised, Equaliser, RateCurve
+from semcomm.receivers.gains import applied, fit_variance, inverse, mmse
+from semcomm.receivers.series import as_complex, as_real, delayed, past_sums, strongest_period
+from semcomm.receivers.spectral import SpectralEqualiser
+
+GAIN_SPANS = (2.0, 6.0, 20.0, 64.0, 200.0, 640.0, 2000.0)  # symbols that a window remembers
+PHASE_SPANS = (1.5, 2.5, 4.0, 6.0, 10.0, 16.0, 25.0, 40.0, 64.0, 128.0, 256.0, 1000.0)
+MAX_SIGNALS = 4  # polarisations or antennas
+SEARCH_ROWS, MAX_FITTED_ROWS = 12_000, 66_000
+MAX_ROUNDS = 6
+MIN_GAIN = 0.005  # the share of the error that a refinement must remove
+JUMP = 12.0  # times the usual squared error
+MAX_BLOCK = 2048  # symbols for which a fade is held
+
+
+class Signals(NamedTuple):
+    """Complex if the outputs are."""
+
+    received: np.ndarray  # (n, r)
+    sent: np.ndarray  # (n, k); real signals have a last column of ones, for a drifting offset
+    times: np.ndarray
+
+    def rows(self, index: slice) -> "Signals":
+        return Signals(*(part[index] for part in self))
+
+    def errors(self, gains: np.ndarray) -> np.ndarray:
+        """(n,): the mean squared error of each row."""
+        return np.square(as_real(self.received - applied(gains, self.sent))).mean(1)
+
+
+@dataclass(frozen=True)
+class Tracker:
+    """Gₜ = e^(j(θₜ + ωt)) (A + Σ wᵢ Δᵢ), where Δᵢ is the least-squares change in window i."""
+
+    steady: np.ndarray  # A, (r, k)
+    frequency: float  # ω, in radians for each symbol
+    noise: float  # the usual squared error
+    spans: tuple[float, ...] = ()
+    weights: tuple[complex, ...] = (1.0,)
+    phase_span: float = 0.0
+    shares_phase: bool = True  # among the polarisations
+    block: tuple[int, int] | None = None  # the length and the start of fades that are held
+    detects_jumps: bool = False
+
+    def _starts(self, signals: Signals) -> np.ndarray:
+        """For each row, the row at which its windows begin."""
+        rows = np.arange(len(signals.times))
+        is_start = np.abs(np.diff(signals.times, prepend=-9)) != 1
+        if self.block:
+            is_start[1:] |= np.diff((signals.times - self.block[1]) // self.block[0]) != 0
+        starts = np.maximum.accumulate(rows * is_start)
+        if not self.detects_jumps:
+            return starts
+        quick = Tracker(self.steady, self.frequency, self.noise, (4.0,))
+        is_jump = signals.errors(quick.gains(signals)) > JUMP * self.noise
+        is_jump &= past_sums(is_jump.astype(float), 4) < 0.2
+        return np.maximum(starts, delayed(np.maximum.accumulate(rows * is_jump), 1))
+
+    def _spin(self, signals: Signals) -> np.ndarray:
+        if not np.iscomplexobj(signals.received):
+            return np.ones((len(signals.times), 1))
+        return np.exp(1j * self.frequency * signals.times)[:, None]
+
+    def changes(self, signals: Signals, starts: np.ndarray) -> list[np.ndarray]:
+        """Δᵢ (n, r, k) for each span, without the steady turn."""
+        sent = signals.sent
+        left = signals.received * self._spin(signals).conj() - sent @ self.steady.T
+        cross, energy = (part[:, :, None] * sent.conj()[:, None] for part in (left, sent))
+        ridge = (self.noise + 1e-6) * np.eye(sent.shape[1]) * (1 + np.iscomplexobj(left))
+        return [
+            np.einsum(
+                "nij,njk->nik",
+                past_sums(cross, span, starts),
+                inverse(past_sums(energy, span, starts) + ridge),
+            )
+            for span in self.spans
+        ]
+
+    def turned(self, signals: Signals, gains: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        """`gains` with the phase θ that the last symbols show."""
+        if not self.phase_span:
+            return gains
+        beats = signals.received * applied(gains, signals.sent).conj()
+        beats = beats.sum(1, keepdims=True) if self.shares_phase else beats
+        sums = past_sums(beats, self.phase_span, starts) + 1e-6
+        return gains * (sums / np.abs(sums))[:, :, None]
+
+    def gains(self, signals: Signals) -> np.ndarray:
+        """(n, r, k). Row t depends only on the rows before it."""
+        starts = self._starts(signals)
+        changes = zip(self.weights, self.changes(signals, starts), strict=False)
+        gains = self.steady + sum(weight * change for weight, change in changes)
+        return self.turned(signals, gains * self._spin(signals)[:, :, None], starts)
+
+    def backward_gains(self, signals: Signals) -> np.ndarray:
+        """From the rows after each row."""
+        mirrored = replace(self, weights=tuple(np.conj(self.weights)))
+        return mirrored.gains(signals.rows(slice(None, None, -1)))[::-1]
+
+    def noise_features(self, signals: Signals, gains: np.ndarray) -> np.ndarray:
+        """What tells how large the next error is: the windows' age, the gain and recent errors."""
+        age = np.arange(len(gains)) - self._starts(signals)
+        errors = signals.errors(gains) / self.noise
+        recent = [np.log(0.5 + past_sums(errors, span) / span) for span in (3, 24)]
+        size = np.log1p(np.square(np.abs(gains)).mean((1, 2)))
+        return np.stack([np.ones(len(age)), age == 0, 1 / (1 + age), size, *recent], 1)
+
+    def loss(self, errors: np.ndarray) -> float:
+        """About the log of the squared error, but little moved by a few large ones."""
+        return float(np.log(errors + 2 * self.noise).mean()) * 3
+
+
+def _frequency(signals: Signals) -> float:
+    """The mean turn for each symbol, from ever longer lags while the phase stays coherent."""
+    beats = (signals.received[:, :, None] * signals.sent.conj()[:, None]).reshape(
+        len(signals.times), -1
+    )
+    frequency, first = 0.0, abs(np.vdot(beats[:-1], beats[1:]))
+    for lag in (1, 4, 16, 64, 256) if np.iscomplexobj(beats) else ():
+        product = np.vdot(beats[:-lag], beats[lag:])
+        if abs(product) < 0.5 * first:
+            break
+        frequency += float(np.angle(product * np.exp(-1j * frequency * lag))) / lag
+    return frequency
+
+
+def _first_tracker(signals: Signals) -> Tracker:
+    """With one short window, and the noise that it leaves."""
+    frequency = _frequency(signals)
+    spin = np.exp(-1j * frequency * signals.times)[:, None] if frequency else 1
+    steady = np.linalg.lstsq(signals.sent, signals.received * spin, rcond=None)[0].T
+    tracker = Tracker(steady, frequency, 0.1 * float(signals.received.var()), (8.0,))
+    return replace(tracker, noise=float(np.median(signals.errors(tracker.gains(signals)))) + 1e-8)
+
+
+def _with_windows(tracker: Tracker, signals: Signals) -> Tracker:
+    """The best span, and a mixture of spans around it, which makes up for a window's lag."""
+    starts, spin = tracker._starts(signals), tracker._spin(signals)[:, :, None]
+    changes = replace(tracker, spans=GAIN_SPANS).changes(signals, starts)
+    errors = [signals.errors((tracker.steady + change) * spin) for change in changes]
+    best = int(np.argmin([tracker.loss(each) for each in errors]))
+    near = slice(max(0, best - 1), best + 2)
+    trust = (errors[best] + 4 * tracker.noise)[:, None] ** -0.5
+    parts = [(applied(change * spin, signals.sent) * trust).ravel() for change in changes[near]]
+    left = (signals.received - applied(tracker.steady * spin, signals.sent)) * trust
+    weights = np.linalg.lstsq(np.stack(parts, 1), left.ravel(), rcond=None)[0]
+    return replace(tracker, spans=GAIN_SPANS[near], weights=tuple(weights))
+
+
+def _with_phase(tracker: Tracker, signals: Signals) -> Tracker:
+    gains, starts = tracker.gains(signals), tracker._starts(signals)
+    sharing = (True, False)[: signals.received.shape[1]]
+    options = [replace(tracker, phase_span=s, shares_phase=c) for s in PHASE_SPANS for c in sharing]
+    return min(options, key=lambda o: o.loss(signals.errors(o.turned(signals, gains, starts))))
+
+
+def fit_tracker(signals: Signals) -> Tracker:
+    """The simplest that fits: of a phase or of gains, and with fades that are held or that jump."""
+    signals = signals.rows(slice(SEARCH_ROWS))
+    first = _first_tracker(signals)
+
+    def best_of(options: list[Tracker]) -> Tracker:
+        losses = [each.loss(signals.errors(each.gains(signals))) for each in options]
+        return options[int(np.argmin(losses + MIN_GAIN * np.arange(len(options))))]
+
+    restarts, errors = [first], signals.errors(first.gains(signals))
+    if (errors > 2 * JUMP * first.noise).mean() > 1e-4:
+        restarts.append(replace(first, detects_jumps=True))
+    rises = np.log(errors + first.noise) - np.log(past_sums(errors, 3) / 3 + first.noise)
+    run = slice(*max(_runs(signals.times), key=lambda ends: ends[1] - ends[0]))
+    if length := strongest_period(rises[run, None], MAX_BLOCK):
+        start = int(np.bincount(signals.times[run] % length, rises[run]).argmax())
+        restarts.append(replace(first, block=(length, start)))
+    gains = best_of([_with_windows(each, signals) for each in restarts])
+    if not np.iscomplexobj(signals.received):
+        return gains
+    # Alone, a phase multiplies a steady matrix: the main direction of the gains over time.
+    direction = main_direction(gains.gains(signals))
+    phase = _with_phase(replace(gains, steady=direction, spans=()), signals)
+    expected = applied(phase.gains(signals), signals.sent)
+    scale = np.vdot(expected, signals.received).real / np.vdot(expected, expected).real
+    slower = replace(gains, spans=(4 * gains.spans[-1],), weights=(1.0,))
+    both = [_with_phase(each, signals) for each in (gains, slower) if direction.size > 1]
+    return best_of([replace(phase, steady=direction * scale), gains, *both])
+
+
+def _runs(times: np.ndarray) -> list[tuple[int, int]]:
+    edges = [0, *1 + np.flatnonzero(np.diff(times) != 1), len(times)]
+    return list(itertools.pairwise(edges))
+
+
+def main_direction(gains: np.ndarray) -> np.ndarray:
+    """The matrix (r, k) of which gains (n, r, k) are most nearly multiples, at their mean size."""
+    flat = gains.reshape(len(gains), -1)
+    sizes, axes = np.linalg.eigh(flat.T @ flat.conj() / len(flat))
+    return (axes[:, -1] * np.sqrt(sizes[-1])).reshape(gains.shape[1:])
+
+
+def _is_complex(capture: Capture) -> bool:
+    dx, dy = capture.x.shape[1], capture.y.shape[1] - capture.side_columns
+    return dy % 2 == 0 and (dx % 2 == 0 or dx == 1)
+
+
+def _signals(capture: Capture, estimate: np.ndarray) -> Signals:
+    if not _is_complex(capture):
+        return Signals(estimate, np.c_[capture.x, np.ones(len(capture))], capture.times)
+    sent = capture.x if capture.x.shape[1] == 1 else as_complex(capture.x)
+    return Signals(as_complex(estimate), sent, capture.times)
+
+
+def _drifting_start(capture: Capture, steady: Equaliser) -> np.ndarray | None:
+    """Columns that follow G x, if G drifts: raw outputs, or a short stretch's equaliser's."""
+    few, dx = capture[:SEARCH_ROWS], capture.x.shape[1]
+    width = dx + dx % 2 * _is_complex(capture)
+    ends = range(width, min(capture.y.shape[1], 8 * width) + 1, width)
+    options = [lambda part, end=end: part.y[:, end - width : end] for end in ends]
+    if _is_complex(capture):  # the spectrum may be mirrored
+        signs = np.resize(np.float32([1, -1]), width)
+        options += [lambda part, each=each: each(part) * signs for each in options]
+    if width == dx:
+        local = [SpectralEqualiser(few[-rows:]) for rows in (1000, 4000) if 2 * rows < len(few)]
+        options += [lambda part, each=each: each(part).mean for each in (steady, *local)]
+
+    def unexplained(option: int) -> tuple[float, float]:
+        """The shares of the columns' power that a tracker and a steady gain leave."""
+        signals = _signals(few, options[option](few))
+        if (power := float(as_real(signals.received).var())) < 1e-9:
+            return 1.0, 1.0
+        first = replace(_first_tracker(signals), spans=(6.0, 40.0, 400.0))
+        changes, spin = first.changes(signals, first._starts(signals)), first._spin(signals)
+        moving = min(signals.errors((first.steady + c) * spin[:, :, None]).mean() for c in changes)
+        still = np.linalg.lstsq(signals.sent, signals.received, rcond=None)[0].T
+        return moving / power, signals.errors(still[None]).mean() / power
+
+    shares = [unexplained(option) for option in range(len(options))]
+    if not shares or min(shares)[0] > (1 - MIN_GAIN) * min(still for _, still in shares):
+        return None
+    return options[shares.index(min(shares))](capture)
+
+
+class TrackingEqualiser(Equaliser):
+    """h and G are fitted in turn. While h is fitted, G comes from the symbols on both sides."""
+
+    def __init__(self, capture: Capture, start: np.ndarray, rounds: int) -> None:
+        signals, before = _signals(capture, start), np.inf
+        self.tracker = fit_tracker(signals)
+        for _ in range(rounds):
+            moved = as_real(applied(self._smoothed(signals), signals.sent))
+            moved = (moved / np.sqrt(np.square(moved).mean())).astype(np.float32)
+            self.steady = SpectralEqualiser(replace(capture, x=moved))
+            signals = self.signals(capture)
+            self.tracker = fit_tracker(signals)
+            if self.steady.error > 0.97 * before:
+                break
+            before = self.steady.error
+        gains = self.tracker.gains(signals)
+        features = self.tracker.noise_features(signals, gains)
+        self.levels = fit_variance(features, signals.errors(gains))
+        self.reach, self.response = max(self.steady.reach, 4), self.steady.response
+        self.cancels = self.steady.gains_by_feedback and start.shape[1] == capture.x.shape[1]
+        self.gains_by_feedback = self.cancels or capture.streams > 1
+        what = "gain" if self.tracker.spans else "phase"
+        self.name = f"a linear equaliser with a {what} tracker"
+
+    @classmethod
+    def fit(cls, capture: Capture, steady: Equaliser, like: Self | None = None) -> Self | None:
+        """None if nothing drifts. `like` has found the signal in other rows, which saves rounds."""
+        capture = capture[:MAX_FITTED_ROWS]
+        if like is not None:
+            return cls(capture, like.steady(capture).mean, 1)
+        if capture.x.shape[1] > MAX_SIGNALS * (1 + _is_complex(capture)):
+            return None
+        start = _drifting_start(capture, steady)
+        return None if start is None else cls(capture, start, MAX_ROUNDS)
+
+    def signals(self, capture: Capture) -> Signals:
+        return _signals(capture, self.steady(capture).mean)
+
+    def _smoothed(self, signals: Signals) -> np.ndarray:
+        """G from both sides of each row, without any steady mixing, which belongs to h."""
+        sides = self.tracker.gains(signals), self.tracker.backward_gains(signals)
+        # Beside a jump, only one side is right.
+        one, other = (1 / (signals.errors(side) + 8 * self.tracker.noise) ** 2 for side in sides)
+        share = (one / (one + other))[:, None, None]
+        gains = share * sides[0] + (1 - share) * sides[1]
+        direction = main_direction(gains)
+        is_mixing = np.iscomplexobj(gains) and np.linalg.cond(direction) < 4
+        return np.einsum("ij,njk->nik", np.linalg.inv(direction), gains) if is_mixing else gains
+
+    def _noise(self, signals: Signals, gains: np.ndarray) -> np.ndarray:
+        return np.exp(self.tracker.noise_features(signals, gains) @ self.levels)
+
+    def __call__(self, capture: Capture, feedback: bool = False) -> Equalised:
+        signals = self.signals(capture)
+        gains = self.tracker.gains(signals)
+        noise, (received, sent, _) = self._noise(signals, gains), signals
+        if feedback and self.cancels:
+            # The steady equaliser gives (1 - error) G x; feedback adds to that gain.
+            bias = 1 - self.steady.error
+            errors = as_real(applied(gains, sent) / bias - received).astype(np.float32)
+            predicted = self.steady.predicted(errors)
+            received = received + (as_complex(predicted) if _is_complex(capture) else predicted)
+            left = self.steady.feedback_error
+            gains = gains * (1 - left) / bias
+            noise = noise * left * (1 - left) / (self.steady.error * bias)
+        if not _is_complex(capture):
+            received, gains, sent = received - gains[..., -1], gains[..., :-1], sent[:, :-1]
+        return mmse(gains, received, noise, sent, capture.streams if feedback else 1)
+
+    def headroom(self, capture: Capture, curve: RateCurve) -> float:
+        """No receiver beats one that is also told the later symbols, and tracks from both sides."""
+        signals = self.signals(capture[:MAX_FITTED_ROWS])
+        ahead, back = self.tracker.gains(signals), self.tracker.backward_gains(signals)
+        noise = self._noise(signals, ahead)
+        one, other = (as_real(signals.received - applied(g, signals.sent)) for g in (ahead, back))
+        is_settled = np.maximum(*(np.square(e).mean(1) for e in (one, other))) < JUMP * noise.min()
+        is_settled |= is_settled.mean() < 0.5
+        # The two sides' errors share only the noise. A Wiener phase keeps half of the rest.
+        shared, own = (one * other)[is_settled].mean(), np.square(one[is_settled]).mean()
+        ideal = max(shared if self.tracker.spans else (shared + own) / 2, 1e-3 * own)
+        size = ahead.shape[1]
+        powers = [np.square(np.abs(g[..., :size])).sum((1, 2)) / size for g in (ahead, back)]
+        best = np.where(is_settled, powers[0], np.maximum(*powers)) / ideal
+        tracking = capture.x.shape[1] * float((curve(best) - curve(powers[0] / noise)).mean())
+        return max(0.0, tracking) + self.steady.headroom(capture, curve)
