@@ -4,15 +4,14 @@ import dataclasses
 import inspect
 import math
 import os
-import sys
 import types
 import typing
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
-from functools import cache, wraps
+from functools import wraps
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from semcomm.errors import UserError, require
+from semcomm.torch_state import torch_defaults
 
 Function = TypeVar("Function", bound=Callable)
 
@@ -124,15 +123,6 @@ def checked(function: Function) -> Function:
     return typing.cast(Function, call)
 
 
-def _torch_defaults() -> Any:
-    """A part's tensors mustn't depend on the mode that its caller has put torch in."""
-    if "torch" not in sys.modules:
-        return nullcontext()
-    from semcomm.torch_state import torch_defaults
-
-    return torch_defaults()
-
-
 def _checking_arguments(constructor: Callable) -> Callable:
     signature = inspect.signature(constructor)
 
@@ -142,7 +132,7 @@ def _checking_arguments(constructor: Callable) -> Callable:
         # The first call is the user's, and later ones are those of `super().__init__`.
         by_name = dict(zip(list(signature.parameters)[1:], bound.args[1:], strict=False))
         vars(self).setdefault("_arguments", by_name | bound.kwargs)
-        with _torch_defaults():
+        with torch_defaults():  # so that its tensors suit a call, whatever mode torch is in
             constructor(*bound.args, **bound.kwargs)
 
     return construct
@@ -181,7 +171,6 @@ def arguments_of(instance: Any) -> dict[str, Any]:
     return {f.name: getattr(instance, f.name) for f in dataclasses.fields(instance) if f.init}
 
 
-@cache
 def parameters(target: Callable) -> dict[str, inspect.Parameter]:
     """A constructor's named arguments, with those that its **keywords may pass to a base class.
 

@@ -1,14 +1,16 @@
 """torch's own defaults for a while, whatever mode the caller has put it in."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-
-import torch
 
 
 @contextmanager
 def torch_defaults() -> Iterator[None]:
     """New tensors are float32 on the CPU, and autograd can use them. Nothing is autocast."""
+    if (torch := sys.modules.get("torch")) is None:  # it is slow to import, and has no mode yet
+        yield
+        return
     with ExitStack() as stack:
         if torch.is_inference_mode_enabled():
             stack.enter_context(torch.inference_mode(False))

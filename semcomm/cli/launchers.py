@@ -19,6 +19,7 @@ from typing import Any, cast
 from filelock import FileLock, Timeout
 from omegaconf import OmegaConf
 
+from semcomm.cli.catalogue import Catalogue
 from semcomm.cli.compose import Plan
 from semcomm.errors import require
 from semcomm.jobs.config import JobConfig
@@ -149,7 +150,7 @@ def launcher(plan: Plan) -> Launch:
     if not plan.launcher_overrides:
         return _serial
     first = plan.jobs[0]
-    node = first.request.catalogue.compose(plan.launcher_overrides).hydra.launcher
+    node = cast(Catalogue, first.request.catalogue).compose(plan.launcher_overrides).hydra.launcher
     settings = cast(dict[str, Any], OmegaConf.to_container(node))
     keys = (text.lstrip("+").partition("=")[0] for text in plan.launcher_overrides)
     typed = {key.removeprefix("hydra.launcher.") for key in keys}

@@ -71,7 +71,8 @@ def ticks_on(axes: Axes, values: Iterable[float]) -> None:
 
 
 def _is_system(handle: Any) -> bool:
-    return not isinstance(handle, Line2D) or "None" not in (handle.get_marker(), handle.get_ls())
+    is_line = isinstance(handle, Line2D)
+    return not is_line or "None" not in (handle.get_marker(), handle.get_linestyle())
 
 
 def _add_legend(figure: Figure, note: str) -> None:
@@ -92,8 +93,15 @@ def _add_legend(figure: Figure, note: str) -> None:
     across = max(filter(fits, range(1, min(len(texts), 6) + 1)), default=1)
     note = wrapped(note, width / (1.02 * CHARACTER))
     if texts or note:
-        handles, place = [entries[text] for text in texts], "outside lower center"
-        figure.legend(handles, texts, loc=place, ncols=across, frameon=False, title=note or None)
+        handles = [entries[text] for text in texts]
+        figure.legend(
+            handles,
+            texts,
+            loc="outside lower center",
+            ncols=across,
+            frameon=False,
+            title=note or None,
+        )
 
 
 @contextmanager
