@@ -1,4 +1,8 @@
-"""Curves from elsewhere, such as a paper's, to be shown beside the runs."""
+"""Curves from elsewhere, such as a paper's, to be shown beside the runs.
+
+The reader of samples finds its table by the numbers, and misjudges one that is mostly text. This
+one goes by the header, whose names are known.
+"""
 
 import csv
 import io

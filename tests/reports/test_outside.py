@@ -30,6 +30,11 @@ def test_a_table_reads_as_the_clean_one_does(tmp_path, text):
     assert read(tmp_path, text) == POINTS
 
 
+@pytest.mark.parametrize("name", ["#1 scheme", "2019", "NA"])
+def test_a_systems_name_stays_as_it_is_written(tmp_path, name):
+    assert read(tmp_path, f"{HEADER}\n{name},awgn,0,wer,0.5") == [[name, "awgn", 0, "wer", 0.5]]
+
+
 def test_a_workbook_reads(tmp_path):
     pd.DataFrame(POINTS, columns=COLUMNS).to_excel(tmp_path / "curves.xlsx")
     assert read_curves(str(tmp_path / "curves.xlsx")).to_numpy().tolist() == POINTS
