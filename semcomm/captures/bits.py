@@ -6,15 +6,15 @@ from scipy import fft
 from semcomm.captures.correlation import power_of
 from semcomm.captures.resampling import advanced, as_columns
 from semcomm.captures.response import Lock
-from semcomm.captures.tracking import Timing
-from semcomm.constellations.shapes import product
+from semcomm.captures.timing import Timing
+from semcomm.constellations.shapes import label_bits, product
 from semcomm.errors import require
 
 MAX_BITS = 8  # for each polarisation
 USUAL_BITS = {
     1: (1, 2, 3, 4, 6),
     2: (1, 2, 4, 6, 3, 8, 5),
-    4: (1, 2, 4, 8, 12, 6),
+    4: (1, 2, 4, 8, 12, 6, 16),
 }  # by rx's columns
 SYMBOLS = 2**16  # that the points are measured on
 BLOCK = 64  # symbols that share a gain
@@ -26,6 +26,18 @@ def are_bits(tx: np.ndarray, rx: np.ndarray) -> bool:
         rx.shape[1] in USUAL_BITS
         and tx.shape[1] <= MAX_BITS * max(1, rx.shape[1] // 2)
         and all(np.isin(part, (0, 1)).all() for part in (tx[:64], tx))
+    )
+
+
+def spelled_out(tx: np.ndarray, rx: np.ndarray) -> np.ndarray | None:
+    """The bits of tx, if it numbers the points of a complex constellation from 0."""
+    if (tx.shape[1], rx.shape[1]) != (1, 2) or tx.min() != 0 or not 3 <= tx.max() < 2**MAX_BITS:
+        return None
+    table, numbers = label_bits(int(tx.max()) + 1), tx[:, 0].astype(np.uint8)
+    return (
+        table.astype(np.float32)[numbers]
+        if table is not None and (numbers == tx[:, 0]).all()
+        else None
     )
 
 
@@ -53,7 +65,7 @@ def likely_sizes(bits: np.ndarray, rx: np.ndarray, hint: int | None) -> list[int
 
 def symbols_in_group(timing: Timing) -> int:
     """More than 1 if the group is several symbols, whose responses are alike but for a delay."""
-    responses = np.array([fix.response for each in timing.stretches for fix in each.fixes])
+    responses = np.array([fix.response for fix in timing.fixes])
     blocks, channels, size, lags = responses.shape
     for count in range(min(size, round(timing.ratio)), 1, -1):
         if size % count == 0:

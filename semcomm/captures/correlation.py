@@ -13,7 +13,6 @@ from semcomm.captures.resampling import as_channels, as_columns, padded_reader, 
 
 MAX_COLUMNS = 8  # of each side, that are searched
 SAMPLE_ROWS = 4096  # that set a side's scale
-SILENT = 0.05  # of the most energy that tx has under a block
 OUTLIER = 3  # times the 90th percentile of the magnitude
 WIDTHS = (1, 4, 16, 64, 256, 1024)  # of the windows that a spread response is gathered in
 
@@ -180,13 +179,7 @@ class Profile(NamedTuple):
         `sent` (blocks, lags) is the energy of tx under each block, which chance grows with.
         """
         power = power_of(responses).astype(float).sum((1, 2))
-        if sent is not None:
-            is_silent = sent < SILENT * sent.max(1, keepdims=True)
-            power /= sent + 1e-30
-            for row, silent in zip(power, is_silent, strict=True):
-                row[silent] = np.resize(row[~silent], silent.sum())[::-1].clip(
-                    max=4 * np.median(row[~silent])
-                )
+        power /= 1 if sent is None else sent + 1e-30
         floors = np.median(power, 1, keepdims=True)
         power = (power / (floors + 1e-3 * power.mean(1, keepdims=True) + 1e-300)).mean(0)
         low, middle = np.quantile(power, [0.16, 0.5]) + 1e-300  # the response lies above these

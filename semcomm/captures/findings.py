@@ -6,15 +6,15 @@ from fractions import Fraction
 import numpy as np
 
 from semcomm.captures.retiming import Retiming
-from semcomm.captures.tracking import Stretch
+from semcomm.captures.timing import Stretch
 from semcomm.result import Quantity
 
 MAX_PPM, MAX_DENOMINATOR = 300, 10  # of a nominal ratio
 
 
-def _nominal_ratio(ratio: float, hint: float | None) -> float | None:
+def _nominal_ratio(ratio: float, hint: float | None) -> Fraction | float | None:
     """The simple fraction, or the hint, that a clock offset could have turned into this ratio."""
-    nominals = (hint or 1, float(Fraction(ratio).limit_denominator(MAX_DENOMINATOR)))
+    nominals = (hint or 1, Fraction(ratio).limit_denominator(MAX_DENOMINATOR))
     return next((each for each in nominals if abs(ratio / each - 1) < MAX_PPM * 1e-6), None)
 
 
@@ -43,8 +43,8 @@ def findings(
         quantities.append(Quantity(metric, float(value), unit=unit))
 
     add(f"has {ratio:.7g} sample{'s' * (ratio != 1)} for each symbol", "samples_per_symbol", ratio)
-    if (nominal := _nominal_ratio(ratio, hint)) and (ppm := 1e6 * (ratio / nominal - 1)):
-        add(f"runs on a clock {ppm:+.1f} ppm off {nominal:.6g}", "clock_offset", ppm, "ppm")
+    if (nominal := _nominal_ratio(ratio, hint)) and (ppm := round(1e6 * (ratio / nominal - 1), 1)):
+        add(f"runs on a clock {ppm:+.1f} ppm off {nominal}", "clock_offset", ppm, "ppm")
     delay = (first.samples[0] + retiming.offsets[0]) / ratio - first.symbols[0]
     delay = round(delay, 2) + 0.0
     add(f"has a delay of {delay:,.10g} symbols", "delay", delay)
@@ -65,7 +65,11 @@ def findings(
     lost, pauses = _losses(stretches, ratio, period)
     if lost:
         places = f"{len(lost):,} place{'s' * (len(lost) > 1)}"
-        add(f"has lost {sum(lost):,} samples in {places}", "lost_samples", sum(lost))
+        add(
+            f"has lost {sum(lost):,} sample{'s' * (sum(lost) != 1)} in {places}",
+            "lost_samples",
+            sum(lost),
+        )
     if pauses:
         add(f"pauses {pauses:,} time{'s' * (pauses > 1)}", "pauses", pauses)
     return clauses, quantities

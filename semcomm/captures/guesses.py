@@ -14,6 +14,7 @@ from semcomm.captures.correlation import Clock, Correlator, Side
 SHORT_PROBE = 256  # symbols
 EXCERPT = 2**16  # samples whose spectrum is taken
 MAX_PROBES = 32
+SILENCE = 256  # equal rows
 MIN_RATIO = 0.999  # a clock can be slow
 CARRIER_STEP, RATIO_STEP = 0.7, 1.5  # the cycles and symbols that neighbours part by, in a probe
 
@@ -59,6 +60,17 @@ def _outwards(reach: float, step: float) -> np.ndarray:
     return step * np.r_[0, np.c_[steps, -steps].ravel()]
 
 
+def _without_silence(tx: np.ndarray) -> np.ndarray:
+    """Padding is replaced by rows drawn from the rest, so that chance is the same at every lag."""
+    runs = tx[: len(tx) // SILENCE * SILENCE : 4].reshape(-1, SILENCE // 4 * tx.shape[1])
+    is_silent = (runs[:, tx.shape[1] :] == runs[:, : -tx.shape[1]]).all(1).repeat(SILENCE)
+    if is_silent.all() or not is_silent.any():
+        return tx
+    filled, rest = tx.copy(), np.flatnonzero(~is_silent)
+    filled[np.flatnonzero(is_silent)] = tx[np.random.default_rng(0).choice(rest, is_silent.sum())]
+    return filled
+
+
 class Guesses:
     def __init__(
         self,
@@ -73,7 +85,7 @@ class Guesses:
         middle, spacing = loud[len(loud) // 2], np.diff(loud, prepend=-loud[0]).min()
         start, stop = max(0, loud[0] - spacing // 2), loud[-1] + spacing // 2
         self.part = slice(max(start, middle - EXCERPT // 2), min(stop, middle + EXCERPT // 2))
-        self.tx = [Side.of(tx, is_bits=is_bits) for tx in readings]
+        self.tx = [Side.of(_without_silence(tx), is_bits=is_bits) for tx in readings]
         self.rx = Side.of(rx, self.part)
         self.excerpt = self.rx.levels(self.rx.columns[self.part])
         self.bands = spectrum.bands_of(self.excerpt)

@@ -12,7 +12,7 @@ from scipy.signal import fftconvolve
 from semcomm.captures.correlation import power_of
 from semcomm.captures.resampling import phasors
 from semcomm.captures.response import Lock
-from semcomm.captures.tracking import Timing
+from semcomm.captures.timing import Timing
 
 SYMBOLS = 2**15  # that they are measured on
 BLOCK = 64  # symbols that share a gain

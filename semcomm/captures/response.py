@@ -85,21 +85,32 @@ class Lock:
     colour: float
 
 
-def _survey(match: Match, count: int, length: int, lags: int) -> tuple[np.ndarray, Profile]:
+def _survey(
+    match: Match, count: int, length: int, lags: int
+) -> tuple[np.ndarray, np.ndarray, Profile]:
+    """The responses of blocks around the match, the lags of their main paths, and their profile.
+
+    Lost samples shift the response in some blocks. Only the blocks that have the strongest path
+    say which other paths there are. Faint ones may be the pattern's likeness to itself.
+    """
     lags = min(lags, (match.correlator.period - 1) // 2)
     start, count = blocks_around(match, count, length)
     responses = match.correlator.responses(match.clock, start, count, length, lags)
-    return responses, Profile.of(responses, match.correlator.parts)
-
-
-def _mask(profile: Profile) -> np.ndarray:
-    """The main paths. Faint ones may be the pattern's likeness to itself, as in a long PRBS."""
-    excess = profile.ratio - 1
-    mask = profile.support(CLEAR, FAINT_LAG * excess.max())
-    mask[excess.argmax()] = True
+    profile = Profile.of(responses, match.correlator.parts)
+    mask = profile.support(CLEAR, FAINT_LAG * (profile.ratio.max() - 1))
+    mask[profile.ratio.argmax()] = True
     paths, _ = label(maximum_filter1d(mask, 9))
-    energies = np.bincount(paths, excess) * (np.arange(paths.max() + 1) > 0)
-    return (energies >= FAINT_PATH * energies.max())[paths] & (paths > 0)
+    power = power_of(responses).sum((1, 2))
+    power -= np.median(power, 1, keepdims=True) / (1 - 1 / (3 * responses[0, ..., 0].size))
+    energies = np.array([np.bincount(paths, block, paths.max() + 1)[1:] for block in power])
+    energies = energies.clip(min=1e-30)
+    strongest = energies[:, energies.sum(0).argmax()]
+    energies = np.median(energies[_are_strong(strongest)], 0)
+    return responses, np.r_[False, energies / energies.max() >= FAINT_PATH][paths], profile
+
+
+def _are_strong(energies: np.ndarray) -> np.ndarray:
+    return energies >= np.quantile(energies, 0.9) / 2
 
 
 def _cropped(series: np.ndarray, lags: int) -> np.ndarray:
@@ -160,7 +171,7 @@ def _templates(responses: np.ndarray, mask: np.ndarray) -> np.ndarray:
     energies = power_of(responses * mask).sum((1, 2, 3))
     channels = responses.shape[1] * responses.shape[2]
     strongest = (responses[energies.argmax()] * mask).reshape(channels, -1)
-    responses = responses[energies >= np.median(energies)]
+    responses = responses[_are_strong(energies)]
     slack = min(len(mask) // 2, 64)
     padded = np.pad(responses * mask, ((0, 0),) * 3 + ((slack, slack),))
     lags = np.array([peak_lag(power) for power in matched_power(padded, strongest)])
@@ -175,8 +186,7 @@ def lock_on(match: Match) -> Lock:
     length, lags, error = match.length, max(256, 4 * match.width), 0.0
     for count, is_wide in ((6, False), (12, True), (48, False)):
         count = min(count, max(4, 2**16 // length))
-        responses, profile = _survey(match, count, length, MAX_LAGS if is_wide else lags)
-        mask = _mask(profile)
+        responses, mask, profile = _survey(match, count, length, MAX_LAGS if is_wide else lags)
         excess = (profile.ratio - 1).clip(min=0) * mask
         mask = _cropped(mask, _extent(mask) + 2)
         responses = _cropped(responses, len(mask) // 2)
@@ -191,8 +201,7 @@ def lock_on(match: Match) -> Lock:
             needed = BLOCK_STRENGTH * profile.colour / max(1, channels) ** 0.5
             needed += math.sqrt(mask.sum()) * 8
             length = _block_length(match, length * needed / (excess.sum() + 1e-9), profile.colour)
-    responses, profile = _survey(match, count, length, lags)
-    mask = _mask(profile)
+    responses, mask, profile = _survey(match, count, length, lags)
     mask = _cropped(mask, _extent(mask) + 4)
     templates = _templates(_cropped(responses, len(mask) // 2), mask)
     return Lock(match.correlator, match.clock, error, length, mask, templates, profile.colour)

@@ -15,7 +15,7 @@ from semcomm.captures.resampling import Reader, as_channels, as_columns, padded_
 from semcomm.captures.response import CLEAR, Lock
 from semcomm.captures.skew import Delays
 from semcomm.captures.spectrum import CONTRAST, spectral_density
-from semcomm.captures.tracking import Stretch, Timing
+from semcomm.captures.timing import Stretch, Timing
 
 CHUNK, MARGIN = 2**15, 1024  # symbols that are resampled at once, and values read around them
 FEWEST_CYCLES = 0.25  # of a carrier in the recording; a slower one is a drift that receivers follow
@@ -35,7 +35,7 @@ def _has_power_beyond(lock: Lock, ratio: float, samples: int, density: np.ndarra
     if correlator.parts == 1:
         frequencies, carrier = np.abs(frequencies), abs(carrier)
     is_outside = np.abs((frequencies - carrier + 0.5) % 1 - 0.5) * ratio > samples / 2
-    excess = (density - CONTRAST * density.min()).clip(min=0)
+    excess = (density - CONTRAST * np.quantile(density, 0.1)).clip(min=0)
     if not correlator.is_linear or excess[is_outside].sum() > NEGLIGIBLE * excess.sum():
         return True
     if samples == 1 or ratio < 3.5:
@@ -72,8 +72,10 @@ class Retiming:
         first = max(0, round(clock.sample) - 2**15)
         excerpt = rx[first : first + 2**16].astype(float)
         channels = as_channels(excerpt - excerpt.mean(0), self.is_complex)
-        density = spectral_density(channels / (scale := channels.std()), 256)
-        density = uniform_filter1d(density, 9, mode="wrap")
+        density = spectral_density(
+            channels / (scale := channels.std()), 128 * 2 ** round(math.log2(ratio))
+        )
+        density = uniform_filter1d(density, 1 + 2 * round(len(density) / ratio / 12), mode="wrap")
         self.noise = scale * math.sqrt(density.min() / len(channels))
         fewest = 1 if is_waveform or ratio < 1.02 else 2
         if ratio > fewest and _has_power_beyond(lock, ratio, fewest, density):

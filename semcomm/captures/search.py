@@ -14,11 +14,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from semcomm.captures.correlation import Clock, Correlator, Profile, colour_of, power_of, surprise
-from semcomm.captures.guesses import Effort, Guesses
+from semcomm.captures.guesses import MIN_RATIO, Effort, Guesses
 
 FOUND = 25  # the surprise, in nats, that the test asks for
 TEST_BLOCKS, TEST_LAGS = 16, 1024
 NEAR = 2**14  # symbols on each side of the expected place, which are searched first
+NEARBY = 256  # the same, where the place is known but for the spread of the response
 CELLS = 6e7  # correlations for one effort, which take about half a second
 PIECE = 2**20  # symbols of tx that are searched at once
 MIN_PERIOD = 31  # symbols; a shorter pattern could fit by chance
@@ -163,19 +164,39 @@ class Search:
         pieces = [None] if is_near else range(0, self.longest * (self.longest > 2 * NEAR), PIECE)
         for piece in pieces:
             if match := _first_confirmed(self._proposals(effort, piece), self.cells):
-                return match if effort.is_linear else self._as_linear(match)
+                return self._regrouped(match if effort.is_linear else self._as_linear(match))
         return None
 
+    def _with_any_carrier(self, correlator: Correlator, clock: Clock, reach: int) -> list[Match]:
+        """The best linear matches at a clock's ratio, within `reach` symbols of its place."""
+        symbols = range(round(clock.symbol) - reach, round(clock.symbol) + reach)
+        symbols = min(symbols, range(correlator.period), key=len)
+        correlator = replace(correlator, is_linear=True)
+        guesses = list(self.guesses.carriers_at(correlator, clock))
+        reference = Reference(correlator, symbols, guesses[0].length)
+        return [reference.best(each.correlator, each.clock, each.offsets) for each in guesses]
+
     def _as_linear(self, match: Match) -> Match:
-        """Features don't show the carrier. With the place known, all carriers can be tried."""
-        place, proposals = round(match.clock.symbol), []
-        symbols = range(place - 512, place + 512)
-        symbols = (
-            symbols if match.correlator.period > len(symbols) else range(match.correlator.period)
-        )
-        for correlator, clock, length, offsets in self.guesses.carriers_at(
-            replace(match.correlator, is_linear=True), match.clock
-        ):
-            found = Reference(correlator, symbols, length).best(correlator, clock, offsets)
-            proposals.append((found, 1.0))
-        return _first_confirmed(proposals, math.inf) or match
+        """Features don't show the carrier. In a PRBS they also fit at a place that is wrong."""
+        for reach in (NEARBY, NEAR):
+            found = self._with_any_carrier(
+                match.correlator, match.clock._replace(carrier=0.0), reach
+            )
+            if is_confirmed(best := max(found, key=lambda each: each.surprise)):
+                return best
+        return match
+
+    def _regrouped(self, match: Match) -> Match:
+        """Bits in groups of a wrong size fit in part. The right size explains the most of rx."""
+        if len(self.guesses.tx) == 1 or not match.correlator.is_linear:
+            return match
+        clock, found = match.clock, []
+        for tx in self.guesses.tx:
+            scale = tx.columns.shape[1] / match.correlator.tx.columns.shape[1]
+            if clock.ratio * scale >= MIN_RATIO:
+                own = Clock(clock.sample, clock.symbol / scale, clock.ratio * scale)
+                matches = self._with_any_carrier(replace(match.correlator, tx=tx), own, NEARBY)
+                found.append(max(matches, key=lambda each: each.surprise))
+        shares = [each.share * each.correlator.tx.columns.shape[1] for each in found]
+        ranked = [found[place] for place in np.argsort(shares)[::-1]]
+        return next(filter(is_confirmed, ranked), match)

@@ -6,7 +6,7 @@ import numpy as np
 
 from semcomm.captures.correlation import power_of
 from semcomm.captures.response import UPSAMPLING, Lock, Shape, matched_power, peak_lag, relative_lag
-from semcomm.captures.tracking import Timing
+from semcomm.captures.timing import Timing
 
 SMALLEST_SKEW = 0.3  # symbols
 
@@ -29,7 +29,7 @@ def _centre(responses: np.ndarray) -> tuple[float, float]:
 
 def delays_of(lock: Lock, timing: Timing, has_skew: bool) -> Delays:
     """The centre of the response, with the skew between channels on whichever side it lies."""
-    responses = np.array([fix.response for each in timing.stretches for fix in each.fixes][:256])
+    responses = np.array([fix.response for fix in timing.fixes[:256]])
     _, outputs, inputs, lags = responses.shape
     energies = power_of(responses).sum((0, 3))
     strongest = np.unravel_index(energies.argmax(), energies.shape)

@@ -1,5 +1,6 @@
 """From a capture as it was recorded to one row for each symbol, on the sender's clock."""
 
+import contextlib
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -17,8 +18,8 @@ from semcomm.captures.retiming import Retiming
 from semcomm.captures.search import MIN_PERIOD, Match, Search
 from semcomm.captures.skew import delays_of
 from semcomm.captures.spectrum import MAX_RATIO
-from semcomm.captures.tracking import Stretch, Tracker
-from semcomm.errors import require
+from semcomm.captures.timing import Stretch, timing_of
+from semcomm.errors import UserError, require
 from semcomm.result import Quantity
 
 MAX_INPUTS = 16  # real columns of a stream; a wider tx is a grid, such as OFDM's
@@ -132,13 +133,13 @@ class Roles:
         """From the match through the whole recording."""
         assert self.search is not None
         lock = lock_on(match)
-        timing, size = Tracker(lock).timing(), match.correlator.tx.columns.shape[1]
+        timing, size = timing_of(lock), match.correlator.tx.columns.shape[1]
         reading = next(each for each in self.readings if each.symbols.shape[1] == size)
         is_grouped = self.is_bits and lock.correlator.is_linear and size > 1
         may_split = is_grouped and size > self.tx.shape[1] and not self.hints.bits_per_symbol
         if may_split and (count := bits.symbols_in_group(timing)) > 1:
-            hints = Hints(timing.ratio / count, self.hints.delay, size // count)
-            return synchronise(self.tx, self.rx, hints)
+            hints = self.hints._replace(bits_per_symbol=size // count)
+            return _paired([Roles(self.tx, self.rx, hints, self.is_swapped)], None)
         has_skew = lock.correlator.is_linear and not self.is_bits and self.rx.shape[1] <= 8
         delays = delays_of(lock, timing, has_skew)
         retiming = Retiming(self.rx, lock, timing, delays, self.search.guesses.is_waveform)
@@ -151,7 +152,8 @@ class Roles:
         )
         notes = []
         if self.is_bits and size > 1:
-            notes.append(f"tx is bits, {size} for each symbol.")
+            measured = ", and the point of each label is measured in rx" * is_grouped
+            notes.append(f"tx has {size} bits for each symbol{measured}.")
             quantities.append(Quantity("bits_per_symbol", size, unit="count"))
         lengths = [int(each.symbols[-1] - each.symbols[0]) for each in stretches]
         found = Synchronised(
@@ -199,6 +201,26 @@ def _searched(orders: list[Roles], efforts: Iterable[Effort], is_near: bool) -> 
     return None
 
 
+def _paired(orders: list[Roles], z: np.ndarray | None) -> Synchronised:
+    """The quick search comes before rows as given, which may fit without fitting best."""
+    if found := _searched(orders, QUICK, is_near=True):
+        return found
+    given = next(filter(None, (roles.as_given(z) for roles in orders)), None)
+    if given and given.is_found:
+        return given
+    for efforts, is_near in ((QUICK, False), (THOROUGH, True), (THOROUGH, False)):
+        if found := _searched(orders, efforts, is_near):
+            return found
+    if given is None:
+        sides = orders[0]
+        raise UserError(
+            f"the rows don't pair up: one side has {len(sides.tx):,} and the other "
+            f"{len(sides.rx):,}, and no trace of tx was found in rx at any delay, sample rate or "
+            "carrier"
+        )
+    return given
+
+
 def synchronise(
     tx: np.ndarray, rx: np.ndarray, hints: Hints | None = None, z: np.ndarray | None = None
 ) -> Synchronised:
@@ -208,22 +230,9 @@ def synchronise(
     """
     hints = hints or Hints()
     hints.check()
-    orders = _orders(tx, rx, hints)
-    if found := _searched(orders, QUICK, is_near=True):
-        return found
-    given = next(filter(None, (roles.as_given(z) for roles in orders)), None)
-    if given and given.is_found:
-        return given
-    found = (
-        _searched(orders, QUICK, is_near=False)
-        or _searched(orders, THOROUGH, is_near=True)
-        or _searched(orders, THOROUGH, is_near=False)
-        or given
-    )
-    require(
-        found,
-        f"the rows don't pair up: tx has {len(tx):,} and rx has {len(rx):,}, and no trace of tx "
-        "was found in rx at any delay, sample rate or carrier",
-    )
-    assert found is not None
-    return found
+    if (spelled := bits.spelled_out(tx, rx)) is not None:
+        with contextlib.suppress(UserError):
+            as_labels = synchronise(spelled, rx, hints._replace(bits_per_symbol=None))
+            if as_labels.labelled is not None and as_labels.labelled.shape[1] == 2:
+                return as_labels
+    return _paired(_orders(tx, rx, hints), z)
