@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from types import NoneType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from semcomm import parts
 from semcomm.arguments import arguments_of
@@ -119,6 +119,6 @@ def make_link(settings: Settings, prior: Prior | None = None) -> Link:
     keys = settings["model"] | {name: value for name, value in handed.items() if value}
     link = parts.build("model", keys)
     # What was asked of the constructor counts, whatever it made of that.
-    argument = parts.parameters(type(link)).get("symbols_per_word")
+    argument = parts.parameters(cast(Any, type(link))).get("symbols_per_word")
     link.stated_rate = keys.get("symbols_per_word", argument and argument.default)
     return link

@@ -55,13 +55,19 @@ def score_link(
         )
     finally:
         link.beam = beam
-    if seen := len(set(normalised).intersection(trained_on or ())):
-        note = (
-            f"Warning: the link was trained on {seen:,} of these {len(normalised):,} sentences. "
-            "The metrics that end in _novel leave them out"
-        )
-        return {snr: replace(point, notes=(*point.notes, note)) for snr, point in points.items()}
-    return points
+    notes = _overlap_notes(normalised, trained_on) if "test" in corpus.given else ()
+    return {snr_db: replace(point, notes=point.notes + notes) for snr_db, point in points.items()}
+
+
+def _overlap_notes(sentences: list[str], trained_on: list[str] | None) -> tuple[str, ...]:
+    if trained_on is None:
+        return ("The link's training text isn't at hand, so it may include some of this text",)
+    seen = len(set(sentences).intersection(trained_on))
+    warning = (
+        f"Warning: the link was trained on {seen:,} of these {len(sentences):,} sentences. "
+        "The metrics that end in _novel leave them out"
+    )
+    return (warning,) if seen else ()
 
 
 def evaluate_link(

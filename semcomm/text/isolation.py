@@ -54,17 +54,19 @@ MISSING, EMPTY_CELL = object(), CellType()
 
 
 @cache
-def _names_in(code: CodeType) -> tuple[frozenset[str], frozenset[str]]:
-    """All names that the code mentions, and those that it does more with than append to."""
-    names, read = {*code.co_names, *code.co_freevars}, set()
+def _names_in(code: CodeType) -> tuple[set[str], set[str], set[str]]:
+    """The globals that the code uses, the names that it appends to, and those that it reads."""
+    in_module, appended, read = found = set[str](), set[str](), set[str]()
     for step, following in pairwise(dis.get_instructions(code)):
         if isinstance(step.argval, CodeType):
-            inner_names, inner_read = _names_in(step.argval)
-            names, read = names | inner_names, read | inner_read
+            for names, inner in zip(found, _names_in(step.argval), strict=True):
+                names |= inner
         elif step.opname.startswith("LOAD") and isinstance(step.argval, str):
             is_method = following.opname in ("LOAD_METHOD", "LOAD_ATTR")
-            read |= set() if is_method and following.argval in APPENDING else {step.argval}
-    return frozenset(names), frozenset(read)
+            (appended if is_method and following.argval in APPENDING else read).add(step.argval)
+        if step.opname.endswith("_GLOBAL"):
+            in_module.add(step.argval)
+    return found
 
 
 @cache
@@ -90,7 +92,7 @@ class SavedState:
         self.pending: list[tuple[str, Any]] = [("self", link)]
         # A list that the user's code only appends to is a log. Neither end reads it, so it stays.
         self.possible_logs: list[tuple[str, Any]] = []
-        self.mentioned, self.read = set[str](), set[str]()
+        self.appended, self.read = set[str](), set[str]()
         seen = {}
         while self.pending:
             name, value = self.pending.pop()
@@ -98,7 +100,7 @@ class SavedState:
                 seen[id(value)] = value
                 self._save(name, value)
             if not self.pending:
-                logs = self.mentioned - self.read
+                logs = self.appended - self.read
                 self.pending = [item for item in self.possible_logs if item[0] not in logs]
                 self.possible_logs = [item for item in self.possible_logs if item[0] in logs]
 
@@ -157,9 +159,9 @@ class SavedState:
         self._save_entries(read, write, remove, is_searched=is_searched, is_users=owner == "user")
 
     def _save_function(self, function: FunctionType) -> None:
-        """Its defaults, its closure, and the globals that it mentions."""
-        (names, read), scope = _names_in(function.__code__), function.__globals__
-        self.mentioned, self.read = self.mentioned | names, self.read | read
+        """Its defaults, its closure, and the globals that it uses."""
+        (names, appended, read), scope = _names_in(function.__code__), function.__globals__
+        self.appended, self.read = self.appended | appended, self.read | read
         held = (function.__defaults__, function.__kwdefaults__, vars(function))
         self.pending += [(function.__name__, value) for value in held]
         self._save_entries(
@@ -233,7 +235,8 @@ class SavedState:
             return
         memory = array.data if is_tensor else array
         self.room -= array.nbytes * (is_copied := array.nbytes <= self.room)
-        saved = (memory.clone() if is_tensor else memory.copy()) if is_copied else _checksum(memory)
+        duplicate = Tensor.clone if is_tensor else np.copy
+        saved: Any = duplicate(memory) if is_copied else _checksum(memory)
 
         def restore() -> list[str]:
             is_replaced = is_tensor and not array.is_set_to(memory)

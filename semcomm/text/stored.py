@@ -210,9 +210,10 @@ class StoredLink:
     def corpus(self, source: Source, runs: Sequence[Path] = ()) -> Corpus:
         """The text to score. A file that the link wasn't made from is all test text.
 
-        `runs` are the folders of earlier scores, whose reading of the text is kept.
+        Up to release 0.4 it was split too, and so it is again if such a score is among `runs`.
         """
-        if known := as_read_before(source, [self.folder.path, *runs]):
+        earlier = [run for run in runs if RunFolder(run).record.get("format_version", 4) < 4]
+        if known := as_read_before(source, [self.folder.path, *earlier]):
             return load_corpus(known)
         if isinstance(source, Files) and source.path and list(source.splits()) == ["train"]:
             source = replace(source, path=None, test=source.path)

@@ -6,28 +6,25 @@ anything of the text that is sent.
 
 import json
 import sys
-import zlib
-from contextlib import suppress
 from dataclasses import replace
 from importlib import metadata
 from typing import Any, ClassVar
 
-import numpy as np
+import safetensors.numpy
 import torch
-from filelock import FileLock
 
 from semcomm import parts
-from semcomm.errors import UserError, require
-from semcomm.files import fingerprint_bytes, remove_scratch
+from semcomm.errors import require
+from semcomm.files import fingerprint_bytes
 from semcomm.resolver import Settings
 from semcomm.result import require_unit
-from semcomm.runs.checkpoints import load_arrays, save_arrays
 from semcomm.runs.device import library_call, select_device
 from semcomm.runs.migrations import is_ours
 from semcomm.text import terms
 from semcomm.text.assembly import AnyChannel, AnyLayer, LinkKeys, link_groups, make_layer, make_link
+from semcomm.text.cache import cache_folder, open_cached
 from semcomm.text.corpus import Corpus, load_corpus
-from semcomm.text.corpus.sources import Sotu, cache_folder
+from semcomm.text.corpus.sources import Sotu
 from semcomm.text.harq import Harq
 from semcomm.text.language import Prior
 from semcomm.text.link import Link
@@ -66,10 +63,6 @@ class UntrainedKeys(LinkKeys):
         return super().completed(settings | rate, built, asked)
 
 
-def _checksum(tables: Tables) -> np.ndarray:
-    return np.array([zlib.crc32(tables[name]) for name in sorted(tables)])
-
-
 def _tables(link: Link, corpus: Corpus, settings: Settings) -> Tables:
     """Counting n-grams takes many seconds, so the link's own are kept in the cache."""
     prior, model = getattr(link, "prior", None), settings["model"]
@@ -78,17 +71,14 @@ def _tables(link: Link, corpus: Corpus, settings: Settings) -> Tables:
     if prior is None or settings["prior"] or "prior" in model or not is_ours(model):
         return terms.tabulate(link, corpus)
     key = [metadata.version("semcomm"), corpus.hash, *(getattr(prior, key) for key in TABLE_KEYS)]
-    path = cache_folder() / f"ngrams-{fingerprint_bytes(json.dumps(key).encode())[:32]}.safetensors"
-    with FileLock(path.with_suffix(".lock")):
-        with suppress(OSError, UserError):
-            tables = load_arrays(path)
-            if list(tables.pop("checksum", [])) == list(_checksum(tables)):
-                return tables
-        print(f"Counting n-grams once, into {path}", file=sys.stderr)
-        remove_scratch(path.parent, path.name)
-        tables = terms.tabulate(link, corpus)
-        save_arrays(path, tables | {"checksum": _checksum(tables)})
-    return tables
+    name = f"ngrams-{fingerprint_bytes(json.dumps(key).encode())[:32]}.bin"
+
+    def count() -> list[bytes]:
+        print(f"Counting n-grams once, into {cache_folder() / name}", file=sys.stderr)
+        return [safetensors.numpy.save(terms.tabulate(link, corpus))]
+
+    with open_cached(name, count) as file:
+        return safetensors.numpy.load(file.read())
 
 
 def prepare(

@@ -10,9 +10,10 @@ from semcomm.text.classical.block_frames import BlockFrames
 from semcomm.text.classical.channel_codes import ChannelCode
 from semcomm.text.classical.crc import remainder, with_crc
 from semcomm.text.classical.list_decoder import list_decode, polar_transform
-from semcomm.text.classical.modem import BITS_PER_SYMBOL, Modem, placed_on, sionna
+from semcomm.text.classical.modem import BITS_PER_SYMBOL, Modem
 from semcomm.text.classical.polar import PolarFrames, polar_code
 from semcomm.text.frames import Reception
+from semcomm.text.sionna_blocks import placed_on, sionna
 
 CPU = torch.device("cpu")
 

@@ -12,10 +12,10 @@ import unicodedata
 import pytest
 
 from semcomm.errors import UserError
+from semcomm.text.cache import cache_folder
 from semcomm.text.corpus import Europarl, EuroparlDeepsc, Files, load_corpus
 from semcomm.text.corpus.normalise import normalise, split_sentences
 from semcomm.text.corpus.prepared import corpus_hash
-from semcomm.text.corpus.sources import cache_folder
 
 
 def from_bytes(tmp_path, content, **settings):

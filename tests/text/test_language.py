@@ -43,7 +43,7 @@ def toy_model(order, size=6):
 @pytest.mark.parametrize("text", AWKWARD)
 def test_subwords_and_arithmetic_coding_lose_nothing(language, text):
     (bits,), nats = language.compress([text]), language.nats([text])
-    for found in language.expand([bits, bits + bitarray(13)]):
+    for found in language.decompress([bits, bits + bitarray(13)]):
         assert found == (text, pytest.approx(nats, abs=0.01), True)
     assert len(bits) == pytest.approx(nats / math.log(2) + 0.5, abs=1)
 
@@ -54,7 +54,7 @@ def test_a_stream_is_well_formed_only_if_its_sentence_compresses_to_it(language)
         bitarray(row) for row in np.random.default_rng(0).integers(2, size=(9, 90)).tolist()
     ]
     streams += language.compress(AWKWARD)
-    found = language.expand(streams)
+    found = language.decompress(streams)
     codes = language.compress([each.sentence for each in found])
     for bits, each, code in zip(streams, found, codes, strict=True):
         assert each.well_formed == (bits == code + bitarray(max(0, len(bits) - len(code))))

@@ -102,7 +102,8 @@ def test_another_process_with_other_kernels_and_threads_reads_the_same(folder):
         "assert 'transformers' not in sys.modules\n"
         "torch.set_num_threads(2); torch.backends.quantized.engine = 'qnnpack'\n"
         "p = PretrainedPrior(sys.argv[1]); p.build(p.tabulate(None), torch.device('cpu'))\n"
-        "print(json.dumps([e.sentence for e in p.expand([*map(bitarray.bitarray, sys.argv[2:])])]))"
+        "found = p.decompress([*map(bitarray.bitarray, sys.argv[2:])])\n"
+        "print(json.dumps([each.sentence for each in found]))"
     )
     streams = [bits.to01() for bits in built(folder).compress(AWKWARD[:6])]
     older = os.environ | {"ATEN_CPU_CAPABILITY": "default", "MKL_CBWR": "COMPATIBLE"}
@@ -117,12 +118,12 @@ def test_the_gate_trusts_ngrams_over_a_random_model(mixed, folder, corpus):
     assert 0 <= bits / len(held_out) <= 1
 
 
-def test_damaged_streams_end_and_remembered_ones_are_charged(mixed):
+def test_damaged_streams_end_and_cached_ones_are_charged(mixed):
     streams = [bitarray(row) for row in np.random.default_rng(0).integers(2, size=(8, 60)).tolist()]
     streams += [bitarray(), bitarray(30), ~bitarray(30)]
-    found, before = mixed.expand(streams), mixed.cached_seconds
+    found, before = mixed.decompress(streams), mixed.cached_seconds
     assert not any(each.well_formed for each in found[:9])
-    assert mixed.expand(streams[::-1]) == found[::-1]
+    assert mixed.decompress(streams[::-1]) == found[::-1]
     assert mixed.cached_seconds > before
 
 
@@ -199,8 +200,8 @@ def test_the_default_model_knows_english():
     assert [each.sentence for each in prior.decompress(streams[::-2])] == texts[::-2]
 
 
-@pytest.mark.parametrize("bits", [11, 8], ids=["TF32", "bfloat16"])
-def test_layers_stay_exact_where_float32_products_round_their_factors(monkeypatch, bits):
+@pytest.mark.parametrize(("place", "bits"), [("gpu", 11), ("cpu", 8)], ids=["TF32", "bfloat16"])
+def test_layers_stay_exact_where_float32_products_round_their_factors(monkeypatch, place, bits):
     class Rounding(TorchDispatchMode):
         def __torch_dispatch__(self, func, types, args=(), kwargs=None):
             if func is torch.ops.aten.mm.default and args[0].dtype == torch.float32:
@@ -208,13 +209,16 @@ def test_layers_stay_exact_where_float32_products_round_their_factors(monkeypatc
                 args = [torch.ldexp((m * 2**bits).round(), e - bits) for m, e in parts]
             return func(*args, **(kwargs or {}))
 
-    monkeypatch.setattr(exact, "has_int8", lambda device: False)  # as on a GPU
     weight, x = torch.randn(2, 40, 64, generator=torch.Generator().manual_seed(0))
     weight[:, 3] = x[:, 5] = 17  # outliers, which become integers past 2,048
 
     def outputs():
         return exact.ExactLinear(weight, None, exact._LastInput(), x.device)(x.double())
 
+    expected = outputs()
+    if place == "gpu":
+        monkeypatch.setattr(exact, "has_int8", lambda device: False)
+    else:
+        monkeypatch.setattr(torch.backends.mkldnn.matmul, "fp32_precision", "bf16")
     with Rounding():
-        rounded = outputs()
-    assert torch.equal(rounded, outputs())
+        assert torch.equal(outputs(), expected)

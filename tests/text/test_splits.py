@@ -114,6 +114,16 @@ def test_another_file_is_scored_whole_and_the_links_own_is_not(semcomm, sentence
     for lines in (sentences[700:], sentences[700:703]):
         point = link.evaluate(Files(path=save(Path("new/own.txt"), lines)), snr_db=30)[30]
         assert (set(point.sent), point.notes) == (as_set(lines), ())
+    Path("own.txt").unlink()
+    assert "isn't at hand" in link.evaluate("new/own.txt", snr_db=30)[30].notes[0]
+
+
+def test_a_sweep_scores_each_link_by_its_own_text(semcomm, sentences):
+    for name, lines in {"a": sentences[:300], "b": sentences[300:600]}.items():
+        save(Path(f"{name}.txt"), lines)
+        assert semcomm(f"task=text {QUICK} data=files data.path={name}.txt out={name}")[0] == 0
+    assert semcomm("task=evaluate run=[a,b] data.path=a.txt eval.snr_db=30 out=both")[0] == 0
+    assert [*map(scored, sorted(Path("both").glob("*run=*")))] == [scored("a"), 300]
 
 
 def test_a_run_that_pooled_a_split_folder_is_never_scored_on_its_training_text(

@@ -10,8 +10,8 @@ from semcomm.errors import UserError
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import read_results
 from semcomm.text import untrained
+from semcomm.text.cache import cache_folder
 from semcomm.text.corpus import Files
-from semcomm.text.corpus.sources import cache_folder
 
 LETTER = 'Dear Zoë,\n\n  We ship 12 units on Friday! Is "x² = y" OK?\n语义通信 🙂\n'
 
@@ -62,7 +62,7 @@ def test_the_n_grams_are_counted_once_and_again_if_damaged(capsys):
 
     counts()
     assert not counts()
-    for path in cache_folder().glob("ngrams-*.safetensors"):
+    for path in cache_folder().glob("ngrams-*.bin"):
         path.write_bytes(path.read_bytes()[:-9] + b"scribbled")
     assert counts()
 

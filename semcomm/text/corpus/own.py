@@ -12,9 +12,10 @@ from typing import ClassVar, NamedTuple
 
 from semcomm.errors import require
 from semcomm.files import decode, existing
+from semcomm.text.cache import cache_folder
 from semcomm.text.corpus.documents import markdown_prose, record_cells, table_cells
 from semcomm.text.corpus.sentences import sentences_of
-from semcomm.text.corpus.sources import Source, cache_folder
+from semcomm.text.corpus.sources import Source
 from semcomm.text.corpus.splits import SPLITS, named_splits
 from semcomm.text.corpus.wrapping import paragraphs
 

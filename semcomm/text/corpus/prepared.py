@@ -1,20 +1,18 @@
 """A corpus in three splits, cached by its content and settings."""
 
 import hashlib
+import io
 import json
 import os
-import sys
-import zlib
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import BinaryIO
-
-from filelock import FileLock
 
 from semcomm.errors import require
-from semcomm.files import fingerprint, remove_scratch, replacing
-from semcomm.text.corpus.sources import Source, cache_folder
+from semcomm.files import fingerprint
+from semcomm.text.cache import open_cached
+from semcomm.text.corpus.sources import Source
 from semcomm.text.corpus.splits import SPLITS
 
 # A user's corpus is identified by a hash of its sentences. Its prefix says how they were split.
@@ -118,61 +116,26 @@ def _prepare(source: Source) -> Corpus:
     return Corpus(train, validation, test, dict(dropped), kept, given=tuple(given))
 
 
-def _checksum(file: BinaryIO) -> bytes:
-    """Of the rest of the file, as a line of fixed length."""
-    value = 0
-    while block := file.read(2**20):
-        value = zlib.crc32(block, value)
-    return b"%08x\n" % value
-
-
-def _save(corpus: Corpus, path: Path) -> None:
-    """A checksum, a line of JSON with the counts, a sentence a line, then their written forms."""
+def _cached_lines(source: Source, key: str) -> Iterator[bytes]:
+    """A line of JSON with the counts, a line for each sentence, and then their written forms."""
+    corpus = _prepare(source)
     splits = [getattr(corpus, name) for name in SPLITS]
-    header = {"sizes": list(map(len, splits)), "dropped": corpus.dropped, "hash": corpus.hash}
-    header["given"] = corpus.given
+    header = {"sizes": list(map(len, splits)), "dropped": corpus.dropped, "given": corpus.given}
+    header["hash"] = key if source.is_fixed else _sentence_hash(corpus)
     forms = map(corpus.as_written, splits if corpus.written else [])
-    with replacing(path) as scratch:
-        scratch.touch(0o600)  # the text may be private
-        with scratch.open("w", encoding="utf-8", newline="\n") as text:
-            for lines in (["0" * 8, json.dumps(header)], *splits, *forms):
-                text.writelines(f"{line}\n" for line in lines)
-        with scratch.open("r+b") as file:
-            file.readline()
-            checksum = _checksum(file)
-            file.seek(0)
-            file.write(checksum)
+    for lines in ([json.dumps(header)], *splits, *forms):
+        yield from (f"{line}\n".encode() for line in lines)
 
 
-def _is_whole(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            return file.readline(9) == _checksum(file)
-    except OSError:
-        return False
-
-
-def _open(path: Path) -> Corpus:
-    with path.open(encoding="utf-8", newline="\n") as file:
-        _, header = file.readline(), json.loads(file.readline())
+def load_corpus(source: Source) -> Corpus:
+    """Prepare the corpus, unless the cache has it."""
+    key = corpus_hash(source)
+    cached = open_cached(f"corpus-{key}-checked.txt", lambda: _cached_lines(source, key))
+    with io.TextIOWrapper(cached, "utf-8", newline="\n") as file:
+        header = json.loads(file.readline())
         train, validation, test = ([next(file)[:-1] for _ in range(n)] for n in header["sizes"])
         forms = [line[:-1] for line in file]
     written = dict(zip(train + validation + test, forms, strict=True)) if forms else {}
     given = tuple(header.get("given", ["train"]))  # release 0.4's caches don't say
-    return Corpus(train, validation, test, header["dropped"], written, header["hash"], given)
-
-
-def load_corpus(source: Source) -> Corpus:
-    """Prepare the corpus, unless the cache has it. Of two processes, one waits for the other."""
-    key = corpus_hash(source)
-    path = cache_folder() / f"corpus-{key}-checked.txt"
-    path.parent.mkdir(0o700, parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
-        if not _is_whole(path):
-            if path.exists():
-                print(f"The cached corpus {path} is damaged, and is made again.", file=sys.stderr)
-            remove_scratch(path.parent, path.name)
-            corpus = _prepare(source)
-            _save(replace(corpus, hash=key if source.is_fixed else _sentence_hash(corpus)), path)
-            del corpus  # or it would be in memory twice
-    return replace(_open(path), remarks=tuple(source.remarks()))
+    corpus = Corpus(train, validation, test, header["dropped"], written, header["hash"], given)
+    return replace(corpus, remarks=tuple(source.remarks()))

@@ -1,7 +1,6 @@
 """Where a corpus's text comes from, and which of its sentences are kept."""
 
 import lzma
-import os
 import re
 import tarfile
 import unicodedata
@@ -20,6 +19,7 @@ from tqdm import tqdm
 from semcomm.errors import UserError, explain, require
 from semcomm.files import decode, existing
 from semcomm.parts import Checked
+from semcomm.text.cache import cache_folder
 from semcomm.text.corpus.normalise import deepsc_tokens, normalise, split_sentences
 
 PREPARATION_VERSION = 1  # raise it whenever the same text would give another corpus
@@ -27,10 +27,6 @@ MAX_WORDS = 512
 MAX_CHARACTERS = 4096
 PARALLEL_MEMBER = re.compile(r"(^|/)europarl-v7\.\w\w-en\.en$")
 SOURCE_MEMBER = re.compile(r"(^|/)en/ep-[^/]*\.txt$")
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("SEMCOMM_CACHE") or pooch.os_cache("semcomm"))
 
 
 @dataclass(frozen=True)

@@ -28,20 +28,28 @@ ROWS_AT_ONCE = 1024
 
 
 @cache
-def _rotation(width: int, device: torch.device) -> Tensor:
+def _rotation(width: int, dtype: torch.dtype, device: torch.device) -> Tensor:
     """Of ±1. The signs are a bent function, so that a row's mean is spread too."""
     size = math.gcd(width, BLOCK)
     signs = [(-1) ** (n & n >> 3).bit_count() for n in range(size)]
-    return torch.tensor(np.diag(signs) @ hadamard(size), dtype=torch.float64, device=device)
+    return torch.tensor(np.diag(signs) @ hadamard(size), dtype=dtype, device=device)
+
+
+def _rotation_type(device: torch.device) -> torch.dtype:
+    """The rotated integers have more bits than TF32 or bfloat16 products keep.
+
+    So they take float64, except on the fast CPU path while torch allows neither of those.
+    """
+    allowed = {back.matmul.fp32_precision for back in (torch.backends.cuda, torch.backends.mkldnn)}
+    return torch.float32 if has_int8(device) and allowed <= {"none", "ieee"} else torch.float64
 
 
 def _rotated(rows: Tensor, levels: int) -> tuple[Tensor, Tensor]:
     """float64 (count, width) -> float32 within ±`levels`, and the factor (count, 1) in it."""
     # A factor of few bits doesn't pass on the last bits of the norm.
     first = (NORM / torch.linalg.vector_norm(rows, 2, 1, True).clamp_(min=1e-12)).bfloat16()
-    rotation = _rotation(rows.shape[1], rows.device)
-    integers = (rows * first.double()).round_()
-    # In float64, since these integers have more bits than TF32 or bfloat16 products would keep.
+    rotation = _rotation(rows.shape[1], _rotation_type(rows.device), rows.device)
+    integers = (rows * first.double()).round_().to(rotation.dtype)
     turned = (integers.reshape(-1, len(rotation)) @ rotation).float().view(rows.shape)
     second = levels / turned.abs().amax(1, keepdim=True).clamp_(min=1)
     return turned.mul_(second), second.mul_(first)
