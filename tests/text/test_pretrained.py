@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -219,6 +220,6 @@ def test_layers_stay_exact_where_float32_products_round_their_factors(monkeypatc
     if place == "gpu":
         monkeypatch.setattr(exact, "has_int8", lambda device: False)
     else:
-        monkeypatch.setattr(torch.backends.mkldnn.matmul, "fp32_precision", "bf16")
+        monkeypatch.setattr(torch.backends.mkldnn, "matmul", SimpleNamespace(fp32_precision="bf16"))
     with Rounding():
         assert torch.equal(outputs(), expected)
