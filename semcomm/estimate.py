@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
+import scipy  # loads scipy.special only when it is used
+
 Kind = Literal["exact", "lower_bound", "upper_bound", "estimate"]
 # Worst first.
 Flag = Literal[
@@ -127,15 +129,20 @@ def pooled(trials: Sequence[Estimate], share_samples: bool) -> Estimate:
     def mean(name: str) -> float:
         return statistics.fmean(getattr(trial, name) for trial in found)
 
-    spread = statistics.stdev(trial.value for trial in found) if len(found) > 1 else 0.0
-    sampling = mean("stderr") / (1 if share_samples else len(found) ** 0.5)
+    count = len(found)
+    sampling = mean("stderr") / (1 if share_samples else count**0.5)
+    spread = statistics.stdev(trial.value for trial in found) / count**0.5 if count > 1 else 0.0
+    stderr, margin = max(spread, sampling), mean("coverage") * sampling
+    if spread > sampling:  # the excess is known only from a few trials, so it needs Student's t
+        excess = math.sqrt(spread**2 - sampling**2)
+        margin = math.hypot(margin, float(scipy.special.stdtrit(count - 1, 0.975)) * excess)
     return Estimate(
         mean("value"),
-        max(spread / len(found) ** 0.5, sampling),
+        stderr,
         mean("below"),
         mean("above"),
         flag,
         mean("ceiling"),
-        coverage=mean("coverage"),
+        coverage=margin / stderr if stderr else mean("coverage"),
         is_exact=all(trial.is_exact for trial in found),
     ).checked()

@@ -67,6 +67,12 @@ def test_only_fresh_samples_make_a_mean_surer():
     assert result(*apart, share_samples=True).stderr == pytest.approx(0.1)
 
 
+def test_the_interval_of_three_unsteady_trials_holds_their_true_mean():
+    values = np.random.default_rng(0).normal(1, 0.05, (400, 3))
+    found = [result(*(Estimate(v, 0.001, above=0.0) for v in trials)) for trials in values]
+    assert np.mean([each.low < 1 < each.high for each in found]) == pytest.approx(0.95, abs=0.03)
+
+
 def test_a_failed_trial_is_reported_and_left_out_of_the_mean():
     found = Result.from_trials(
         [Trial(0, Estimate(1.0, above=0)), Trial(1, Estimate(math.nan), (), 40)]
