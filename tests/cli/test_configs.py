@@ -126,7 +126,7 @@ def test_a_users_own_experiment_budget_and_class(semcomm):
     assert [job.config.channel.gain for job in jobs] == [1, 3]
     first = jobs[0].config
     assert (first.train.steps, first.train.batch_size, first.names.estimator) == (7, 8, "nwj")
-    assert jobs[0].make_task().channel.snr_sets == "peak"
+    assert jobs[0].make_task().build("channel").snr_sets == "peak"
 
 
 def test_a_users_file_wins_over_ours_of_the_same_name(semcomm):
