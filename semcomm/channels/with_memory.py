@@ -37,10 +37,21 @@ class FiniteState(Channel):
 
 
 class Isi(FiniteState, PowerLimited):
-    """Y_t = Σ h_k X_(t-k) + N_t, with the taps h scaled to unit energy, and unit noise.
+    """Intersymbol interference on a real input: Y_t = Σ h_k X_(t-k) + N_t, with unit noise.
 
-    >>> round(Isi([1, -1]).capacity(power=1.0), 4)  # by water-filling
-    0.3736
+    Its capacity under a power limit is by water-filling over |H(f)|².
+
+    Args:
+        taps: The real taps h. They are scaled to unit energy.
+
+    References:
+        W. Hirt and J. L. Massey, "Capacity of the discrete-time Gaussian channel with intersymbol
+        interference", IEEE Transactions on Information Theory 34(3), 1988.
+
+    Examples:
+        >>> import semcomm
+        >>> round(semcomm.Isi([1, -1]).capacity(power=1.0), 4)
+        0.3736
     """
 
     def __init__(self, taps: Sequence[float] = (1.0, -1.0)) -> None:
@@ -80,8 +91,25 @@ class Isi(FiniteState, PowerLimited):
 
 
 class GilbertElliott(FiniteState):
-    """A bit, x > 0.5, is flipped with the probability `flips[state]`. The state is good or bad, and
-    changes with the probabilities `to_bad` and `to_good`. Uniform bits reach its capacity.
+    """Errors in bursts: the bit x > 0.5 is flipped with a probability that a hidden state sets.
+
+    The state is good or bad, and is a Markov chain. Uniform bits reach the capacity, which is ln 2
+    less the entropy rate of the errors.
+
+    Args:
+        to_bad: The probability that the good state ends after a symbol.
+        to_good: The same for the bad state.
+        flips: The probability of an error in the good state, and in the bad one.
+
+    References:
+        M. Mushkin and I. Bar-David, "Capacity and coding for the Gilbert-Elliott channels", IEEE
+        Transactions on Information Theory 35(6), 1989.
+
+    Examples:
+        >>> import semcomm
+        >>> channel = semcomm.GilbertElliott(to_bad=0.01, to_good=0.05, flips=(0.001, 0.4))
+        >>> channel.defaults("capacity")
+        {'model': 'pam'}
     """
 
     differentiable = False
@@ -126,7 +154,22 @@ class GilbertElliott(FiniteState):
 
 
 class PhaseNoise(FiniteState):
-    """Y = X e^(jθ) + N on complex symbols, with unit noise. θ takes steps of deviation `sigma`."""
+    """Wiener phase noise on complex symbols: Y_t = X_t e^(jθ_t) + N_t, with unit noise.
+
+    θ starts at a uniform angle, and takes a Gaussian step at each symbol.
+
+    Args:
+        sigma: The deviation of a step, in radians.
+
+    References:
+        J. Dauwels and H.-A. Loeliger, "Computation of information rates by particle methods", IEEE
+        Transactions on Information Theory 54(1), 2008.
+
+    Examples:
+        >>> import semcomm
+        >>> semcomm.PhaseNoise(sigma=0.05).limits(snr_db=10)
+        {'power': 10.0}
+    """
 
     input_dim = 2
 

@@ -122,14 +122,16 @@ def test_shaping_backs_off_where_power_hurts():
     assert found["input_power"] < 36
 
 
-def test_short_blocks():
-    blocks = {"blocklength": 500, "error_rate": 1e-3}
-    bsc = library.channel_capacity([[0.89, 0.11], [0.11, 0.89]], evaluation=blocks)
-    variance = 0.11 * 0.89 * np.log(0.89 / 0.11) ** 2
-    expected = bsc.value - np.sqrt(variance / 500) * 3.0902 + np.log(500) / 1000
-    assert bsc["normal_approximation"] == pytest.approx(expected, abs=1e-4)
-    awgn = library.channel_capacity("awgn", snr_db=0, estimator="exact", evaluation=blocks)
-    assert awgn["dispersion"] == pytest.approx(3 / 8, abs=0.005)
+def test_points_from_python_serve_as_a_model():
+    natural = library.Constellation([-3, -1, 1, 3], labels=range(4))
+    own, gray, bare = (
+        library.channel_capacity("awgn", model=model, snr_db=5)
+        for model in (natural, Pam(4), np.array([3, -3, 1, -1]))
+    )
+    assert own.value == pytest.approx(gray.value)
+    assert own["gmi"] < gray["gmi"] - 0.05
+    assert bare["gmi"] == pytest.approx(gray["gmi"])
+    assert "Gray labels" in bare.notes[0]
 
 
 def test_a_sweep_over_any_number_draws_curves(semcomm):

@@ -15,7 +15,7 @@ from semcomm.capacity.result import MAX_EXPORTED, CapacityResult, input_rows, la
 from semcomm.capacity.streams.probe import Probe, probed
 from semcomm.capacity.streams.processes import GaussianProcess, Process, SymbolProcess
 from semcomm.capacity.streams.scoring import Scorer
-from semcomm.capacity.streams.simulation import Scored, Simulation
+from semcomm.capacity.streams.sender import Scored, Sender
 from semcomm.constellations.constellation import Constellation
 from semcomm.constellations.modulations import DEFAULT_SYMBOLS, Symbols
 from semcomm.errors import require
@@ -90,9 +90,9 @@ class StreamMethod(Method):
         probe = probe or probed(problem)
         found, trials, laws, spectra, rows = [], [], {}, [], probe.rows
         for seed in problem.seeds:
-            simulation = Simulation(problem, probe, seed, self.symbols)
-            found.append(scored := self.trial(Scorer(simulation)))
-            rows += simulation.rows_sent
+            sender = Sender(problem, probe, seed, self.symbols)
+            found.append(scored := self.trial(Scorer(sender)))
+            rows += sender.rows_sent
             process, estimate = scored.process, scored.trial.estimate
             if self.seeks_capacity:
                 estimate = reference.bracketed(estimate)
@@ -105,14 +105,15 @@ class StreamMethod(Method):
             quantities = [*scored.trial.quantities, *input_rows(problem.constraint, *laws[seed])]
             trials.append(scored.trial._replace(estimate=estimate, quantities=quantities))
             is_filtered = isinstance(process, GaussianProcess) and len(process.taps) > 1
-            if simulation.has_memory or is_filtered:
+            if sender.has_memory or is_filtered:
                 spectra.append(_spectrum(process, seed))
         first, table = found[0].process, laws_table(laws)
         sent = first.constellation if isinstance(first, SymbolProcess) else None
         if sent is not None and sent.is_labelled and table is not None:
             table["label"] = table.groupby("seed").cumcount()
         seconds = (time.process_time() - started) / problem.trials
-        totals = [Quantity("rows", rows, unit="count", kind="exact")] * bool(rows)
+        is_uncounted = rows > 0 and not problem.channel.rows_drawn  # a simulator counts its own
+        totals = [Quantity("rows", rows, unit="count", kind="exact")] * is_uncounted
         notes = [self.description, *probe.finding, *(note for each in found for note in each.notes)]
         result = reference.result(
             trials,

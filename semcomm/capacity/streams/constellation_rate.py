@@ -12,7 +12,7 @@ from semcomm.capacity.streams.constellation_shaping import shaped
 from semcomm.capacity.streams.markov_shaping import markov_shaped
 from semcomm.capacity.streams.processes import SymbolProcess
 from semcomm.capacity.streams.scoring import SYMBOLS_PER_POINT, Scorer
-from semcomm.capacity.streams.simulation import Scored, Simulation
+from semcomm.capacity.streams.sender import Scored, Sender
 from semcomm.channels.constellation_rates import exact_rates
 from semcomm.constellations.modulations import Modulation
 from semcomm.constellations.rates import normalised_gmi
@@ -22,10 +22,10 @@ from semcomm.estimate import Estimate
 from semcomm.result import Quantity, Trial
 
 
-def _by_quadrature(simulation: Simulation, process: SymbolProcess) -> Scored | None:
+def _by_quadrature(sender: Sender, process: SymbolProcess) -> Scored | None:
     """None where the channel's law doesn't allow it."""
     sent = process.constellation
-    if (exact := exact_rates(simulation.channel.law, sent.points, sent.probability)) is None:
+    if (exact := exact_rates(sender.channel.law, sent.points, sent.probability)) is None:
         return None
     rate, gmi, square = (max(0.0, float(part)) for part in exact)
     bitwise = {"gmi": min(gmi, rate)} if sent.is_labelled else {}
@@ -33,7 +33,7 @@ def _by_quadrature(simulation: Simulation, process: SymbolProcess) -> Scored | N
     ngmi = Quantity("ngmi", normalised_gmi(gmi, sent.entropy, len(sent)), unit="", kind="exact")
     quantities = [Quantity("achieved", rate, kind="exact"), *[ngmi] * sent.is_labelled]
     quantities.append(Quantity("dispersion", max(0.0, square - rate**2), None, "nats²", "exact"))
-    return Scored(process, Trial(simulation.seed, estimate, quantities))
+    return Scored(process, Trial(sender.seed, estimate, quantities))
 
 
 def _gap_to_shannon(problem: Problem, found: Estimate) -> list[Quantity]:
@@ -89,18 +89,18 @@ class ConstellationRate(StreamMethod):
         )
 
     def trial(self, scorer: Scorer) -> Scored:
-        simulation, name = scorer.simulation, self.modulation.shaping
-        process = self._start(simulation.problem)
-        is_markov = (name, simulation.objective) == (
+        sender, name = scorer.sender, self.modulation.shaping
+        process = self._start(sender.problem)
+        is_markov = (name, sender.objective) == (
             "probabilistic",
             "mi",
-        ) and simulation.has_memory
+        ) and sender.has_memory
         if is_markov and scorer.states is None:
             process = markov_shaped(scorer, process)[0]
         elif name != "none":
             process = shaped(scorer, process, Shaping.named(name, self.modulation.steps))
-        found = _by_quadrature(simulation, process) or scorer.scored(process)
-        gap = _gap_to_shannon(simulation.problem, found.trial.estimate)
+        found = _by_quadrature(sender, process) or scorer.scored(process)
+        gap = _gap_to_shannon(sender.problem, found.trial.estimate)
         return found._replace(
             trial=found.trial._replace(quantities=[*found.trial.quantities, *gap])
         )

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from semcomm.capacity.streams.processes import SymbolProcess
 from semcomm.capacity.streams.scoring import SYMBOLS_PER_POINT, Scorer
-from semcomm.capacity.streams.simulation import Simulation
+from semcomm.capacity.streams.sender import Sender
 from semcomm.channels.constellation_rates import gains_of
 from semcomm.constellations.channel_model import NetworkModel, fit_model
 from semcomm.constellations.constellation import Constellation
@@ -19,14 +19,12 @@ ROUNDS, STREAMS = 3, 6  # of fitting a model around the points, and shaping on t
 GROWTH = 1.25  # how far past its sampled inputs a network is trusted
 
 
-def _samples_around(
-    simulation: Simulation, near: Constellation, rows: int
-) -> tuple[Tensor, Tensor]:
+def _samples_around(sender: Sender, near: Constellation, rows: int) -> tuple[Tensor, Tensor]:
     """Inputs around the points, which also fill the gaps between them, and equalised outputs."""
     count, random, constraint = (
-        simulation.framing.symbols_in(rows),
-        simulation.random,
-        simulation.constraint,
+        sender.framing.symbols_in(rows),
+        sender.random,
+        sender.constraint,
     )
     spacing = np.sqrt(near.power) / len(near) ** (1 / near.dimensions)
     x = near.points[random.choice(len(near), count, p=0.7 * near.probability + 0.3 / len(near))]
@@ -34,16 +32,16 @@ def _samples_around(
     x += 0.5 * spacing * random.normal(size=x.shape)
     x = np.abs(x) if constraint.nonnegative else x
     x *= np.minimum(1, INSIDE * constraint.interval[1] / np.linalg.norm(x, axis=1, keepdims=True))
-    y = simulation.send(x)
-    if simulation.has_memory:
-        y = receive(x, y, simulation.seed, quick=True).equalised.astype(float)
+    y = sender.send(x)
+    if sender.has_memory:
+        y = receive(x, y, sender.seed, quick=True).equalised.astype(float)
     return torch.from_numpy(x), torch.from_numpy(y)
 
 
 def _linear_gains(scorer: Scorer) -> Tensor | None:
     """Equally likely matrices H of Y = HX + N: the law's, or those of the calls' states."""
     if scorer.states is None:
-        return gains_of(scorer.simulation.channel.law, FADES)
+        return gains_of(scorer.sender.channel.law, FADES)
     gains = scorer.states.fit.gains(scorer.states.frequencies).mean(1).real
     gains = gains[np.trace(gains, 0, 1, 2).argsort()][
         np.linspace(0, len(gains), 2 * FADES + 1)[1::2].astype(int)
@@ -54,9 +52,9 @@ def _linear_gains(scorer: Scorer) -> Tensor | None:
 
 def shaped(scorer: Scorer, start: SymbolProcess, shaping: Shaping) -> SymbolProcess:
     """The points and probabilities that `shaping` finds, if they beat the start."""
-    simulation = scorer.simulation
-    constraint, bitwise = simulation.constraint, simulation.objective == "gmi"
-    rng, gains = Rng(simulation.seed, "cpu", "shaping"), _linear_gains(scorer)
+    sender = scorer.sender
+    constraint, bitwise = sender.constraint, sender.objective == "gmi"
+    rng, gains = Rng(sender.seed, "cpu", "shaping"), _linear_gains(scorer)
 
     def checked(found: Constellation, quick: bool) -> SymbolProcess:
         """A fitted model can be wrong where the points have moved, so the channel decides."""
@@ -72,11 +70,11 @@ def shaped(scorer: Scorer, start: SymbolProcess, shaping: Shaping) -> SymbolProc
 
     start = scorer.backed_off(start, scorer.rate(start))[0]
     found = start.constellation
-    rows = max(STREAMS * simulation.search_rows, 4 * SYMBOLS_PER_POINT * len(found))
+    rows = max(STREAMS * sender.search_rows, 4 * SYMBOLS_PER_POINT * len(found))
     for turn in range(ROUNDS):
-        if not simulation.can_search(2 * rows):
+        if not sender.can_search(2 * rows):
             break
-        model = fit_model(*_samples_around(simulation, found, rows), rng)
+        model = fit_model(*_samples_around(sender, found, rows), rng)
         is_linear = not isinstance(model, NetworkModel)
         radius = np.inf if is_linear else GROWTH * np.linalg.norm(found.points, axis=1).max()
         objective = objective_of(model, found, bitwise, rng)

@@ -54,45 +54,50 @@ class LinearFit:
         x, y = samples[0]
         self.inputs, self.outputs = x.shape[3], y.shape[3]
         both = np.concatenate([x, y], 3).reshape(-1, self.inputs + self.outputs)
-        self.centre, self.scale = both.mean(0), both.std(0)
-        self.scale = np.where(self.scale > 1e-13 * np.abs(self.centre), self.scale, np.inf)
-        most = min(MAX_WEIGHTS, sum(x[0, ..., 0].size for x, _ in samples) // ROWS_PER_WEIGHT)
-        most = min(most // (2 * self.inputs + self.outputs), *(x.shape[2] // 8 for x, _ in samples))
-        width = 2 * (most if reach is None else min(reach, most)) + 1
-        self.rows = sum(x.shape[1] * (x.shape[2] - width + 1) for x, _ in samples)
-        gram = sum(_gram(self._columns(*pair), width) for pair in samples) / self.rows
+        self.centre, deviation = both.mean(0), both.std(0)
+        # An output that never changes within a call, such as the state itself, is left out.
+        varies = np.r_[[True] * self.inputs, (y[:, :, 1:] != y[:, :, :1]).any((0, 1, 2))]
+        self.scale = np.where(varies & (deviation > 0), deviation, np.inf)
+        per_row, shortest = 2 * self.inputs + self.outputs, min(x.shape[2] for x, _ in samples)
+        affordable = min(x[0, ..., 0].size // (ROWS_PER_WEIGHT * per_row), shortest // 8)
+        wanted = affordable if reach is None else reach
+        self.reach = min(wanted, MAX_WEIGHTS // per_row, shortest // 4)
+        self.rows = sum(x.shape[1] * (x.shape[2] - 2 * self.reach) for x, _ in samples)
+        gram = sum(_gram(self._columns(*pair), 2 * self.reach + 1) for pair in samples)
+        self._solve(gram / self.rows, may_shorten=reach is None)
 
-        # With the nearest rows first, one Cholesky factor holds the errors of every reach.
-        lag, column = np.divmod(np.arange(gram.shape[1]), 1 + self.inputs + self.outputs)
-        lag -= width // 2
-        is_input, is_output = (column > 0) & (column <= self.inputs), column > self.inputs
-        used = np.flatnonzero(is_input | (is_output & (lag < 0)) | ((column == 0) & (lag == 0)))
+    def _solve(self, gram: np.ndarray, may_shorten: bool) -> None:
+        """With the nearest rows first, one Cholesky factor holds the errors of every reach."""
+        states, width = len(gram), 1 + self.inputs + self.outputs
+        lag, column = np.divmod(np.arange(gram.shape[1]) - self.reach * width, width)
+        is_output = column > self.inputs
+        used = np.flatnonzero(np.where(is_output, lag < 0, (column > 0) | (lag == 0)))
         used, targets = used[np.abs(lag[used]).argsort(kind="stable")], is_output & (lag == 0)
         order = np.r_[used, np.flatnonzero(targets)]
         factor = np.linalg.cholesky(gram[:, order[:, None], order] + RIDGE * np.eye(len(order)))
         errors = factor[:, len(used) :]
-        counts = np.searchsorted(np.abs(lag[used]), np.arange(width // 2 + 1), "right")
-        self.reach = width // 2
-        if reach is None:
-            costs = [
-                np.linalg.slogdet(errors[..., k:] @ errors[..., k:].mT)[1].mean() for k in counts
-            ]
+        counts = np.searchsorted(np.abs(lag[used]), np.arange(self.reach + 1), "right")
+
+        def covariance(count: int) -> np.ndarray:
+            return errors[..., count:] @ errors[..., count:].mT
+
+        if may_shorten:
+            costs = [np.linalg.slogdet(covariance(count))[1].mean() for count in counts]
             self.reach = int(np.argmin(costs + WEIGHT_COST * self.outputs * counts / self.rows))
         count = counts[self.reach]
-        self.weights = self.outputs * count + self.outputs * (self.outputs + 1) // 2
-        variances, axes = np.linalg.eigh(errors[..., count:] @ errors[..., count:].mT)
+        variances, axes = np.linalg.eigh(covariance(count))
         # An output that is constant, or repeats the others, has no noise to check.
         self.is_noisy = np.median(variances, 0) > 100 * RIDGE
-        taps = np.zeros((len(gram), gram.shape[1], self.outputs))
-        taps[:, used[:count]] = np.linalg.solve(
-            factor[:, :count, :count].mT, errors[..., :count].mT
-        )
+        noisy = int(self.is_noisy.sum())
+        self.weights = noisy * (2 * self.reach + 1) * self.inputs + noisy**2 * (self.reach + 1) + 1
+        taps, triangle = np.zeros((*gram.shape[:2], self.outputs)), factor[:, :count, :count].mT
+        taps[:, used[:count]] = np.linalg.solve(triangle, errors[..., :count].mT)
         taps[:, targets] = -np.eye(self.outputs)
-        taps = taps @ (axes / np.sqrt(variances.clip(min=RIDGE))[:, None])
-        # (states, 2 reach + 1, w, outputs): from a window of `_columns` to minus the white noise.
-        self.taps = taps[:, np.abs(lag) <= self.reach].reshape(
-            len(gram), 2 * self.reach + 1, -1, self.outputs
+        taps = taps[:, np.abs(lag) <= self.reach] @ (
+            axes / np.sqrt(variances.clip(min=RIDGE))[:, None]
         )
+        # From a window of `_columns` to minus the noise, in units of its deviation.
+        self.taps = taps.reshape(states, 2 * self.reach + 1, width, self.outputs)
 
     def _columns(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """1, and the standardised inputs and outputs."""
@@ -120,11 +125,8 @@ class LinearFit:
 
     def misfit(self, x: np.ndarray, y: np.ndarray) -> float:
         """Nats by which the residuals aren't Gaussian, white, steady, or unrelated to the input."""
-        if (
-            not self.is_noisy.any()
-            or np.abs(self.response[..., ~self.is_noisy]).sum()
-            > 1e3 / self.scale[: self.inputs].min()
-        ):
+        noiseless = self.taps[:, :, 1 : 1 + self.inputs][..., ~self.is_noisy]
+        if not self.is_noisy.any() or np.abs(noiseless).max(initial=0) > 100:
             return math.inf  # a part of the input arrives without noise
         rows = CHECKED_VALUES // min(CHECKED_COLUMNS, max(self.inputs, self.outputs))
         length = min(x.shape[2], max(rows // len(x), 8 * self.reach, 64))

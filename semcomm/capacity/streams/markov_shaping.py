@@ -52,13 +52,13 @@ def markov_shaped(scorer: Scorer, start: SymbolProcess) -> tuple[SymbolProcess, 
     Also returns the nats by which the learned source differs from independent symbols, which is
     about the most that its memory gains. That is infinite if the budget cut the search short.
     """
-    simulation, size = scorer.simulation, len(start.shape)
-    order = max(0, int(math.log(MAX_BRANCHES, size) + 1e-9) - 1) * simulation.has_memory
-    slope = _slope(scorer, start) if simulation.constraint.moments else 0.0
+    sender, size = scorer.sender, len(start.shape)
+    order = max(0, int(math.log(MAX_BRANCHES, size) + 1e-9) - 1) * sender.has_memory
+    slope = _slope(scorer, start) if sender.constraint.moments else 0.0
     now = replace(start, markov=MarkovSource(np.full((size**order, size), 1 / size), order))
-    rows, tables = STREAMS * simulation.search_rows, []
-    while len(tables) < ROUNDS and simulation.can_search(3 * rows):
-        drawn, _, found = scorer.received(now, rows, simulation, quick=True)
+    rows, tables = STREAMS * sender.search_rows, []
+    while len(tables) < ROUNDS and sender.can_search(3 * rows):
+        drawn, _, found = scorer.received(now, rows, sender, quick=True)
         assert drawn.symbols is not None
         now = _improved(now, drawn.symbols, found.densities, slope)
         tables.append(now.source.table)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import special
+from scipy import fft, special
 
 from semcomm.capacity.problem import Problem
 from semcomm.capacity.streams.calls import Framing, send_calls
@@ -16,7 +16,8 @@ ROWS, BUDGET_SHARE = 2**15, 1 / 16  # of the test for memory; comparing calls ta
 COMPARED_CALLS, MIN_CALLS, MIN_CALL_ROWS = 64, 8, 64
 SEGMENTS = 4  # of a block
 FALSE_ALARM = 1e-7
-MAX_COLUMNS = 16
+MAX_COLUMNS, MAX_PAIRED_COLUMNS = 16, 4
+SPANS = (16, 64, 256)  # of lags that are tested together
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,16 @@ def calls_differ(x: np.ndarray, y: np.ndarray, call_of_segment: np.ndarray) -> b
     return bool((between > limit * (within + 0.02 / length)).any())
 
 
+def has_long_response(x: np.ndarray, y: np.ndarray) -> bool:
+    """Whether y follows earlier rows of x through many taps, each too weak to show by itself."""
+    sides = [_bounded(side[:, :MAX_PAIRED_COLUMNS]) for side in (x, y)]
+    sent, heard = (fft.rfft((s - s.mean(0)) / (s.std(0) + 1e-300), axis=0) for s in sides)
+    products = fft.irfft(sent[:, :, None].conj() * heard[:, None], axis=0)[1 : max(SPANS) + 1]
+    sums = np.square(products).cumsum(0) / len(x)  # χ² for independent rows
+    spans = [span for span in SPANS if span <= len(x) // 8]
+    return any(sums[span - 1].max() > special.chdtri(span, FALSE_ALARM / 1000) for span in spans)
+
+
 def _segments(calls: np.ndarray, length: int) -> np.ndarray:
     return calls[:, : calls.shape[1] // length * length].reshape(-1, length, calls.shape[2])
 
@@ -120,7 +131,8 @@ def probed(problem: Problem) -> Probe:
     def memory_of(x: np.ndarray, y: np.ndarray) -> Memory:
         """Calls with different states would look like memory, if they were joined."""
         x, y = (side[: 1 if has_state else None].reshape(-1, side.shape[2]) for side in (x, y))
-        return find_memory(x, y)
+        found = find_memory(x, y)
+        return found if found.in_channel else found._replace(in_channel=has_long_response(x, y))
 
     memory = memory_of(*groups[0])
     calls = Framing(channel, memory.delay).paired(*groups[0])

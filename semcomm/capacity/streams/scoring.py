@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from semcomm.capacity.streams.processes import Draw, GaussianProcess, Process, SymbolProcess
-from semcomm.capacity.streams.simulation import Scored, Simulation
+from semcomm.capacity.streams.reception import Reception, receive
+from semcomm.capacity.streams.sender import Scored, Sender
 from semcomm.capacity.streams.states import States
 from semcomm.channels.with_memory import FiniteState
 from semcomm.receivers.blocks import Blocks, block_shape
@@ -25,16 +26,14 @@ TRUE_RATE_BLOCKS = 64  # at a time
 Input = TypeVar("Input", bound=Process)
 
 
-def _achieved(
-    simulation: Simulation, process: Process, drawn: Draw, y: np.ndarray
-) -> list[Quantity]:
+def _achieved(sender: Sender, process: Process, drawn: Draw, y: np.ndarray) -> list[Quantity]:
     """The true rate of a constellation on this very stream, where the channel's law gives it."""
-    channel = simulation.channel
+    channel = sender.channel
     if not (isinstance(channel, FiniteState) and channel.is_described_by("true_posterior")):
         return []
     if not isinstance(process, SymbolProcess):
         return []
-    y = np.roll(y, simulation.framing.delay, 0)
+    y = np.roll(y, sender.framing.delay, 0)
     blocks, densities = Blocks.cut(block_shape(len(y)), drawn.inputs, y, drawn.symbols), []
     for start in range(0, len(blocks), TRUE_RATE_BLOCKS):
         some, source = blocks[start : start + TRUE_RATE_BLOCKS], process.source
@@ -48,47 +47,47 @@ def _achieved(
 class Scorer:
     """Quick rates that compare inputs, and the full one of the input that is chosen."""
 
-    def __init__(self, simulation: Simulation) -> None:
-        self.simulation = simulation
+    def __init__(self, sender: Sender) -> None:
+        self.sender = sender
 
     @cached_property
     def states(self) -> States | None:
         """Where the channel draws a state for each call."""
-        return States(self.simulation) if self.simulation.probe.has_state else None
+        return States(self.sender) if self.sender.probe.has_state else None
 
     def received(
-        self, process: Process, rows: int, simulation: Simulation, quick: bool
+        self, process: Process, rows: int, sender: Sender, quick: bool
     ) -> tuple[Draw, np.ndarray, Reception]:
         """A new stream, its outputs, and what the receivers make of them."""
-        drawn, y = simulation.stream(process, rows)
-        known: dict[str, Any] = {"has_memory": simulation.has_memory}
+        drawn, y = sender.stream(process, rows)
+        known: dict[str, Any] = {"has_memory": sender.has_memory}
         if isinstance(process, SymbolProcess):
             known |= {"constellation": process.constellation, "source": process.source}
         elif isinstance(process, GaussianProcess) and len(process.taps) > 1:
             known["has_memory"] = True
-        device = simulation.problem.device
+        device = sender.problem.device
         return (
             drawn,
             y,
-            receive(drawn.message, y, simulation.seed, quick=quick, device=device, **known),
+            receive(drawn.message, y, sender.seed, quick=quick, device=device, **known),
         )
 
     def _densities(self, found: Reception) -> np.ndarray:
-        if self.simulation.objective == "gmi" and found.bit_densities is not None:
+        if self.sender.objective == "gmi" and found.bit_densities is not None:
             return found.bit_densities
         return found.densities
 
     def rate(self, process: Process, streams: int = 1, quick: bool = True) -> float:
         """The objective, on a stream of `streams` times the usual length; -∞ past the budget."""
         size = len(process.shape) if isinstance(process, SymbolProcess) else 0
-        rows = max(streams * self.simulation.search_rows, SYMBOLS_PER_POINT * size)
-        states, simulation = self.states, self.simulation.for_comparison()
-        if not simulation.can_search(rows):
+        rows = max(streams * self.sender.search_rows, SYMBOLS_PER_POINT * size)
+        states, sender = self.states, self.sender.for_comparison()
+        if not sender.can_search(rows):
             return -math.inf
         if states is None:
-            return float(self._densities(self.received(process, rows, simulation, quick)[2]).mean())
-        halves = states.rates(process, rows, simulation).halves
-        return float(halves.get(simulation.objective, halves["estimate"]).mean())
+            return float(self._densities(self.received(process, rows, sender, quick)[2]).mean())
+        halves = states.rates(process, rows, sender).halves
+        return float(halves.get(sender.objective, halves["estimate"]).mean())
 
     def backed_off(self, process: Input, rate: float) -> tuple[Input, float]:
         """On a nonlinear channel, less power may carry more."""
@@ -103,13 +102,13 @@ class Scorer:
         """On the rows that are left. The interval is that of this input's rate."""
         if self.states is not None:
             return self.states.scored(process)
-        simulation, rows = self.simulation, self.simulation.final_rows
+        sender, rows = self.sender, self.sender.final_rows
         if isinstance(process, SymbolProcess):
             rows = min(rows, MAX_SCORES // len(process.shape))
-        drawn, y, found = self.received(process, rows, simulation, quick=False)
-        quantities = [*_achieved(simulation, process, drawn, y), *found.trial.quantities]
-        if not simulation.has_memory:
+        drawn, y, found = self.received(process, rows, sender, quick=False)
+        quantities = [*_achieved(sender, process, drawn, y), *found.trial.quantities]
+        if not sender.has_memory:
             quantities.append(Quantity("dispersion", float(found.densities.var()), unit="nats²"))
         notes = (f"The input is {process}. The best receiver: {found.receiver}.", *found.notes)
-        densities = None if simulation.has_memory else self._densities(found)
+        densities = None if sender.has_memory else self._densities(found)
         return Scored(process, found.trial._replace(quantities=quantities), notes, densities)

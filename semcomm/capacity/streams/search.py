@@ -8,25 +8,27 @@ import numpy as np
 from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.problem import Problem
 from semcomm.capacity.streams.base import StreamMethod
-from semcomm.capacity.streams.finite_state import by_finite_model, distinct_inputs
-from semcomm.capacity.streams.linear import LinearFit, Samples, best_spectrum, gaussian_rates
+from semcomm.capacity.streams.finite_state import by_table, distinct_inputs
+from semcomm.capacity.streams.linear import LinearFit, best_spectrum
 from semcomm.capacity.streams.markov_shaping import markov_shaped
 from semcomm.capacity.streams.processes import GaussianProcess, Process, SymbolProcess, uniform_grid
 from semcomm.capacity.streams.residuals import MAX_MISFIT
 from semcomm.capacity.streams.scoring import MIN_GAIN, SYMBOLS_PER_POINT, Scorer
-from semcomm.capacity.streams.simulation import Scored, Simulation
+from semcomm.capacity.streams.sender import Scored, Sender
+from semcomm.capacity.streams.water_filled import (
+    FREQUENCIES,
+    by_linear_model,
+    gaussian_calls,
+    water_filled,
+)
 from semcomm.constellations.constellation import MAX_POINTS
 from semcomm.errors import require
-from semcomm.estimate import Estimate
 from semcomm.receivers.sources import codes_of
-from semcomm.result import Quantity, Trial
 
 LEVELS = (2, 3, 4, 6, 8, 12, 16, 32, 64, 128, 256)
 MAX_GRID_DIMENSIONS = 8
-FREQUENCIES = 4096
-# Taps of the input's filter. Sharp edges cost the fitted model nothing, but need a long receiver.
-MODEL_TAPS, RECEIVER_TAPS = 1025, 49
-WHITE_STREAMS = 8
+RECEIVER_TAPS = 49  # of the input's filter; sharper edges would need a longer equaliser
+WHITE_PART = 6  # one in so many rows goes to the first linear model
 MAX_MARKOV_GAIN = 0.02  # nats, for a source's memory to count as gaining nothing
 MAX_OUTCOMES = 256
 
@@ -35,82 +37,34 @@ def _allows_gaussian(constraint: Constraint) -> bool:
     return constraint.power is not None and not constraint.nonnegative
 
 
-def _gaussian_calls(simulation: Simulation, process: GaussianProcess, rows: int) -> Samples:
-    calls, length = simulation.framing.layout(rows)
-    x = process.draw(calls * length, simulation.random).inputs.reshape(calls, length, -1)
-    x, y = simulation.calls(x)
-    return x[None], y[None]
-
-
-def _water_filled(start: GaussianProcess, fit: LinearFit, taps: int) -> GaussianProcess:
-    return start.with_spectrum(best_spectrum(fit.gains(FREQUENCIES), start.power)[0], taps)
-
-
-def _by_linear_model(
-    simulation: Simulation, white: GaussianProcess, first: Samples, fit: LinearFit
-) -> Scored | None:
-    """Water-filling, if the model also fits the stream that is sent with that spectrum."""
-    process = _water_filled(white, fit, MODEL_TAPS)
-    # Some rows are kept back, in case it doesn't.
-    rows = simulation.final_rows if math.isinf(simulation.limit) else simulation.final_rows * 2 // 3
-    final = _gaussian_calls(simulation, process, rows)
-    fit = LinearFit([first, final], fit.reach * 3 // 2)
-    if (misfit := fit.misfit(*final)) >= MAX_MISFIT:
-        return None
-    gains, spectrum = fit.gains(FREQUENCIES), process.spectrum(FREQUENCIES)
-    rate, upper = float(gaussian_rates(gains, spectrum)[0]), best_spectrum(gains, process.power)[1]
-    # The variance of the information density is Σ SNR / (1 + SNR), over the parallel channels.
-    dispersion = np.trace(
-        np.linalg.solve(np.eye(fit.inputs) + gains @ spectrum, gains @ spectrum), 0, 2, 3
-    )
-    stderr = math.sqrt(max(0.0, dispersion.real.mean()) / fit.rows)
-    bias = fit.weights / fit.rows
-    estimate = Estimate(rate - bias / 2, stderr, bias, max(0.0, upper - rate) + bias + 2 * misfit)
-    note = (
-        f"The input is {process}, water-filled over a linear model with Gaussian noise, whose "
-        "residuals pass their checks."
-    )
-    return Scored(
-        process,
-        Trial(simulation.seed, estimate, [Quantity("upper_estimate", upper, stderr)]),
-        (note,),
-    )
-
-
-def _ceiling(simulation: Simulation) -> float:
+def _ceiling(sender: Sender) -> float:
     """From the probe: the entropy of few outputs, or a linear model at the largest variance."""
-    if simulation.probe.calls is None:
+    if sender.probe.calls is None or sender.probe.has_state:
         return math.inf
-    (x, y), constraint = simulation.probe.calls, simulation.constraint
-    outcomes = codes_of(y.reshape(-1, y.shape[2]), MAX_OUTCOMES)
-    if outcomes is not None and not simulation.probe.has_state:
+    (x, y), constraint = sender.probe.calls, sender.constraint
+    if (outcomes := codes_of(y.reshape(-1, y.shape[2]), MAX_OUTCOMES)) is not None:
         # An output that is rare here may stand for others that another input would bring.
         counts = np.bincount(outcomes)
         return math.log(len(counts)) if counts.min() > 0.01 * counts.mean() else math.inf
     low, high = constraint.interval
-    variance = min(
-        constraint.power or math.inf, ((high - low) / 2 if x.shape[2] == 1 else high) ** 2
-    )
-    if simulation.probe.has_state or math.isinf(variance):
+    largest = (high - low) / 2 if x.shape[2] == 1 else high
+    if math.isinf(variance := min(constraint.power or math.inf, largest**2)):
         return math.inf
     fit = LinearFit([(x[None], y[None])])
     if fit.misfit(x[None], y[None]) >= MAX_MISFIT:
         return math.inf
-    return (
-        best_spectrum(fit.gains(FREQUENCIES), variance)[1]
-        + 3 * math.sqrt(fit.inputs / fit.rows)
-        + 2 * MAX_MISFIT
-    )
+    margin = 3 * math.sqrt(fit.inputs / fit.rows) + 2 * MAX_MISFIT
+    return best_spectrum(fit.gains(FREQUENCIES), variance)[1] + margin
 
 
 def _best_grid(scorer: Scorer) -> tuple[SymbolProcess, float]:
     """Levels are added while they pay."""
-    simulation = scorer.simulation
-    size, constraint = simulation.channel.input_dim, simulation.constraint
+    sender = scorer.sender
+    size, constraint = sender.channel.input_dim, sender.constraint
     best = uniform_grid(2, size, constraint)
     rate = scorer.rate(best)
     for levels in LEVELS[1:]:
-        if levels**size > min(MAX_POINTS, simulation.search_rows // SYMBOLS_PER_POINT):
+        if levels**size > min(MAX_POINTS, sender.search_rows // SYMBOLS_PER_POINT):
             break
         if (
             not (found := scorer.rate(grid := uniform_grid(levels, size, constraint)))
@@ -127,11 +81,9 @@ def _best_gaussian(
     flat, rate = scorer.backed_off(white, scorer.rate(white))
     if fit is None or flat.backoff < 1:
         return flat, rate
-    found = scorer.rate(filled := _water_filled(flat, fit, RECEIVER_TAPS))
+    found = scorer.rate(filled := water_filled(flat, fit, RECEIVER_TAPS))
     # Water-filling is best on a nearly linear channel, even where the gain is too small to measure.
-    return (
-        (filled, found) if found > rate - 2 * scorer.simulation.search_rows**-0.5 else (flat, rate)
-    )
+    return (filled, found) if found > rate - 2 * scorer.sender.search_rows**-0.5 else (flat, rate)
 
 
 def _as_capacity(found: Scored, ceiling: float, above: float = math.inf) -> Scored:
@@ -141,6 +93,14 @@ def _as_capacity(found: Scored, ceiling: float, above: float = math.inf) -> Scor
     receiver = min(estimate.above, max(0.0, estimate.ceiling - estimate.value))
     estimate = replace(estimate, above=receiver + above, ceiling=ceiling)
     return found._replace(trial=found.trial._replace(estimate=estimate))
+
+
+def _by_markov_source(scorer: Scorer, start: SymbolProcess) -> Scored:
+    """For all the inputs that the channel tells apart. If memory gains nothing, no source can."""
+    process, gain = markov_shaped(scorer, start)
+    above = MIN_GAIN + 2 * gain if gain < MAX_MARKOV_GAIN else math.inf
+    ceiling = min(_ceiling(scorer.sender), math.log(len(start.shape)))
+    return _as_capacity(scorer.scored(process), ceiling, above)
 
 
 class BestStream(StreamMethod):
@@ -179,40 +139,27 @@ class BestStream(StreamMethod):
         )
 
     def trial(self, scorer: Scorer) -> Scored:
-        simulation, states = scorer.simulation, scorer.states
-        constraint, size = simulation.constraint, simulation.channel.input_dim
+        sender, states = scorer.sender, scorer.states
+        constraint, size = sender.constraint, sender.channel.input_dim
         white, fit = GaussianProcess.white(size, constraint), None
-        is_signed_power = _allows_gaussian(constraint)
         if states is not None and states.is_linear and constraint.power_alone:
             return states.scored(white, seeks_capacity=True)
-        if states is None and is_signed_power:
-            first = _gaussian_calls(
-                simulation,
-                white,
-                min(WHITE_STREAMS * simulation.search_rows, simulation.final_rows // 4),
-            )
+        if states is None and _allows_gaussian(constraint):
+            first = gaussian_calls(sender, white, sender.final_rows // WHITE_PART)
             fit = LinearFit([first])
-            is_linear = constraint.power_alone and fit.misfit(*first) < MAX_MISFIT
-            if is_linear and (found := _by_linear_model(simulation, white, first, fit)):
+            if constraint.power_alone and (found := by_linear_model(sender, white, first, fit)):
                 return found
+        if states is None and (inputs := distinct_inputs(sender)):
+            return by_table(sender, inputs) or _by_markov_source(scorer, inputs.process)
 
-        ceiling = _ceiling(simulation)
-        if states is None and (inputs := distinct_inputs(simulation)):
-            if found := by_finite_model(simulation, inputs):
-                return found
-            process, gain = markov_shaped(scorer, inputs.process)
-            above = MIN_GAIN + 2 * gain if gain < MAX_MARKOV_GAIN else math.inf
-            return _as_capacity(
-                scorer.scored(process), min(ceiling, math.log(len(process.shape))), above
-            )
-
-        has_grid = size <= MAX_GRID_DIMENSIONS
-        grid, rate = _best_grid(scorer) if has_grid else (None, -math.inf)
-        if is_signed_power:
-            gaussian, other = _best_gaussian(scorer, white, fit)
-            if grid is None or other > rate - 2 * simulation.search_rows**-0.5:
-                return _as_capacity(scorer.scored(gaussian), ceiling)
-        assert grid is not None
-        return _as_capacity(
-            scorer.scored(grid if states else markov_shaped(scorer, grid)[0]), ceiling
-        )
+        candidates: list[tuple[Process, float]] = []
+        if _allows_gaussian(constraint):
+            gaussian, rate = _best_gaussian(scorer, white, fit)
+            # It wins a tie, since it needs no further search.
+            candidates.append((gaussian, rate + 2 * sender.search_rows**-0.5))
+        if size <= MAX_GRID_DIMENSIONS:
+            candidates.append(_best_grid(scorer))
+        best = max(candidates, key=lambda pair: pair[1])[0]
+        if isinstance(best, SymbolProcess) and states is None:
+            best = markov_shaped(scorer, best)[0]
+        return _as_capacity(scorer.scored(best), _ceiling(sender))

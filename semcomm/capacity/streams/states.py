@@ -16,19 +16,20 @@ from semcomm.capacity.streams.linear import LinearFit, best_spectrum, gaussian_r
 from semcomm.capacity.streams.probe import probe_inputs
 from semcomm.capacity.streams.processes import GaussianProcess, Process, SymbolProcess
 from semcomm.capacity.streams.residuals import MAX_MISFIT
-from semcomm.capacity.streams.simulation import Scored, Simulation
+from semcomm.capacity.streams.sender import Scored, Sender
 from semcomm.constellations.constellation import Constellation
 from semcomm.constellations.rates import log_posteriors, normalised_gmi
 from semcomm.estimate import Estimate
 from semcomm.receivers.rate import receive
 from semcomm.result import Quantity, Trial
 
-FIRST_CALLS, LONG_CALL, SHORT_CALL = 16, 4096, 256
-ROWS_PER_WEIGHT = 28
+FIRST_CALLS, LONG_CALL, SHORT_CALL = 16, 4096, 160
+ROWS_PER_WEIGHT = 20
 MAX_RECEIVED_CALLS, MIN_RECEIVED_ROWS = 128, 600  # where each call needs receivers of its own
 MAX_SCORES, SCORES_AT_ONCE = 2**28, 2**21  # symbols × points
 BIAS = 0.003  # nats that may remain of the fits' own error
 CHECKED_STATES = 512
+COVERAGE = 2.5  # standard errors; the rates of the states are often skewed
 
 # By metric, the rates (2, calls) of the two halves of each call, whose errors are independent.
 Halves = dict[str, np.ndarray]
@@ -79,12 +80,12 @@ class States:
     receivers of a capture, and the result is a lower bound.
     """
 
-    def __init__(self, simulation: Simulation) -> None:
-        self.simulation, block = simulation, simulation.channel.block
-        rows = min(FIRST_CALLS * LONG_CALL, simulation.target // 12)
-        length = block or max(SHORT_CALL, rows // FIRST_CALLS) + 4 * abs(simulation.framing.delay)
-        inputs = probe_inputs(simulation.problem, max(1, rows // length), length, simulation.random)
-        x, y = (side[:, None] for side in simulation.calls(inputs))
+    def __init__(self, sender: Sender) -> None:
+        self.sender, block = sender, sender.channel.block
+        rows = min(FIRST_CALLS * LONG_CALL, sender.target // 12)
+        length = block or max(SHORT_CALL, rows // FIRST_CALLS) + 4 * abs(sender.framing.delay)
+        inputs = probe_inputs(sender.problem, max(1, rows // length), length, sender.random)
+        x, y = (side[:, None] for side in sender.calls(inputs))
         self.fit = LinearFit([(x, y)])
         self.is_linear = self.fit.misfit(x, y) < MAX_MISFIT
         self.frequencies = max(64, 8 * self.fit.reach) if self.fit.reach else 1
@@ -108,7 +109,7 @@ class States:
     def _received(self, process: Process, message: np.ndarray, y: np.ndarray) -> StateRates:
         sent = process.constellation if isinstance(process, SymbolProcess) else None
         found = [
-            receive(*call, self.simulation.seed, constellation=sent, quick=True)
+            receive(*call, self.sender.seed, constellation=sent, quick=True)
             for call in zip(message, y, strict=True)
         ]
         halves = {"estimate": _means_of_halves(np.stack([each.densities for each in found]))}
@@ -117,25 +118,25 @@ class States:
         return StateRates(process, halves)
 
     def rates(
-        self, process: Process, rows: int, simulation: Simulation, optimise: bool = False
+        self, process: Process, rows: int, sender: Sender, optimise: bool = False
     ) -> StateRates:
         """With `optimise`, a Gaussian input gets the spectrum that suits these states best."""
-        is_symbols, block = isinstance(process, SymbolProcess), simulation.channel.block
+        is_symbols, block = isinstance(process, SymbolProcess), sender.channel.block
         is_clipped = not is_symbols and process.constraint.peak is not None
         is_linear = self.is_linear and not (is_symbols and self.fit.reach) and not is_clipped
         length = max(SHORT_CALL, ROWS_PER_WEIGHT * self.fit.weights) if is_linear else LONG_CALL
-        length = block or min(length, rows // 2) + abs(simulation.framing.delay)
-        is_received = not is_linear and length - abs(simulation.framing.delay) >= MIN_RECEIVED_ROWS
+        length = block or min(length, rows // 2) + abs(sender.framing.delay)
+        is_received = not is_linear and length - abs(sender.framing.delay) >= MIN_RECEIVED_ROWS
         calls = max(1, rows // length)
         if is_received:
             calls = min(calls, MAX_RECEIVED_CALLS)
         elif isinstance(process, SymbolProcess):
             calls = min(calls, max(2, MAX_SCORES // (length * len(process.shape))))
-        drawn = process.draw(calls * length, simulation.random)
-        x, y = simulation.calls(drawn.inputs.reshape(calls, length, -1))
+        drawn = process.draw(calls * length, sender.random)
+        x, y = sender.calls(drawn.inputs.reshape(calls, length, -1))
 
         def paired(series: np.ndarray) -> np.ndarray:
-            return simulation.framing.paired(series.reshape(calls, length, *series.shape[1:]), y)[0]
+            return sender.framing.paired(series.reshape(calls, length, *series.shape[1:]), y)[0]
 
         if is_received:
             return self._received(process, paired(drawn.message), y)
@@ -152,12 +153,15 @@ class States:
 
     def scored(self, process: Process, seeks_capacity: bool = False) -> Scored:
         """The mean over the states, with a standard error that counts them."""
-        simulation = self.simulation
-        found = self.rates(process, simulation.final_rows, simulation, seeks_capacity)
+        sender = self.sender
+        found = self.rates(process, sender.final_rows, sender, seeks_capacity)
         rates = found.halves["estimate"].mean(0)
         stderr = rates.std(ddof=1) / len(rates) ** 0.5 if len(rates) > 1 else math.inf
         above = found.above + (max(0.0, found.shortfall) if seeks_capacity else 0.0)
-        estimate, quantities = Estimate(float(rates.mean()), float(stderr), BIAS, above), []
+        estimate, quantities = (
+            Estimate(float(rates.mean()), float(stderr), BIAS, above, coverage=COVERAGE),
+            [],
+        )
         if isinstance(process, SymbolProcess) and not seeks_capacity:
             sent = process.constellation
             estimate = replace(estimate, ceiling=sent.entropy)
@@ -167,12 +171,12 @@ class States:
                 quantities.append(
                     Quantity("ngmi", normalised_gmi(gmi, sent.entropy, len(sent)), unit="")
                 )
-        if (share := simulation.problem.evaluation.outage) is not None:
-            halves = found.halves["gmi" if simulation.objective == "gmi" else "estimate"]
+        if (share := sender.problem.evaluation.outage) is not None:
+            halves = found.halves["gmi" if sender.objective == "gmi" else "estimate"]
             quantities.append(outage_rate(halves, share, is_lower_bound=math.isinf(found.above)))
         quantities.append(Quantity("states", len(rates), unit="count", kind="exact"))
         note = (
             f"The input is {found.process}. The rate is the mean over the states of "
             f"{len(rates):,} calls, which the receiver learns and the transmitter doesn't."
         )
-        return Scored(found.process, Trial(simulation.seed, estimate, quantities), (note,))
+        return Scored(found.process, Trial(sender.seed, estimate, quantities), (note,))

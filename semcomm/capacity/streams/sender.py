@@ -28,7 +28,7 @@ class Scored(NamedTuple):
     densities: np.ndarray | None = None  # of the objective, on independent uses of a black box
 
 
-class Simulation:
+class Sender:
     """It aims at `rows` in all, and never passes its share of the channel's own budget."""
 
     def __init__(self, problem: Problem, probe: Probe, seed: int, rows: int) -> None:
@@ -52,7 +52,7 @@ class Simulation:
         self.rng = Rng(seed, self.problem.device, purpose)
         self.random = np.random.default_rng(stream_seed(seed, f"inputs of {purpose}"))
 
-    def for_comparison(self) -> "Simulation":
+    def for_comparison(self) -> "Sender":
         """Each such copy has the same random numbers, so that chance cancels between two inputs."""
         other = copy.copy(self)
         other._seed(self.seed, "comparisons")

@@ -1,0 +1,56 @@
+"""The capacity of a black box that is linear with Gaussian noise, by water-filling on its model."""
+
+import math
+
+import numpy as np
+
+from semcomm.capacity.streams.linear import LinearFit, Samples, best_spectrum, gaussian_rates
+from semcomm.capacity.streams.processes import GaussianProcess
+from semcomm.capacity.streams.residuals import MAX_MISFIT
+from semcomm.capacity.streams.sender import Scored, Sender
+from semcomm.estimate import Estimate
+from semcomm.result import Quantity, Trial
+
+FREQUENCIES, TAPS = 4096, 1025
+
+
+def gaussian_calls(sender: Sender, process: GaussianProcess, rows: int) -> Samples:
+    """New calls, as the samples of one state."""
+    calls, length = sender.framing.layout(rows)
+    x = process.draw(calls * length, sender.random).inputs.reshape(calls, length, -1)
+    x, y = sender.calls(x)
+    return x[None], y[None]
+
+
+def water_filled(start: GaussianProcess, fit: LinearFit, taps: int) -> GaussianProcess:
+    return start.with_spectrum(best_spectrum(fit.gains(FREQUENCIES), start.power)[0], taps)
+
+
+def by_linear_model(
+    sender: Sender, white: GaussianProcess, first: Samples, fit: LinearFit
+) -> Scored | None:
+    """None unless the model fits the `first` stream, which is white, and a water-filled one."""
+    if fit.misfit(*first) >= MAX_MISFIT:
+        return None
+    process = water_filled(white, fit, TAPS)
+    second = gaussian_calls(sender, process, sender.final_rows // 4)
+    fit = LinearFit([first, second], fit.reach * 3 // 2)  # more rows can afford more taps
+    if (misfit := fit.misfit(*second)) >= MAX_MISFIT:
+        return None
+    process = water_filled(white, fit, TAPS)
+    rest = gaussian_calls(sender, process, sender.final_rows)
+    fit = LinearFit([first, second, rest], fit.reach)
+    gains, spectrum = fit.gains(FREQUENCIES), process.spectrum(FREQUENCIES)
+    rate, upper = float(gaussian_rates(gains, spectrum)[0]), best_spectrum(gains, process.power)[1]
+    # The variance of the information density is Σ SNR / (1 + SNR), over the parallel channels.
+    snr = np.linalg.eigvals(gains @ spectrum).real.clip(min=0)
+    stderr = math.sqrt((snr / (1 + snr)).sum(2).mean() / fit.rows)
+    overfit = fit.weights / (2 * fit.rows)
+    above = max(0.0, upper - rate) + 2 * (overfit + misfit)
+    estimate = Estimate(rate - overfit, stderr, 2 * overfit, above)
+    note = (
+        f"The input is {process}, water-filled over a linear model with Gaussian noise, whose "
+        "residuals pass their checks."
+    )
+    trial = Trial(sender.seed, estimate, [Quantity("upper_estimate", upper, stderr)])
+    return Scored(process, trial, (note,))
