@@ -9,8 +9,8 @@ from semcomm.capacity.streams.base import StreamMethod
 from semcomm.capacity.streams.calls import Undelayed
 from semcomm.capacity.streams.probe import probed
 from semcomm.capacity.streams.search import BestStream
-from semcomm.captures.framing import aligned
 from semcomm.captures.memory import Memory, find_memory
+from semcomm.captures.synchronise import synchronise
 from semcomm.channels.measured import Pilots
 from semcomm.constellations.modulations import DEFAULT_SYMBOLS, MIN_SYMBOLS
 from semcomm.receivers.rate import receive
@@ -24,7 +24,10 @@ def _from_pilots(pilots: Pilots, problem: Problem) -> CapacityResult | None:
     found = find_memory(x, y) if pilots.stated_memory else Memory()
     if not (found.in_channel or pilots.stated_memory is True):
         return None
-    reception = receive(*aligned(x, y)[:2], problem.seed, device=problem.device)
+    paired = synchronise(x, y)
+    reception = receive(
+        paired.x, paired.y, problem.seed, period=paired.period, device=problem.device
+    )
     estimate = replace(reception.trial.estimate, above=math.inf, ceiling=math.inf)
     note = (
         f"The pilots have memory{f': {found}' * found.in_channel}. This is the rate at their own "
@@ -32,7 +35,7 @@ def _from_pilots(pilots: Pilots, problem: Problem) -> CapacityResult | None:
     )
     return CapacityResult.from_trials(
         [reception.trial._replace(estimate=estimate)],
-        notes=(note, *reception.notes),
+        notes=(note, *paired.notes, *reception.notes),
         labels={"constraint": "the pilots' own input", "model": "", "estimator": ""},
     )
 

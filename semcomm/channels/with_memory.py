@@ -14,8 +14,7 @@ from semcomm.channels.water_filling import water_filling
 from semcomm.errors import require
 from semcomm.parts import Range
 from semcomm.randomness import Rng
-from semcomm.receivers.blocks import Blocks
-from semcomm.receivers.forward import forward, hidden_state_posterior, phase_steps
+from semcomm.receivers.forward import log_evidence, phase_steps
 from semcomm.receivers.series import as_complex
 from semcomm.receivers.sources import MarkovSource, patterns
 
@@ -24,19 +23,22 @@ MAX_STATES = 1024  # of a recursion for the true rate
 PHASE_LEVELS = 128
 
 
-class FiniteState(Channel):
+class KnownMemory(Channel):
     """`sample` takes one stream for each trial, along the second axis."""
 
     memory = 1
 
     @abstractmethod
-    def true_posterior(
-        self, blocks: Blocks, points: np.ndarray, source: MarkovSource
+    def true_densities(
+        self, points: np.ndarray, source: MarkovSource, symbols: np.ndarray, y: np.ndarray
     ) -> np.ndarray | None:
-        """As `Receiver.log_posterior`, by the true law, for blocks in the channel's own units."""
+        """ln p(y_t | x, earlier y) - ln p(y_t | earlier y), for a stream of `points[symbols]`.
+
+        None where the recursion would have too many states.
+        """
 
 
-class Isi(FiniteState, PowerLimited):
+class Isi(KnownMemory, PowerLimited):
     """Intersymbol interference on a real input: Y_t = Σ h_k X_(t-k) + N_t, with unit noise.
 
     Its capacity under a power limit is by water-filling over |H(f)|².
@@ -74,23 +76,23 @@ class Isi(FiniteState, PowerLimited):
     def capacity(self, power: float) -> float:
         return water_filling(self.gains(FREQUENCIES), power * FREQUENCIES) / FREQUENCIES
 
-    def true_posterior(
-        self, blocks: Blocks, points: np.ndarray, source: MarkovSource
+    def true_densities(
+        self, points: np.ndarray, source: MarkovSource, symbols: np.ndarray, y: np.ndarray
     ) -> np.ndarray | None:
-        assert blocks.symbols is not None
         size, length = len(points), max(len(self.taps), source.order + 1)
         if size**length > MAX_STATES:
             return None
         digits = np.arange(size**length)[:, None] // size ** np.arange(len(self.taps)) % size
-        logs = -np.square(blocks.y - points[digits, 0] @ self.taps) / 2
-        logs -= logs.max(2, keepdims=True)
-        sent = patterns(blocks.symbols, size, range(length))[..., None]
-        unknown = forward(np.exp(logs) + 1e-30, source.transitions(length))[0]
-        known = np.take_along_axis(logs, sent, 2)[..., 0]
-        return known - unknown + source.log_probability(blocks.symbols)
+        means = points[digits, 0] @ self.taps
+
+        def likelihoods(rows: np.ndarray) -> np.ndarray:
+            return np.exp(-np.square(y[rows] - means) / 2) + 1e-30
+
+        known = np.exp(-np.square(y[:, 0] - means[patterns(symbols, size, range(length))]) / 2)
+        return np.log(known + 1e-30) - log_evidence(likelihoods, len(y), source.transitions(length))
 
 
-class GilbertElliott(FiniteState):
+class GilbertElliott(KnownMemory):
     """Errors in bursts: the bit x > 0.5 is flipped with a probability that a hidden state sets.
 
     The state is good or bad, and is a Markov chain. Uniform bits reach the capacity, which is ln 2
@@ -141,19 +143,24 @@ class GilbertElliott(FiniteState):
         is_flipped = rng.uniform(trials, count) < x.new_tensor(self.flips)[state]
         return ((x > 0.5) ^ is_flipped[..., None]).to(x.dtype)
 
-    def true_posterior(
-        self, blocks: Blocks, points: np.ndarray, source: MarkovSource
+    def true_densities(
+        self, points: np.ndarray, source: MarkovSource, symbols: np.ndarray, y: np.ndarray
     ) -> np.ndarray | None:
         if source.order:
             return None
-        is_flipped = (blocks.y[..., None] > 0.5) != (points[:, 0] > 0.5)
-        flips = self.flips[:, None].clip(1e-12, 1 - 1e-12)
-        likelihoods = np.where(is_flipped, flips, 1 - flips)
+        flips = self.flips.clip(1e-12, 1 - 1e-12)
+        bits, heard = points[:, 0] > 0.5, y > 0.5
+        known = np.where(heard != bits[symbols, None], flips, 1 - flips)
+        ones = source.marginal @ np.where(bits[:, None], 1 - flips, flips)
         transitions = np.eye(2) + self.changes[:, None] * np.array([[-1, 1], [1, -1]])
-        return hidden_state_posterior(blocks, likelihoods.__getitem__, transitions, source.marginal)
+        with_x, without = (
+            log_evidence(each.__getitem__, len(y), transitions)
+            for each in (known, np.where(heard, ones, 1 - ones))
+        )
+        return with_x - without
 
 
-class PhaseNoise(FiniteState):
+class PhaseNoise(KnownMemory):
     """Wiener phase noise on complex symbols: Y_t = X_t e^(jθ_t) + N_t, with unit noise.
 
     θ starts at a uniform angle, and takes a Gaussian step at each symbol.
@@ -188,21 +195,24 @@ class PhaseNoise(FiniteState):
         turned = torch.view_as_complex(x.double().contiguous()) * (1j * phase).exp()
         return torch.view_as_real(turned).to(x.dtype) + rng.normal(*x.shape) / math.sqrt(2)
 
-    def true_posterior(
-        self, blocks: Blocks, points: np.ndarray, source: MarkovSource
+    def true_densities(
+        self, points: np.ndarray, source: MarkovSource, symbols: np.ndarray, y: np.ndarray
     ) -> np.ndarray | None:
         spacing, sent = 2 * math.pi / PHASE_LEVELS, as_complex(points)[:, 0]
         is_resolved = spacing < self.sigma and spacing * np.abs(sent).max() < 0.7
         if source.order or not is_resolved or len(points) > 64:
             return None
-        means = (np.exp(1j * spacing * np.arange(PHASE_LEVELS))[:, None] * sent).astype(
-            np.complex64
-        )
-        y = as_complex(blocks.y).astype(np.complex64)[..., None]
+        turned = sent[:, None] * np.exp(1j * spacing * np.arange(PHASE_LEVELS))
+        real, imaginary, heard = (part.astype(np.float32) for part in (turned.real, turned.imag, y))
 
-        def likelihoods(group: slice) -> np.ndarray:
-            distance = y[group] - means
-            return np.exp(-np.minimum(distance.real**2 + distance.imag**2, 40))
+        def given(rows: np.ndarray, symbol: np.ndarray | int) -> np.ndarray:
+            energy = np.square(heard[rows, :1] - real[symbol])
+            energy += np.square(heard[rows, 1:] - imaginary[symbol])
+            return np.exp(-energy.clip(max=40))
+
+        def mixed(rows: np.ndarray) -> np.ndarray:
+            return sum(given(rows, k) * float(p) for k, p in enumerate(source.marginal))  # type: ignore[return-value]
 
         transitions = phase_steps(PHASE_LEVELS, self.sigma)
-        return hidden_state_posterior(blocks, likelihoods, transitions, source.marginal)
+        with_x = log_evidence(lambda rows: given(rows, symbols[rows]), len(y), transitions)
+        return with_x - log_evidence(mixed, len(y), transitions)

@@ -1,4 +1,4 @@
-"""A smooth model of a black box, fitted to its samples. It serves receivers and shaping."""
+"""A smooth model of a black box, fitted to its samples. Shaping climbs its gradient."""
 
 import math
 from typing import NamedTuple
@@ -46,7 +46,7 @@ class Gaussians(NamedTuple):
 class LinearModel:
     """y = xA + b + Gaussian noise. `white` gives y in units of that noise."""
 
-    def __init__(self, x: Tensor, y: Tensor, is_isotropic: bool = False) -> None:
+    def __init__(self, x: Tensor, y: Tensor) -> None:
         self.centre, self.scale = x.mean(0), x.std(0).norm()
         self.offset, self.projection = y.mean(0), torch.eye(y.shape[1], dtype=y.dtype)
         y = y - self.offset
@@ -55,7 +55,6 @@ class LinearModel:
         y = y @ self.projection
         slope = _regression(self.standard(x), y)
         noise = (y - self.standard(x) @ slope).T.cov().reshape(y.shape[1], -1)
-        noise = noise.diagonal().mean() * torch.eye(len(noise)).to(y) if is_isotropic else noise
         to_white = whitening(noise, 1e-10 * y.var(0).max())
         self.projection, self.slope = self.projection @ to_white, slope @ to_white
 

@@ -9,8 +9,6 @@ from collections.abc import Callable
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from semcomm.receivers.blocks import Blocks
-
 
 def forward(likelihoods: np.ndarray, transitions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """ln p(y_t | earlier y), (blocks, time), and P(state at t | earlier y), from an even start.
@@ -67,18 +65,15 @@ def chosen(likelihoods: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return np.take_along_axis(likelihoods, index, -1)[..., 0]
 
 
-def hidden_state_posterior(
-    blocks: Blocks,
-    likelihoods: Callable[[slice], np.ndarray],
-    transitions: np.ndarray,
-    prior: np.ndarray,
+def log_evidence(
+    likelihoods: Callable[[np.ndarray], np.ndarray], count: int, transitions: np.ndarray
 ) -> np.ndarray:
-    """For states that the input doesn't move. A group's likelihoods are (·, ·, states, symbols)."""
-    assert blocks.symbols is not None
-    known, unknown = [], []
-    for group in blocks.groups():
-        found = likelihoods(group)
-        known.append(chosen(found, blocks.symbols[group]))
-        unknown.append(found @ prior.astype(np.float32))
-    with_x, without = np.split(forward(np.concatenate(known + unknown), transitions)[0], 2)
-    return with_x - without + np.log(prior)[blocks.symbols]
+    """ln p(y_t | earlier y) for `count` rows, a group of blocks at a time, so that memory is small.
+
+    `likelihoods` maps the numbers of rows (blocks, time) to theirs (blocks, time, states).
+    """
+    length, lead_in = 1024, 192
+    rows = (np.arange(0, count, length)[:, None] + np.arange(-lead_in, length)) % count
+    groups = np.array_split(rows, min(len(rows), 1 + rows.size * len(transitions) // 2**23))
+    found = [forward(likelihoods(group), transitions)[0][:, lead_in:] for group in groups]
+    return np.concatenate(found).ravel()[:count]

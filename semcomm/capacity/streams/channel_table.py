@@ -13,14 +13,13 @@ from scipy import optimize, special
 from torch import Tensor
 
 from semcomm.capacity.streams.residuals import dependence
-from semcomm.receivers.forward import forward
+from semcomm.receivers.forward import log_evidence
 from semcomm.receivers.sources import MarkovSource, patterns
 
 LAGS = range(-3, 6)  # at which an input may show in the output
 MAX_CONTEXTS = 64  # of the source
 MAX_OUTPUT_WORDS, MAX_DUAL_ENTRIES = 2**11, 2**22
 PRIOR_COUNT = 0.05
-PIECE, WARM_UP = 2048, 64  # the forward recursion runs on pieces side by side
 
 
 class ChannelTable(NamedTuple):
@@ -32,7 +31,7 @@ class ChannelTable(NamedTuple):
     uses_output: bool
 
     def _entries(self, symbols: np.ndarray, outcome: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return np.roll(outcome, 1), patterns(symbols[None], self.size, self.lags)[0]
+        return np.roll(outcome, 1), patterns(symbols, self.size, self.lags)
 
     def fitted(self, symbols: np.ndarray, outcome: np.ndarray) -> tuple[Self, float]:
         """The same structure with these samples' frequencies, and its description length."""
@@ -74,12 +73,11 @@ class ChannelTable(NamedTuple):
         by_branch = self.table[:, np.arange(self.size**length) % self.table.shape[1]].mT.astype(
             np.float32
         )
-        pieces = np.arange(0, len(outcome), PIECE)[:, None] + np.arange(-WARM_UP, PIECE)
-        unknown = [
-            forward(by_branch[outcome[rows - 1], outcome[rows]], source.transitions(length))[0]
-            for rows in np.array_split(pieces % len(outcome), 1 + len(pieces) // 48)
-        ]
-        return known - np.concatenate(unknown)[:, WARM_UP:].ravel()[: len(known)]
+
+        def likelihoods(rows: np.ndarray) -> np.ndarray:
+            return by_branch[outcome[rows - 1], outcome[rows]]
+
+        return known - log_evidence(likelihoods, len(outcome), source.transitions(length))
 
 
 def _output_law(table: Tensor, source: Tensor, length: int) -> tuple[Tensor, Tensor]:

@@ -12,7 +12,7 @@ from semcomm.capacity.streams.sender import Scored, Sender
 from semcomm.constellations.constellation import Constellation
 from semcomm.constellations.shaping import INSIDE
 from semcomm.estimate import Estimate
-from semcomm.receivers.blocks import mean_in_time
+from semcomm.receivers.series import mean_in_time
 from semcomm.receivers.sources import codes_of
 from semcomm.result import Quantity, Trial
 

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from semcomm.capacity.streams.residuals import dependence, non_gaussianity
+from semcomm.capacity.streams.residuals import dependence
 from semcomm.channels.water_filling import water_level
+from semcomm.receivers.series import negentropy
 
 MAX_WEIGHTS, ROWS_PER_WEIGHT = 800, 24  # for each output
 WEIGHT_COST = 2.5  # Akaike's criterion has 2
@@ -134,7 +135,7 @@ class LinearFit:
         signal, noise = (side[..., self.is_noisy] for side in self.signal_and_noise(x, y))
         x = x[:, :, self.reach : length - self.reach]
         x, signal, noise = (_standardised(side) for side in (x, signal, noise))
-        shape = non_gaussianity(noise)
+        shape = negentropy(noise)
         x, signal, noise = (side[:, -CHECKED_COLUMNS:] for side in (x, signal, noise))
         energy = np.square(signal).mean(1, keepdims=True)
         # A gain that drifts shows in the products of noise and signal.

@@ -37,7 +37,7 @@ def _improved(
         gains = gains - slope / order * costs[symbols] / (source.marginal @ costs)
     window = (BEFORE, AFTER + source.order) if source.order else (0, 0)
     nearby = np.convolve(gains - gains.mean(), np.ones(sum(window) + 1))[window[1] :][: len(gains)]
-    branches = patterns(symbols[None], source.size, range(source.order + 1))[0]
+    branches = patterns(symbols, source.size, range(source.order + 1))
     counts = np.bincount(branches, minlength=source.table.size).reshape(source.table.shape)
     totals = np.bincount(branches, nearby, source.table.size).reshape(source.table.shape)
     usual = totals.sum(1, keepdims=True) / counts.sum(1, keepdims=True).clip(min=1)

@@ -3,13 +3,14 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import fft, special
+from scipy import special
 
 from semcomm.capacity.problem import Problem
 from semcomm.capacity.streams.calls import Framing, send_calls
 from semcomm.captures.memory import Memory, find_memory
 from semcomm.constellations.shaping import INSIDE
 from semcomm.randomness import Rng, stream_seed
+from semcomm.receivers.series import correlations
 
 LEVELS = 8  # of the input, in each dimension
 ROWS, BUDGET_SHARE = 2**15, 1 / 16  # of the test for memory; comparing calls takes half as many
@@ -87,9 +88,9 @@ def calls_differ(x: np.ndarray, y: np.ndarray, call_of_segment: np.ndarray) -> b
 def has_long_response(x: np.ndarray, y: np.ndarray) -> bool:
     """Whether y follows earlier rows of x through many taps, each too weak to show by itself."""
     sides = [_bounded(side[:, :MAX_PAIRED_COLUMNS]) for side in (x, y)]
-    sent, heard = (fft.rfft((s - s.mean(0)) / (s.std(0) + 1e-300), axis=0) for s in sides)
-    products = fft.irfft(sent[:, :, None].conj() * heard[:, None], axis=0)[1 : max(SPANS) + 1]
-    sums = np.square(products).cumsum(0) / len(x)  # χ² for independent rows
+    sent, heard = ((side - side.mean(0)) / (side.std(0) + 1e-300) for side in sides)
+    later = correlations(sent, heard, max(SPANS))[max(SPANS) + 1 :]
+    sums = np.square(later).cumsum(0) / len(x)  # χ² for independent rows
     spans = [span for span in SPANS if span <= len(x) // 8]
     return any(sums[span - 1].max() > special.chdtri(span, FALSE_ALARM / 1000) for span in spans)
 

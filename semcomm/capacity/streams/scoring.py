@@ -8,11 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from semcomm.capacity.streams.processes import Draw, GaussianProcess, Process, SymbolProcess
-from semcomm.capacity.streams.reception import Reception, receive
-from semcomm.capacity.streams.sender import Scored, Sender
+from semcomm.capacity.streams.sender import LEAD_IN, Scored, Sender
 from semcomm.capacity.streams.states import States
-from semcomm.channels.with_memory import FiniteState
-from semcomm.receivers.blocks import Blocks, block_shape
+from semcomm.channels.with_memory import KnownMemory
 from semcomm.receivers.rate import Reception, receive
 from semcomm.receivers.series import mean_in_time
 from semcomm.result import Quantity
@@ -21,7 +19,6 @@ SYMBOLS_PER_POINT = 25  # that a receiver needs, at the least
 MAX_SCORES = 2**29  # symbols × points
 MIN_GAIN = 0.005  # nats, for a search to go on in the same direction
 BACKOFF, MAX_BACKOFFS = 0.7, 8
-TRUE_RATE_BLOCKS = 64  # at a time
 
 Input = TypeVar("Input", bound=Process)
 
@@ -29,19 +26,12 @@ Input = TypeVar("Input", bound=Process)
 def _achieved(sender: Sender, process: Process, drawn: Draw, y: np.ndarray) -> list[Quantity]:
     """The true rate of a constellation on this very stream, where the channel's law gives it."""
     channel = sender.channel
-    if not (isinstance(channel, FiniteState) and channel.is_described_by("true_posterior")):
+    is_known = isinstance(channel, KnownMemory) and channel.is_described_by("true_densities")
+    if not (is_known and isinstance(process, SymbolProcess)):
         return []
-    if not isinstance(process, SymbolProcess):
-        return []
-    y = np.roll(y, sender.framing.delay, 0)
-    blocks, densities = Blocks.cut(block_shape(len(y)), drawn.inputs, y, drawn.symbols), []
-    for start in range(0, len(blocks), TRUE_RATE_BLOCKS):
-        some, source = blocks[start : start + TRUE_RATE_BLOCKS], process.source
-        if (terms := channel.true_posterior(some, process.constellation.points, source)) is None:
-            return []
-        assert some.symbols is not None
-        densities.append(some.middle(terms - source.log_probability(some.symbols)))
-    return [Quantity("achieved", *mean_in_time(np.concatenate(densities)))]
+    given = process.constellation.points, process.source, drawn.symbols
+    densities = channel.true_densities(*given, np.roll(y, sender.framing.delay, 0))  # type: ignore[attr-defined]
+    return [] if densities is None else [Quantity("achieved", *mean_in_time(densities[LEAD_IN:]))]
 
 
 class Scorer:
@@ -109,6 +99,6 @@ class Scorer:
         quantities = [*_achieved(sender, process, drawn, y), *found.trial.quantities]
         if not sender.has_memory:
             quantities.append(Quantity("dispersion", float(found.densities.var()), unit="nats²"))
-        notes = (f"The input is {process}. The best receiver: {found.receiver}.", *found.notes)
+        notes = (f"The input is {process}.", *found.notes)
         densities = None if sender.has_memory else self._densities(found)
         return Scored(process, found.trial._replace(quantities=quantities), notes, densities)
