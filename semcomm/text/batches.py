@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from semcomm.randomness import stream_seed
-from semcomm.text.models import LearnedLink
+from semcomm.text.learned import LearnedLink
 
 
 class Batches:

@@ -113,7 +113,7 @@ def evaluate_link(
         if nats is not None:
             most = len(transfer.frames.symbols)
             scores |= limits(phy, snr_db, nats, by_sentence["words"], most, link.harq_rounds)
-        lines, confidence = zip(*((text, sure or []) for text, sure in deliveries), strict=True)
+        lines, confidence = zip(*((text, each or []) for text, each in deliveries), strict=True)
         points[snr_db] = Received.of(
             scores | fixed,
             sent=tuple(sentences),

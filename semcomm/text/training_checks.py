@@ -9,7 +9,7 @@ from torch.nn.functional import normalize
 
 from semcomm.errors import require
 from semcomm.text.batches import Batches
-from semcomm.text.models import LearnedLink
+from semcomm.text.learned import LearnedLink
 from semcomm.text.terms import evaluating, unregistered_networks
 
 COPIES_OF_WEIGHTS = 5  # themselves, their gradients, Adam's two moments, and the best so far
