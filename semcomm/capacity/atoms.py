@@ -15,8 +15,8 @@ from semcomm.parts import POSITIVE, Range
 from semcomm.randomness import Rng, draw_indices
 
 SAMPLES_PER_ATOM = 256
-REACH = {1: 10.0, 2: 4.0}  # of the first points, in units of the allowed mean or deviation
-STRAGGLER = 0.2  # a point this much less likely than both its neighbours is dying out
+START_RANGE = {1: 10.0, 2: 4.0}  # of the first points, in units of the allowed mean or deviation
+DYING_RATIO = 0.2  # a point this much less likely than both its neighbours is dying out
 DITHER = 0.3  # in eighths of the first points' range
 LOGIT_GAIN = 3.0  # probabilities must travel further than positions, at one learning rate
 
@@ -59,16 +59,16 @@ class Atoms(InputModel):
     def build(self, channel: Channel, constraint: Constraint, rng: Rng) -> None:
         """Start evenly spaced, with the weights of the widest law that the moments allow."""
         self.channel, self.constraint = channel, constraint
-        reaches = [
-            REACH[order] * limit ** (1 / order) for order, limit in constraint.moments.items()
+        radii = [
+            START_RANGE[order] * limit ** (1 / order) for order, limit in constraint.moments.items()
         ]
-        reach = min([constraint.interval[1], *reaches])
-        low = max(constraint.interval[0], -reach)
-        points = torch.linspace(low, reach, self.count, device=rng.device).repeat(rng.trials, 1)
+        radius = min([constraint.interval[1], *radii])
+        low = max(constraint.interval[0], -radius)
+        points = torch.linspace(low, radius, self.count, device=rng.device).repeat(rng.trials, 1)
         logits = torch.zeros_like(points)
         for order, limit in constraint.moments.items():
             logits = logits.minimum(-(points.abs() ** order) / (1.2 * order * limit))
-        self.unit = (reach - low) / 8
+        self.unit = (radius - low) / 8
         self.positions = nn.Parameter(points / self.unit)
         self.logits = nn.Parameter(logits / LOGIT_GAIN)
         self.register_buffer("alive", torch.ones_like(points, dtype=torch.bool))
@@ -121,7 +121,7 @@ class Atoms(InputModel):
         order = self._rising()
         mass = self.law().probability.gather(1, order)
         beside = nn.functional.pad(mass, (1, 1))
-        floor = (STRAGGLER * beside[:, :-2].minimum(beside[:, 2:])).clamp(min=self.prune_below)
+        floor = (DYING_RATIO * beside[:, :-2].minimum(beside[:, 2:])).clamp(min=self.prune_below)
         self.alive.scatter_(1, order, (mass > 0) & ~(mass < progress * floor))
 
     def _merge(self, estimator: Estimator, progress: float, rng: Rng) -> None:

@@ -21,7 +21,7 @@ from semcomm.randomness import Rng
 WORTHWHILE = 0.06  # nats of bonus; on Gaussian noise, a spacing of 1.2 deviations
 POINTS_PER_LEVEL, MAX_POINTS = 16, 2**19  # of a law that fills the intervals
 NEGLIGIBLE = 1e-9  # of probability
-FIRST_REPEATS = 256
+MIN_REPEATS = 24  # of each input
 ROWS_AT_ONCE = 2**20
 
 
@@ -87,8 +87,10 @@ def _bonus(spread: Tensor, centred: Tensor, directions: Tensor, rng: Rng) -> np.
     return (entropy(wide) - entropy(narrow)).nan_to_num(0, 0, 0).cpu().numpy()
 
 
-def probe(points: Tensor, channel: Channel, repeats: int, rng: Rng) -> tuple[InputCells, Tensor]:
-    """Cells around rising scalar points (m, 1), and outputs (m, ≤ repeats, dy) of each."""
+def sampled_cells(
+    points: Tensor, channel: Channel, rows: int, rng: Rng
+) -> tuple[InputCells, Tensor]:
+    """Cells around rising scalar points (m, 1), and outputs (m, n, dy), from up to `rows` rows."""
     plain, every = (
         InputCells.plain(points, len(points)),
         torch.arange(len(points), device=rng.device),
@@ -99,14 +101,17 @@ def probe(points: Tensor, channel: Channel, repeats: int, rng: Rng) -> tuple[Inp
     widths = (widths - 1e-6 * middles.abs()).clamp(min=0) * (1 - 1e-6)
     whole = InputCells(middles, widths, plain.bonus, plain.ceiling)
 
-    directions = _directions(plain.repeats(every, FIRST_REPEATS, channel, rng).double())
-    repeats = max(64, repeats // math.ceil(directions.shape[1] / 4))
-    y, few = plain.repeats(every, repeats, channel, rng), max(64, repeats // 8)
-    rough = _bonus(whole.repeats(every, few, channel, rng), y[:, :few], directions, rng)
-    bonus = np.zeros(len(points))
+    few = max(MIN_REPEATS, rows // (12 * len(points)))
+    y = plain.repeats(every, few, channel, rng)
+    directions = _directions(y.double())
+    rough = _bonus(whole.repeats(every, few, channel, rng), y, directions, rng)
     likely = np.flatnonzero(ndimage.median_filter(rough, 9, mode="nearest") > WORTHWHILE)
+    repeats = (rows - few * len(points)) // (len(points) + len(likely))
+    if (repeats := repeats // math.ceil(y.shape[2] / 4)) > few:
+        y = torch.cat([y, plain.repeats(every, repeats - few, channel, rng)], 1)
+    bonus = np.zeros(len(points))
     if len(likely):
-        spread = whole.repeats(every[likely], repeats, channel, rng)
+        spread = whole.repeats(every[likely], y.shape[1], channel, rng)
         bonus[likely] = _bonus(spread, y[likely], directions[likely], rng)
         bonus *= ndimage.median_filter(bonus, 5, mode="nearest").clip(max=bonus) > WORTHWHILE
         y[np.flatnonzero(bonus)] = spread[np.flatnonzero(bonus[likely])]

@@ -18,9 +18,20 @@ MAX_SAMPLES = 2**24
 MAX_AT_ONCE = 2**15  # vector outputs, whose likelihoods are found one by one
 
 
-def _objective(grid: GridSolution, channel: Channel, counts: Tensor, rng: Rng) -> SampleMean:
-    """The dual objective at each point (m,), from `counts` fresh outputs of each."""
-    cells, costs, fit, solution = grid
+def best_multipliers(divergence: Tensor, excess: Tensor, start: Tensor) -> Tensor:
+    """The λ ≥ 0, near `start`, that make max(divergence - λ @ excess) least."""
+    multipliers = start.clone()
+    steps = torch.linspace(-1, 1, 201, device=start.device) ** 3
+    for limit in range(len(start)):
+        tried = multipliers.repeat(len(steps), 1)
+        tried[:, limit] = (tried[:, limit] + steps * (start[limit] + 0.01)).clamp(min=0)
+        multipliers = tried[(divergence - tried @ excess).amax(1).argmin()]
+    return multipliers
+
+
+def _divergences(grid: GridSolution, channel: Channel, counts: Tensor, rng: Rng) -> SampleMean:
+    """D(p(· | x)‖q) at each point (m,), from `counts` fresh outputs of each."""
+    cells, _, fit, solution, _ = grid
     points = cells.centres
     probability = torch.from_numpy(solution.probability).to(rng.device)
     sender = torch.repeat_interleave(counts)
@@ -36,11 +47,9 @@ def _objective(grid: GridSolution, channel: Channel, counts: Tensor, rng: Rng) -
         # Weighted by their senders' probabilities, the same outputs are a sample of q.
         partition += ratio @ place.bincount((probability / counts)[own], ratio.shape[1])
     mean = total / counts
-    charge = torch.from_numpy(solution.multipliers @ (costs - 1) - cells.bonus - fit.chance).to(
-        mean
-    )
+    bonus = torch.from_numpy(cells.bonus + fit.chance).to(mean)
     variance = (square / counts - mean.square()).clamp(min=0) / counts
-    return SampleMean(mean - partition.log() - charge, variance.sqrt())
+    return SampleMean(mean - partition.log() + bonus, variance.sqrt())
 
 
 @torch.no_grad()
@@ -52,12 +61,18 @@ def upper_estimate(grid: GridSolution, channel: Channel, samples: int, rng: Rng)
     size, samples = len(grid.cells.centres), min(samples, MAX_SAMPLES)
     if grid.fit.outputs > 1:
         samples //= 8
-    even = torch.full((size,), max(32, samples // size), device=rng.device)
+    even = torch.full((size,), max(8, samples // size), device=rng.device)
     probability = torch.from_numpy(grid.solution.probability).to(rng.device)
-    first = _objective(grid, channel, even, rng).value
+    first = _divergences(grid, channel, even, rng).value
+    excess, start = (
+        torch.from_numpy(a).to(first) for a in (grid.costs - 1, grid.solution.multipliers)
+    )
+    charge = best_multipliers(first, excess, start) @ excess
+    first -= charge
     first[probability.argmax()] = torch.inf  # in case all leaders are so by chance
     leaders = first.topk(min(FINALISTS, size)).indices
     counts = even // 4 + (probability * samples / 4).long()
     counts[leaders] += samples // (2 * len(leaders))
-    value, stderr = (part[leaders] for part in _objective(grid, channel, counts, rng))
+    value, stderr = (part[leaders] for part in _divergences(grid, channel, counts, rng))
+    value -= charge[leaders]
     return SampleMean(value.max(), stderr[value.argmax()])

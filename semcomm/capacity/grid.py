@@ -1,17 +1,19 @@
 """An input search that needs no gradient: fit the channel on a grid, and solve the fit exactly."""
 
+import math
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from semcomm.capacity.candidates import grid_points, reach_of
-from semcomm.capacity.cells import InputCells, probe
+from semcomm.capacity.candidates import grid_points, input_range
+from semcomm.capacity.cells import MIN_REPEATS, InputCells, sampled_cells
 from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.inputs import InputLaw, InputModel
 from semcomm.capacity.interior_point import Solution, maximise_information
 from semcomm.channels import Channel
+from semcomm.estimators.base import SampleMean
 from semcomm.fitting.channel_mixture import Mixture
 from semcomm.fitting.conditional import BATCH
 from semcomm.fitting.histograms import Histograms, misfit
@@ -21,14 +23,17 @@ from semcomm.randomness import Rng, draw_indices
 SAMPLED_OUTPUTS = 8192  # stand in for all cells where the output is a vector
 GAP = 1e-4
 REPEATS_PER_STEP = 4  # outputs of each input, for each step of the fit
-REPEATS = 2**11, 2**14  # the fewest and the most
+REPEATS = 2**11, 2**14  # the fewest and the most, if the rows allow
+COARSE_COUNT, COARSE_SHARE = 33, 0.1  # of the grid that finds the range, and its share of the rows
+ROWS_PER_SQUARED_COUNT = 4.0  # fewer rows get fewer inputs, so that each keeps enough of them
+COMPARISON_SHARE = 0.07  # of the rows, which score each of two laws
 ROUNDS = 6  # of solving histograms
-CONTEST = 128  # fresh outputs that score a law, as a multiple of those of one input
-FAINT = 0.1  # nats, below which histograms need more outputs
-MISFIT = 0.003  # nats by which a mixture may miss the outputs before histograms replace it
-STRETCHES = [4.0**k for k in range(7)]  # of the grid's reach
+LOW_RATE = 0.1  # nats, below which histograms need more outputs of fewer inputs
+MAX_MISFIT = 0.003  # nats by which a mixture may miss the outputs before histograms replace it
+MAX_PASSES = 30  # of the mixture's fit over its rows
+STRETCHES = [4.0**k for k in range(7)]  # of the grid's range
 EDGE, AT_EDGE = 0.8, 0.01  # where the edge starts; the share of a limit that may be spent there
-UNSEEN = 0.05  # nats between the farthest input's outputs and the usual ones
+MIN_DIVERGENCE = 0.05  # nats between the farthest input's outputs and the usual ones
 
 
 class GridSolution(NamedTuple):
@@ -36,6 +41,7 @@ class GridSolution(NamedTuple):
     costs: np.ndarray  # (limits, m): each cell's moments as shares of their limits
     fit: Mixture | Histograms
     solution: Solution  # the best law on the cells, if the fit were the channel
+    off_grid: float = 0.0  # nats that inputs between or beyond the cells may add
 
 
 def _by_mixture(cells: InputCells, constraint: Constraint, fit: Mixture, rng: Rng) -> GridSolution:
@@ -50,7 +56,7 @@ def _by_mixture(cells: InputCells, constraint: Constraint, fit: Mixture, rng: Rn
 
 
 def _by_histograms(cells: InputCells, constraint: Constraint, fit: Histograms) -> GridSolution:
-    """Chance makes like inputs look different. Each round takes more of that reward away."""
+    """Sampling noise makes similar inputs look different. Each round removes more of that bias."""
     costs, bonus = cells.costs(constraint), cells.bonus - fit.chance
     best = maximise_information(fit.rows, costs, GAP, bonus)
     for _ in range(0 if _is_mostly_spread(cells, best) else ROUNDS):
@@ -64,35 +70,61 @@ def _is_mostly_spread(cells: InputCells, best: Solution) -> bool:
 
 
 def _is_as_good(
-    smooth: GridSolution, rough: GridSolution, y: Tensor, channel: Channel, rng: Rng
+    smooth: GridSolution, rough: GridSolution, y: Tensor, rows: int, channel: Channel, rng: Rng
 ) -> bool:
     """Whether the mixture fits the outputs (m, n, 1), and its law does as well on fresh ones."""
     assert isinstance(smooth.fit, Mixture) and isinstance(rough.fit, Histograms)
     cells, laws, rates = rough.cells, [s.solution.probability for s in (smooth, rough)], []
-    if np.mean(laws, 0) @ misfit(smooth.fit, cells.centres, y) > MISFIT:
+    if np.mean(laws, 0) @ misfit(smooth.fit, cells.centres, y) > MAX_MISFIT:
         return False
     state = rng.state_dict()
     for law in laws:
         probability = torch.from_numpy(law)[None].to(rng.device)
-        sent = draw_indices(probability, CONTEST * y.shape[1], rng)[0]
+        sent = draw_indices(probability, rows, rng)[0]
         rates.append(rough.fit.rate(sent, cells.outputs(sent, channel, rng)) + law @ cells.bonus)
         rng.load_state_dict(state)  # common noise, which cancels in the difference
-    return rates[0] > rates[1] - min(MISFIT, rates[1] / 50)
+    return rates[0] > rates[1] - min(MAX_MISFIT, rates[1] / 50)
 
 
-def _is_too_short(solved: GridSolution) -> bool:
-    """Whether the best law leans on the grid's edge, or no input has yet made a difference."""
-    size, best = solved.cells.centres[:, 0].abs().cpu().numpy(), solved.solution
-    spent = solved.costs @ (best.probability * (size > EDGE * size.max()))
-    return spent.max() > AT_EDGE or best.lower * solved.costs.max() < UNSEEN
+def _leans_on_edge(solved: GridSolution) -> bool:
+    size = solved.cells.centres[:, 0].abs().cpu().numpy()
+    spent = solved.costs @ (solved.solution.probability * (size > EDGE * size.max()))
+    return spent.max() > AT_EDGE
+
+
+def _thinning_loss(solved: GridSolution) -> float:
+    """Nats lost without every other input, which is about what a finer grid would gain."""
+    assert isinstance(solved.fit, Histograms)
+    bonus = solved.cells.bonus + math.log(2) * (solved.cells.bonus > 0) - solved.fit.chance
+    whole, half = (
+        maximise_information(solved.fit.rows[::step], solved.costs[:, ::step], GAP, own[::step])
+        for step, own in ((1, solved.cells.bonus - solved.fit.chance), (2, bonus))
+    )
+    return max(0.0, whole.lower - half.lower)
 
 
 class Grid(InputModel):
-    """`count` fixed inputs, twice as many for vectors, with the best probabilities for a model.
+    """Fixed inputs, with the best probabilities for a model of the channel. It needs no gradient.
 
-    The model is a mixture density, fitted for `steps` steps to the channel's outputs at those
-    inputs, or their histograms where the mixture misses them. Only the law comes from it: the
-    estimator then scores that law on the channel itself.
+    The model is a mixture density that is fitted to the channel's outputs at those inputs, or
+    their histograms where the mixture misses them. Only the law comes from it: the estimator then
+    scores that law on the channel itself.
+
+    Args:
+        count: The most inputs, or half as many as for a vector.
+        steps: Training steps of the mixture.
+        rows: The most rows of a simulator that a scalar grid draws, for each trial.
+
+    Examples:
+        >>> import semcomm
+        >>> z_channel = [[1, 0], [0.5, 0.5]]
+        >>> brief = {"warm_up_steps": 10, "settle_steps": 10}
+        >>> found = semcomm.channel_capacity(
+        ...     z_channel, model=semcomm.Grid(steps=50), estimator="likelihood", train=brief,
+        ...     evaluation={"samples": 4096},
+        ... )
+        >>> round(found["achieved"], 2)
+        0.22
     """
 
     replayable = True
@@ -105,40 +137,58 @@ class Grid(InputModel):
         self,
         count: Annotated[int, Range(9, 2049)] = 257,
         steps: Annotated[int, Range(1, 50_000)] = 2000,
+        rows: Annotated[int, Range(4000, 10**8)] = 480_000,
     ) -> None:
         super().__init__()
-        self.count, self.steps = count, steps
+        self.count, self.steps, self.rows = count, steps, rows
 
-    def _mixture(self, cells: InputCells, channel: Channel, rng: Rng) -> Mixture:
-        if channel.likelihood is not None:
-            return channel.likelihood
-        index = rng.indices(len(cells.centres), max(4, self.steps // 4) * BATCH)[0]
-        x, y = cells.centres[index], cells.outputs(index, channel, rng)
+    def _mixture(self, x: Tensor, y: Tensor, rng: Rng) -> Mixture:
         mixture = Mixture(x, y, rng)
-        with torch.enable_grad():
-            mixture.fit(x, y, self.steps, rng)
+        mixture.fit(x, y, min(self.steps, MAX_PASSES * len(x) // BATCH + 1), rng)
         return mixture
 
+    def _smooth(
+        self, cells: InputCells, y: Tensor, constraint: Constraint, rng: Rng
+    ) -> GridSolution:
+        """By a mixture of the outputs (m, n, dy)."""
+        order = rng.permutation(y.shape[0] * y.shape[1])[0]
+        fit = self._mixture(cells.centres[order // y.shape[1]], y.flatten(0, 1)[order], rng)
+        return _by_mixture(cells, constraint, fit, rng)
+
     def _solve_scalar(self, channel: Channel, constraint: Constraint, rng: Rng) -> GridSolution:
-        """The grid reaches further for as long as that helps, as it does for rare flashes."""
-        repeats, start = int(np.clip(REPEATS_PER_STEP * self.steps, *REPEATS)), rng.state_dict()
+        """A coarse grid first widens the range for as long as that helps, as for rare flashes."""
+        most = int(np.clip(REPEATS_PER_STEP * self.steps, *REPEATS)) * self.count
+        compared = int(COMPARISON_SHARE * self.rows)
+        rows, coarse = self.rows - 2 * compared, int(COARSE_SHARE * self.rows)
+        coarse_count = min(self.count, COARSE_COUNT, coarse // (3 * MIN_REPEATS)) | 1
+
+        def sampled(count: int, stretch: float, rows: int) -> tuple[GridSolution, Tensor]:
+            points = grid_points(channel, constraint, count, rng.device, stretch)
+            cells, y = sampled_cells(points, channel, min(rows, most), rng)
+            if y.shape[2] > 1:
+                return self._smooth(cells, y, constraint, rng), y
+            return _by_histograms(cells, constraint, Histograms(y[..., 0])), y
+
         for stretch in STRETCHES:
-            points = grid_points(channel, constraint, self.count, rng.device, stretch)
-            cells, y = probe(points, channel, repeats, rng)
-            if y.shape[2] == 1:
-                solved = _by_histograms(cells, constraint, Histograms(y[..., 0]))
-            else:
-                solved = _by_mixture(cells, constraint, self._mixture(cells, channel, rng), rng)
-            if reach_of(constraint, stretch) == constraint.interval[1] or not _is_too_short(solved):
+            solved = sampled(coarse_count, stretch, coarse)[0]
+            rows, rate = rows - coarse, solved.solution.lower
+            is_whole = input_range(constraint, stretch) == constraint.interval[1]
+            if is_whole or rows < 4 * coarse:
                 break
-        if y.shape[2] == 1 and solved.solution.lower < FAINT:
-            cells, y = probe(points, channel, 4 * repeats, rng)
-            solved = _by_histograms(cells, constraint, Histograms(y[..., 0]))
-        if y.shape[2] > 1 or _is_mostly_spread(cells, solved.solution):
-            return solved
-        rng.load_state_dict(start)  # the mixture doesn't depend on how long the probing took
-        smooth = _by_mixture(cells, constraint, self._mixture(cells, channel, rng), rng)
-        return smooth if _is_as_good(smooth, solved, y, channel, rng) else solved
+            if not _leans_on_edge(solved) and rate * solved.costs.max() > MIN_DIVERGENCE:
+                break
+        count = min(self.count, int(math.sqrt(rows / ROWS_PER_SQUARED_COUNT)) | 1)
+        is_thinned = count < self.count
+        # Where no peak limit binds, intervals serve as well as the many points within them.
+        if rate < LOW_RATE or (not is_whole and _is_mostly_spread(solved.cells, solved.solution)):
+            count = max(coarse_count, count // 3 | 1)
+        solved, y = sampled(count, stretch, rows)
+        off_grid = _thinning_loss(solved) if is_thinned and y.shape[2] == 1 else 0.0
+        if y.shape[2] == 1 and not _is_mostly_spread(solved.cells, solved.solution):
+            smooth = self._smooth(solved.cells, y, constraint, rng)
+            solved = smooth if _is_as_good(smooth, solved, y, compared, channel, rng) else solved
+        is_cut = not is_whole and solved.solution.lower > GAP * 10 and _leans_on_edge(solved)
+        return solved._replace(off_grid=math.inf if is_cut else off_grid)
 
     @torch.no_grad()
     def solve(self, channel: Channel, constraint: Constraint, rng: Rng) -> GridSolution:
@@ -149,7 +199,10 @@ class Grid(InputModel):
             return self._solve_scalar(channel, constraint, rng)
         count = self.count * min(2, channel.input_dim)
         cells = InputCells.plain(grid_points(channel, constraint, count, rng.device), self.count)
-        solved = _by_mixture(cells, constraint, self._mixture(cells, channel, rng), rng)
+        if (fit := channel.likelihood) is None:
+            sent = rng.indices(len(cells.centres), max(4, self.steps // 4) * BATCH)[0]
+            fit = self._mixture(cells.centres[sent], cells.outputs(sent, channel, rng), rng)
+        solved = _by_mixture(cells, constraint, fit, rng)
         self.known = channel, constraint, solved
         return solved
 
@@ -159,6 +212,25 @@ class Grid(InputModel):
         laws = [solved.cells.law(solved.solution.probability) for solved in self.solutions]
         for name, parts in zip(("points", "probability"), zip(*laws, strict=True), strict=True):
             self.register_buffer(name, nn.utils.rnn.pad_sequence(list(parts), batch_first=True))
+
+    @torch.no_grad()
+    def measure(self, rows: int, rng: Rng) -> SampleMean | None:
+        """The lower bound E ln q(y | x) / Σ P(x') q(y | x'), if each trial kept its mixture q."""
+        if self.channel.support is not None or not all(
+            isinstance(s.fit, Mixture)
+            and s.fit.outputs == 1
+            and s.solution.probability @ s.cells.bonus < GAP
+            for s in self.solutions
+        ):
+            return None
+        found = []
+        for (cells, _, fit, best, _), own in zip(self.solutions, rng.each_trial(), strict=True):
+            probability = torch.from_numpy(best.probability).to(rng.device)
+            sent = draw_indices(probability[None], rows, own)[0]
+            table, place = fit.table(cells.centres, cells.outputs(sent, self.channel, own))
+            terms = (table / (probability @ table)).log()[sent, place]
+            found.append(torch.stack([terms.mean(), terms.std() / rows**0.5]))
+        return SampleMean(*torch.stack(found, 1))
 
     def load_state_dict(self, state_dict: Any, *arguments: Any, **keys: Any) -> Any:
         """A law that was found on another device may have another number of points."""

@@ -13,6 +13,7 @@ from semcomm.capacity.objectives import Batch
 from semcomm.channels import Channel
 from semcomm.compute.batched import take_rows
 from semcomm.estimators import Estimator
+from semcomm.estimators.base import SampleMean
 from semcomm.parts import Part
 from semcomm.randomness import Rng, draw_indices
 
@@ -104,6 +105,10 @@ class InputModel(nn.Module, Part, ABC):
     def batch(self, count: int, rng: Rng) -> Batch:
         """Fresh samples that carry gradients to the parameters."""
         return Batch(*self.pairs(count, rng))
+
+    def measure(self, rows: int, rng: Rng) -> SampleMean | None:
+        """The law's rate on fresh rows, for a family that holds a tested model of the channel."""
+        return None
 
     def tidy(self, estimator: Estimator, progress: float, rng: Rng) -> None:
         """Simplify the law. Called now and then, with `progress` rising from 0 to 1."""

@@ -10,18 +10,25 @@ from semcomm.capacity.compatibility import require_fit, require_size
 from semcomm.capacity.dual import upper_estimate
 from semcomm.capacity.grid import Grid
 from semcomm.capacity.inputs import InputModel
+from semcomm.capacity.nit import Nit
+from semcomm.capacity.points.search import MovingPoints
 from semcomm.capacity.problem import Method, Problem
 from semcomm.capacity.reference import Reference, reference_for, shortfall_tolerance
 from semcomm.capacity.result import CapacityResult, input_rows, laws_table
 from semcomm.capacity.search import CapacitySearch, SearchResult, SearchSettings
 from semcomm.errors import require
 from semcomm.estimate import Estimate, Flag, worst
-from semcomm.estimators import Estimator
+from semcomm.estimators import Estimator, Likelihood
+from semcomm.estimators.corrections import ROWS_PER_SAMPLE
+from semcomm.estimators.fitting import EVALUATION_BATCH
 from semcomm.randomness import Rng
 from semcomm.result import Quantity, Trial
 
 RELATIVE_GAP = 0.025  # the upper estimate is a maximum over inputs, and rises with their number
 MAX_STDERR = 0.05  # nats, past which a critic hasn't settled
+DUAL_SAMPLES = 3  # for each of eval.samples; the dual draws twice as many rows
+MIN_SAMPLES = 2**15  # below which a simulator's eval.samples isn't lowered but by a budget
+GRID_CALLS, MIN_GRID_ROWS = 30, 20_000
 
 
 def trace_of(means: dict[int, torch.Tensor], seeds: range) -> tuple[Quantity, ...]:
@@ -35,13 +42,38 @@ def trace_of(means: dict[int, torch.Tensor], seeds: range) -> tuple[Quantity, ..
     )
 
 
-def _below_dual(found: Estimate, upper: Quantity) -> Estimate:
+def _below_dual(found: Estimate, upper: Quantity, unseen: float) -> Estimate:
     """With the top that an upper estimate gives. One below the value is off by at least as much."""
     assert upper.value is not None and upper.stderr is not None
+    if math.isinf(unseen):
+        return found
     gap, noise = upper.value - max(0.0, found.value), math.hypot(found.stderr, upper.stderr)
     is_apart = gap - 3 * noise > max(shortfall_tolerance(found.value), RELATIVE_GAP * found.value)
-    above = abs(gap) + found.coverage * (noise - found.stderr)
+    above = abs(gap) + unseen + found.coverage * (noise - found.stderr)
     return replace(found, above=above, flag=worst([found.flag, "unconverged" if is_apart else ""]))
+
+
+def _has_vector_output(problem: Problem) -> bool:
+    x = torch.full((1, 16, 1), problem.constraint.scale / 2, device=problem.device)
+    return problem.channel.sample(x, Rng(problem.seed, problem.device, "columns")).shape[2] > 1
+
+
+def _rows_for_grid(problem: Problem) -> float:
+    """Of each trial, less what filling up blocks may waste. Zero if that is too few."""
+    channel = problem.channel
+    rows = channel.rows_left / problem.trials - GRID_CALLS * (channel.block or 0)
+    return rows if rows >= MIN_GRID_ROWS else 0
+
+
+def _within_budget(problem: Problem, grid: Grid) -> Problem:
+    """Cuts the grid's rows and the samples alike. A simulator's are costlier than a formula's."""
+    samples = problem.evaluation.samples
+    samples = min(samples, max(MIN_SAMPLES, samples // ROWS_PER_SAMPLE))
+    wanted = grid.rows + EVALUATION_BATCH + (ROWS_PER_SAMPLE + 2 * DUAL_SAMPLES) * samples
+    share = min(1.0, 0.93 * _rows_for_grid(problem) / wanted)
+    grid.rows = int(share * grid.rows)
+    evaluation = replace(problem.evaluation, samples=max(256, int(share * samples)))
+    return replace(problem, evaluation=evaluation)
 
 
 @dataclass(frozen=True)
@@ -63,8 +95,20 @@ class NeuralSearch(Method):
             "eval.upper_estimate needs a scalar input and a channel without memory",
         )
 
+    def _is_default_for_black_box(self, problem: Problem) -> bool:
+        channel = problem.channel
+        is_unknown = channel.support is None and not channel.law.is_solvable(problem.constraint)
+        usual = Nit if channel.differentiable else Grid
+        is_usual = isinstance(self.model, usual) and isinstance(self.estimator, Likelihood)
+        return is_unknown and is_usual and channel.input_dim == 1
+
     def solve(self, problem: Problem) -> CapacityResult:
         grid = self.model if isinstance(self.model, Grid) else None
+        if self._is_default_for_black_box(problem):
+            if _has_vector_output(problem) or not _rows_for_grid(problem):
+                result = MovingPoints().solve(problem)
+                return replace(result, labels={"model": "points", "estimator": ""})
+            problem = _within_budget(problem, grid) if grid else problem
         reference, started = reference_for(problem, grid=grid), time.process_time()
         search = CapacitySearch(
             reference.channel,
@@ -74,6 +118,7 @@ class NeuralSearch(Method):
             Rng(problem.seeds, problem.device),
             self.settings,
             problem.evaluation.samples,
+            first_rows=int(min(EVALUATION_BATCH, problem.channel.rows_left / problem.trials / 16)),
         )
         found = search.run(problem.watch(search)) if problem.watch else search.run()
         seconds = (time.process_time() - started) / problem.trials
@@ -102,9 +147,8 @@ class NeuralSearch(Method):
             found = replace(found, below=math.inf, flag=worst([found.flag, "model_limited"]))
         rows, law = [], result.law.of_trial(index)
         if dual := self._upper_estimate(problem, reference, index, value - 3 * stderr):
-            upper, is_evidence = dual
-            rows.append(upper)
-            found = _below_dual(found, upper) if is_evidence else found
+            rows.append(dual[0])
+            found = _below_dual(found, *dual)
         if found.flag == "saturated":
             found = replace(found, above=math.inf)
         rows += reference.achieved(*law, Rng(seed, problem.device, "achieved"))
@@ -124,8 +168,8 @@ class NeuralSearch(Method):
 
     def _upper_estimate(
         self, problem: Problem, reference: Reference, index: int, least: float
-    ) -> tuple[Quantity, bool] | None:
-        """The row, and whether it is evidence. By default, only where no law gives a bound."""
+    ) -> tuple[Quantity, float] | None:
+        """The row, and the nats that it may miss. By default, only where no law gives a bound."""
         channel, wanted = reference.channel, problem.evaluation.upper_estimate
         if wanted is None:
             wanted = channel.input_dim == 1 and not channel.memory and not reference.truth
@@ -137,11 +181,11 @@ class NeuralSearch(Method):
         else:
             grid = Grid(steps=min(Grid().steps, 2 * self.settings.steps))
             solved = grid.solve(channel, problem.constraint, rng)
-        found = upper_estimate(solved, channel, 4 * problem.evaluation.samples, rng)
+        found = upper_estimate(solved, channel, DUAL_SAMPLES * problem.evaluation.samples, rng)
         value, stderr = map(float, found)
         is_low = value + 3 * stderr < least - shortfall_tolerance(value) / 2
         flag = "unconverged" if is_low else reference.flag
         flag = "saturated" if value > solved.cells.ceiling else flag
         # Only with one output column is the fit checked against histograms, which assume no shape.
-        is_evidence = solved.fit.outputs == 1 and flag != "saturated"
-        return Quantity("upper_estimate", max(0.0, value), stderr, flag=flag), is_evidence
+        unseen = solved.off_grid if solved.fit.outputs == 1 and flag != "saturated" else math.inf
+        return Quantity("upper_estimate", max(0.0, value), stderr, flag=flag), unseen

@@ -14,11 +14,12 @@ from semcomm.capacity.inputs import InputLaw, InputModel, Source
 from semcomm.capacity.objectives import Objective, information
 from semcomm.capacity.problem import Evaluation
 from semcomm.channels import Channel
-from semcomm.compute.batched import BatchedAdam
+from semcomm.compute.batched import BatchedAdam, take_rows
 from semcomm.compute.replay import Replay, can_replay
 from semcomm.compute.resumable import Resumable
 from semcomm.estimators import Estimator
 from semcomm.estimators.base import Experiment
+from semcomm.estimators.corrections import MAX_ROWS, ROWS_PER_SAMPLE
 from semcomm.estimators.features import View, faded, unchanged, with_compressed_tails
 from semcomm.estimators.fitting import (
     ADAPT_EVERY,
@@ -87,15 +88,17 @@ class CapacitySearch(Resumable):
         settings: SearchSettings = SearchSettings(),
         samples: int = Evaluation.samples,
         objective: Objective = information,
+        first_rows: int = EVALUATION_BATCH,
     ) -> None:
         require_fit(channel, model, estimator)
         require_size(channel, model, estimator, rng.trials, settings.batch_size, samples)
         self.channel, self.objective = channel, objective
         self.model, self.estimator, self.rng, self.settings = model, estimator, rng, settings
         self.samples = samples
+        self.pool: tuple[Tensor, Tensor] | None = None
         model.build(channel, constraint, rng)
         self.source: Source = model
-        x, y = (part.flatten(1, -2) for part in self._draw(EVALUATION_BATCH))
+        x, y = (part.flatten(1, -2) for part in self._draw(first_rows))
         estimator.build(x, y, rng, _view(channel, y))
         self.critic_optimizer = BatchedAdam(
             estimator.parameters(), settings.learning_rate, settings.clip
@@ -104,6 +107,7 @@ class CapacitySearch(Resumable):
         self.replay = Replay([rng], can_replay(channel, model, estimator))
         if not self.input_optimizer.parameters and not estimator.needs_long_training():
             self.settings = settings = replace(settings, steps=1)
+            self.pool = x, y  # such an estimator corrects its own fit, so a few rows train it
         self.cooling = round(settings.anneal * settings.steps)
         self.values: list[Tensor] = []  # one for each step of the critic so far
         self.searched: int | None = None  # alternating steps at full rate, once they are over
@@ -111,7 +115,10 @@ class CapacitySearch(Resumable):
 
     @torch.no_grad()
     def _draw(self, count: int) -> tuple[Tensor, Tensor]:
-        return self.source.pairs(count, self.rng)
+        if self.pool is None:
+            return self.source.pairs(count, self.rng)
+        rows = self.rng.indices(self.pool[0].shape[1], count)
+        return take_rows(self.pool[0], rows), take_rows(self.pool[1], rows)
 
     def _note_failures(self, loss: Tensor) -> None:
         self.failed_at.masked_fill_(~loss.isfinite() & (self.failed_at < 0), len(self.values))
@@ -202,8 +209,12 @@ class CapacitySearch(Resumable):
                 checkpoint()
         law = self.model.law()
         experiment = Experiment(law.points, law.probability, self.channel.sample)
-        estimate = self.estimator.measure(experiment, self.samples, self.rng) or evaluate(
-            self.estimator, self._draw, self.samples, self.rng
+        # A likelihood that has passed its test scores with less noise than a corrected one.
+        rows = min(ROWS_PER_SAMPLE * self.samples, MAX_ROWS)
+        estimate = (
+            (self.model.measure(rows, self.rng) if self.estimator.needs_channel else None)
+            or self.estimator.measure(experiment, self.samples, self.rng)
+            or evaluate(self.estimator, self._draw, self.samples, self.rng)
         )
         self._note_failures(estimate.value + law.points.sum((1, 2)))
         is_searching = bool(self.input_optimizer.parameters) or self.estimator.needs_long_training()
@@ -219,10 +230,11 @@ class CapacitySearch(Resumable):
 
     def state_dict(self) -> dict[str, Any]:
         progress = torch.stack(self.values), self.searched, self.failed_at
-        return super().state_dict() | {"progress": progress}
+        return super().state_dict() | {"progress": progress, "rows": self.channel.rows_drawn}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         values, self.searched, failed_at = state["progress"]
         self.values = list(values.to(self.rng.device))
         self.failed_at.copy_(failed_at)
+        self.channel.rows_drawn = state.get("rows", self.channel.rows_drawn)

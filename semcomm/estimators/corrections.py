@@ -20,7 +20,7 @@ from semcomm.randomness import Rng, draw_indices
 # (x, y) -> what q is given, what r is given, and what both predict
 Split = Callable[[Tensor, Tensor], tuple[Tensor, Tensor, Tensor]]
 
-OVERSAMPLING = 4  # times eval.samples: these samples cost far less than a critic's pairs
+ROWS_PER_SAMPLE = 8  # of eval.samples: these rows cost far less than a critic's pairs
 MAX_ROWS = 2**24
 FULL_COLUMNS = 2  # with more output columns, the rows are fewer in proportion
 ROWS_AT_ONCE = 4096
@@ -91,7 +91,9 @@ def corrected_rate(
 ) -> SampleMean:
     """In nats, from up to 8 × `samples` fresh outputs."""
     points, probability, send = experiment
-    size = min(OVERSAMPLING * samples, MAX_ROWS) * FULL_COLUMNS // max(FULL_COLUMNS, q.columns)
+    size = (
+        min(ROWS_PER_SAMPLE // 2 * samples, MAX_ROWS) * FULL_COLUMNS // max(FULL_COLUMNS, q.columns)
+    )
     groups = max(8, math.isqrt(size // 16))
     repeats = max(64, size // groups)
     size = groups * repeats

@@ -7,6 +7,7 @@ import torch
 from scipy import spatial
 from torch import Tensor
 
+from semcomm.capacity.dual import best_multipliers
 from semcomm.capacity.points.model_channel import (
     PAIRS_AT_ONCE,
     ModelChannel,
@@ -57,17 +58,6 @@ def _model_divergences(phi: Tensor, reference: Tensor, psi: Tensor) -> tuple[Ten
     return log_sums, divergence
 
 
-def _best_multipliers(divergence: Tensor, excess: Tensor, start: Tensor) -> Tensor:
-    """The λ ≥ 0, near `start`, that make max(divergence - λ @ excess) least."""
-    multipliers = start.clone()
-    steps = torch.linspace(-1, 1, 201, device=start.device) ** 3
-    for limit in range(len(start)):
-        tried = multipliers.repeat(len(steps), 1)
-        tried[:, limit] = (tried[:, limit] + steps * (start[limit] + 0.1)).clamp(min=0)
-        multipliers = tried[(divergence - tried @ excess).amax(1).argmin()]
-    return multipliers
-
-
 def dual_bound(
     simulation: Simulation, model: ModelChannel, points: Tensor, law: Tensor, start: Tensor
 ) -> Mean:
@@ -79,7 +69,7 @@ def dual_bound(
     phi, reference = model.critic.inputs(points), (1 - SPREAD) * law.float() + SPREAD / len(law)
     log_sums, divergence = _model_divergences(phi, reference, model.psi)
     excess = simulation.costs(points) - 1
-    charge = _best_multipliers(divergence, excess, start) @ excess
+    charge = best_multipliers(divergence, excess, start) @ excess
     # λ is a compromise between cheap and costly inputs, so both kinds get finalists.
     is_costly, objective, leaders = charge > 0, divergence - charge, []
     roots = transitions(phi, model.psi[:4096])[0].sqrt_()
