@@ -1,5 +1,6 @@
 """`estimator=exact`: capacity from the channel's law, or from a model of its pilots."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -36,6 +37,8 @@ class ExactSolver(Method):
     uses_gpu = False
     gap: Annotated[float, Range(1e-05, 1)] = DEFAULT_GAP
     seconds: Annotated[float, Range(0, 10**6)] = 40.0
+
+    max_input_dim = math.inf
 
     def defaults(self, task: str) -> dict[str, Any]:
         return {"model": None, "train": None, "eval": None}

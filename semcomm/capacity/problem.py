@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import torch
 
@@ -12,6 +12,7 @@ from semcomm.capacity.candidates import grid_points
 from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.result import CapacityResult
 from semcomm.channels import Channel, MatrixChannel
+from semcomm.channels.base import MAX_DIMENSIONS
 from semcomm.channels.measured import Pilots
 from semcomm.errors import UserError, require
 from semcomm.parts import Part, Range
@@ -122,12 +123,18 @@ class Method(Part, ABC):
     """A way to find a capacity: the exact solver, a neural search, or a family of inputs."""
 
     has_labels = False  # whether its inputs carry bit labels, as objective=gmi needs
+    max_input_dim: ClassVar[float] = MAX_DIMENSIONS
 
     def check(self, problem: Problem) -> None:
         """Refuse a problem that the method doesn't fit, without calling the channel."""
         require(
             problem.objective == "mi" or self.has_labels,
             "objective=gmi needs labelled points; choose model=qam, pam, psk or constellation",
+        )
+        require(
+            problem.channel.input_dim <= self.max_input_dim,
+            f"a search takes at most {MAX_DIMENSIONS} real inputs, and this channel has "
+            f"{problem.channel.input_dim}; only estimator=exact takes more",
         )
 
     @abstractmethod

@@ -5,11 +5,12 @@ import math
 import torch
 from torch import Tensor
 
-from semcomm.fitting.linear_gaussian import LinearGaussianFit, Rows
+from semcomm.fitting.linear_gaussian import LinearGaussianFit, Rows, products
 from semcomm.fitting.scaling import soft_limit, tail_compression, whitening
 
 KNOTS = 129  # of the map to normal scores
 LEVEL_SHARE = 0.005  # of the rows, from which a repeated value counts as a point mass
+MAX_MULTIPLIED = 12  # columns, whose products a receiver that knows a fade would form
 SAMPLE_ROWS = 2**15
 ROTATION_ROWS, ROTATIONS, MAX_TURNS = 2048, 1024, 10
 
@@ -128,7 +129,9 @@ class Features:
         mean, precision = self.linear.posterior(scores if self.reads_scores else plain)
         other = (plain - self.plain_centre) / self.plain_scale if self.reads_scores else scores
         standard = self._standard(plain, scores)
-        parts = [standard @ self.whitening, other, is_level, polar(standard[:, ~self.is_state])]
+        white = standard @ self.whitening
+        parts = [white, other, is_level, polar(standard[:, ~self.is_state])]
+        parts += [products(white)] if 2 < y.shape[1] <= MAX_MULTIPLIED else []
         parts += [mean, precision.diagonal(dim1=1, dim2=2).log()]
         return torch.cat(parts, 1), mean, precision
 

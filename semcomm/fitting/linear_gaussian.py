@@ -14,7 +14,7 @@ from torch.nn.functional import pad
 ROWS_AT_ONCE = 2**14
 SIGNIFICANT = 5  # standard errors at which a column depends on x
 MIN_VARIANCE = 1e-13  # of the noise, as a share of the output's
-MAX_PRODUCTS = 200  # of pairs of columns, in the test of the fit
+MAX_PRODUCTS = 200
 
 
 class Rows(NamedTuple):
@@ -62,12 +62,15 @@ def state_columns(rows: Rows) -> Tensor:
     return is_state & ~is_state.all()
 
 
+def products(values: Tensor) -> Tensor:
+    """Of each pair of columns, up to MAX_PRODUCTS of them."""
+    size = values.shape[1]
+    first, second = torch.triu_indices(size, size, 1, device=values.device)[:, :MAX_PRODUCTS]
+    return values[:, first] * values[:, second]
+
+
 def _moments(values: Tensor) -> Tensor:
-    """Standardised columns, their squares, and the products of their first pairs."""
-    row, column = torch.triu_indices(*[values.shape[1]] * 2, 1, device=values.device)[
-        :, :MAX_PRODUCTS
-    ]
-    return torch.cat([values, values.square(), values[:, row] * values[:, column]], 1)
+    return torch.cat([values, values.square(), products(values)], 1)
 
 
 class LinearGaussianFit:

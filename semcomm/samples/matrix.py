@@ -55,14 +55,18 @@ def _from_table(table: Table) -> np.ndarray:
     return np.column_stack([table.read(place, labels=False) for place in places])
 
 
-def read_matrix(path: Path) -> np.ndarray:
-    """P(y | x) with a row for each input, from a table or a file of one array."""
+def read_numbers(path: Path) -> tuple[np.ndarray, list[str]]:
+    """The matrix in a table or a file of one array, and for a table the lines of its rows."""
     require(path.is_file(), f"channel.path: {path} is a folder; name a file")
     content = open_file(path, lambda names: 0)
     if isinstance(content, Table):
-        matrix, names = _from_table(content), [f"line {line}" for line in content.lines]
-    else:
-        matrix, names = _from_arrays(content), []
+        return _from_table(content), [f"line {line}" for line in content.lines]
+    return _from_arrays(content), []
+
+
+def read_matrix(path: Path) -> np.ndarray:
+    """P(y | x), with a row for each input."""
+    matrix, names = read_numbers(path)
     return checked_matrix(matrix, path, names)
 
 

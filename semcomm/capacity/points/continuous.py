@@ -4,6 +4,7 @@ Both rates are Barber and Agakov's bound, I(X;Y) ≥ h(X) + E ln q(x | y), which
 """
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -22,7 +23,9 @@ POINTS_PER_LEVEL, LAW_POINTS = 128, (2**12, 2**20)  # of the sample that stands 
 SHELLS, TAIL = 4096, {1: 20.0, 2: 6.0}  # the latter in units of the allowed mean or deviation
 
 
-def _mean(terms: Tensor) -> tuple[float, float]:
+def _mean(term: Callable[[Tensor, Tensor], Tensor], x: Tensor, y: Tensor) -> tuple[float, float]:
+    """Of a term for each row, with its standard error."""
+    terms = torch.cat(list(map(term, x.split(ROWS_AT_ONCE), y.split(ROWS_AT_ONCE))))
     return float(terms.mean()), float(terms.std()) / len(terms) ** 0.5
 
 
@@ -123,15 +126,13 @@ def gaussian_input(simulation: Simulation, first: Rows, is_state: Tensor) -> Fou
         return volume + (z.square().sum(1) - error.square().sum(1)) / 2
 
     z = rng.normal(simulation.scoring_rows(), len(root)).double()
-    y = simulation.send(z @ root)
-    value, stderr = _mean(
-        torch.cat(list(map(densities, z.split(ROWS_AT_ONCE), y.split(ROWS_AT_ONCE))))
-    )
+    value, stderr = _mean(densities, z, simulation.send(z @ root))
     above = gap + fit.sampling_loss + misfit
     x = torch.special.ndtri(sobol_levels(_law_size(value), len(root), rng.device)).double() @ root
     x *= math.sqrt(power / float(x.square().sum(1).mean()))
     note = "The channel is linear with Gaussian noise, so the input is Gaussian, by water-filling."
-    return Found(Estimate(value, stderr, above=above), x, _even(x), note, (value + above, stderr))
+    lower, upper = Estimate(value, stderr, above=above), Estimate(value + above, stderr)
+    return Found(lower, x, _even(x), note, upper)
 
 
 def plain_input(simulation: Simulation, features: Features, steps: int) -> Found:
@@ -151,12 +152,10 @@ def plain_input(simulation: Simulation, features: Features, steps: int) -> Found
     schedule = Schedule(steps, 6e-3, max(50, steps // 8))
     fit_rows(network, log_posterior, (x, simulation.send(x)), 512, schedule, rng, label="posterior")
     x = source.draw(simulation.scoring_rows())
-    parts = x.split(ROWS_AT_ONCE), simulation.send(x).split(ROWS_AT_ONCE)
-    value, stderr = _mean(source.entropy + torch.cat(list(map(log_posterior, *parts))))
+    value, stderr = _mean(log_posterior, x, simulation.send(x))
+    lower = Estimate(source.entropy + value, stderr, flag="model_limited")
     note = (
         "The channel tells apart more inputs than model.count can cover, and isn't linear with "
         "Gaussian noise under a power limit. This is the rate of the maximum-entropy input."
     )
-    return Found(
-        Estimate(value, stderr, flag="model_limited"), *source.points(_law_size(value)), note
-    )
+    return Found(lower, *source.points(_law_size(lower.value)), note)

@@ -11,9 +11,9 @@ from torch import Tensor
 from semcomm.capacity.points.blahut_arimoto import WeightedPoints
 from semcomm.capacity.points.continuous import MaximumEntropyInput
 from semcomm.capacity.points.model_channel import ModelChannel
-from semcomm.capacity.points.scoring import Mean, dual_bound, posterior_misfit, rate
+from semcomm.capacity.points.scoring import dual_bound, posterior_misfit, rate
 from semcomm.capacity.points.simulation import Found, Simulation
-from semcomm.estimate import Estimate, Flag
+from semcomm.estimate import Estimate
 from semcomm.fitting.linear_gaussian import Rows
 from semcomm.fitting.separable_critic import SeparableCritic
 
@@ -27,12 +27,15 @@ class Round(NamedTuple):
 
 FIRST = Round(0.0, 0.25, 8e-3, math.inf)
 MOVING = Round(0.17, 0.25, 8e-3, math.inf), Round(0.35, 0.3, 6e-3, 0.03)
-LAST = Round(0.55, 0.2, 3e-3, 0.01)  # at the final points
+LAST = Round(0.55, 0.2, 3e-3, 0.008)  # at the final points
 MAX_FITS = 4  # in a round
 PLAIN_SHARE = 0.1  # of the rows that the rounds leave
 POINTS_PER_LEVEL, POINTS_PER_AXIS = 20, 192  # e^rate levels can be told apart
 POOL_PAIRS, PLAIN_POINTS = 2**28, 2048
 EXPLORED = 0.4  # of the rows, which go evenly to all points
+# If the critic's error falls as one over its training, or a little more slowly, what is left of
+# it is about so many times the last fit's gain.
+GAINS_LEFT = 6
 MAX_MISFIT = 0.05  # nats, past which the critic's dual is no evidence
 
 
@@ -94,48 +97,45 @@ class DiscreteSearch:
         law.settle(self._round(LAST))
         return self._scored()
 
-    def _plain(self) -> tuple[Mean, Tensor, Tensor]:
+    def _plain(self) -> Found:
         """The maximum-entropy input, which the search must not end below."""
         simulation = self.simulation
         points, probability = MaximumEntropyInput(simulation).points(PLAIN_POINTS)
         rows = simulation.draw(points, probability, PLAIN_SHARE * simulation.rows_left)
         phi, psi = self.critic.inputs(points.float()), self.critic.outputs(rows.y)
-        return rate(phi, probability, rows.sent, psi), points, probability
+        note = "No input that the search found beats the maximum-entropy one."
+        return Found(rate(phi, probability, rows.sent, psi), points, probability, note)
 
     def _scored(self) -> Found:
-        simulation, law = self.simulation, self.law
-        probability = law.probability.double() * law.is_used
+        simulation, law, is_used = self.simulation, self.law, self.law.is_used
+        probability = law.probability.double() * is_used
         probability /= probability.sum()
-        points = simulation.allowed(law.points, probability)
-        plain, *plain_law = self._plain()
+        points, plain = simulation.allowed(law.points, probability), self._plain()
         rows = self._draw(points, probability, simulation.scoring_rows())
         model = ModelChannel(self.critic, rows, len(rows.y))
         lower = rate(self.critic.inputs(points.float()), probability, model.sent, model.psi)
         upper = dual_bound(simulation, model, points.float(), probability, law.multipliers)
-        misfit = posterior_misfit(model, rows, simulation.rng)
+        best = Found(lower, points[is_used], probability[is_used], "", is_discrete=True)
+        best = plain if plain.estimate.low > lower.value else best
 
-        points, probability = points[law.is_used], probability[law.is_used]
-        note = f"The input has {len(points)} points."
-        if is_plain := plain.value - 2 * plain.stderr > lower.value:
-            lower, (points, probability) = plain, plain_law
-            note = "No input that the search found beats the maximum-entropy one."
-        # With errors that fall as a power of the work, what is left is about twice the last gain.
-        missed = max(2 * self.gain, misfit.value - 2 * misfit.stderr, 0.0)
+        lower = replace(best.estimate, achievable={"plain_input": plain.estimate.low})
+        lower, doubt = self._with_top(lower, upper, posterior_misfit(model, rows, simulation.rng))
+        return best._replace(estimate=lower, upper=upper, note=f"{best.note} {doubt}".strip())
+
+    def _with_top(self, lower: Estimate, upper: Estimate, misfit: Estimate) -> tuple[Estimate, str]:
+        """The dual gives a top as far as the critic fits. Otherwise a sentence says why not."""
+        if self.law.leans_on_edge:
+            doubt = "The input uses the largest sizes that were tried, so others may carry more."
+            return replace(lower, flag="unconverged"), doubt
+        if misfit.low > MAX_MISFIT:
+            doubt = "The critic misses part of what the outputs say, as with sharp-edged noise."
+            return replace(lower, flag="model_limited"), doubt
         gap, noise = abs(upper.value - lower.value), math.hypot(lower.stderr, upper.stderr)
-        above = gap + missed + 2 * (noise - lower.stderr)
-        achievable = {"plain_input": plain.value - 2 * plain.stderr}
-        estimate = Estimate(*lower, above=above, achievable=achievable)
-        causes: dict[Flag, float] = {
-            "data_limited": 4 * noise,
-            "unconverged": gap,
-            "model_limited": missed,
-        }
-        if law.leans_on_edge:
-            note += " It uses the largest inputs that were tried, so larger ones may carry more."
-            estimate = Estimate(*lower, flag="unconverged", achievable=achievable)
-        elif misfit.value - 2 * misfit.stderr > MAX_MISFIT:
-            note += " The critic misses part of what the outputs say about it."
-            estimate = Estimate(*lower, flag="model_limited", achievable=achievable)
-        elif estimate.is_wide:
-            estimate = replace(estimate, flag=max(causes, key=causes.__getitem__))
-        return Found(estimate, points, probability, note, upper, not is_plain)
+        missed = max(GAINS_LEFT * self.gain, misfit.low)
+        lower = replace(lower, above=gap + missed + lower.coverage * (noise - lower.stderr))
+        if not lower.is_wide:
+            return lower, ""
+        # Sampling noise also widens the gap, since the dual is a maximum.
+        if max(gap, missed) < 8 * noise:
+            return replace(lower, flag="data_limited"), ""
+        return replace(lower, flag="unconverged" if gap > missed else "model_limited"), ""

@@ -1,7 +1,6 @@
 """A discrete input's rate, the dual bound and a test of the critic, all on fresh rows."""
 
 import math
-from typing import NamedTuple
 
 import torch
 from scipy import spatial
@@ -15,6 +14,7 @@ from semcomm.capacity.points.model_channel import (
     transitions,
 )
 from semcomm.capacity.points.simulation import Simulation
+from semcomm.estimate import Estimate
 from semcomm.fitting.features import turned
 from semcomm.fitting.linear_gaussian import Rows
 from semcomm.randomness import Rng
@@ -25,12 +25,7 @@ DUAL_PAIRS, NEIGHBOUR_PAIRS = 2**28, 2**24  # of inputs and outputs
 NEIGHBOURS, NEIGHBOUR_ROWS, NEIGHBOUR_COLUMNS = 6, 2**15, 6
 
 
-class Mean(NamedTuple):
-    value: float  # nats
-    stderr: float
-
-
-def rate(phi: Tensor, probability: Tensor, sent: Tensor, psi: Tensor) -> Mean:
+def rate(phi: Tensor, probability: Tensor, sent: Tensor, psi: Tensor) -> Estimate:
     """E[f(x, y) - ln Σ P(x') exp f(x', y)], which is at most I(X;Y) whatever the critic f.
 
     The rows may have sent the points (m,) in other shares than `probability`.
@@ -43,7 +38,7 @@ def rate(phi: Tensor, probability: Tensor, sent: Tensor, psi: Tensor) -> Mean:
     weights = (probability / counts.clamp(min=1))[sent]
     weights /= weights.sum()
     value = weights @ terms
-    return Mean(float(value), float((weights * (terms - value)).norm()))
+    return Estimate(float(value), float((weights * (terms - value)).norm()))
 
 
 def _model_divergences(phi: Tensor, reference: Tensor, psi: Tensor) -> tuple[Tensor, Tensor]:
@@ -60,7 +55,7 @@ def _model_divergences(phi: Tensor, reference: Tensor, psi: Tensor) -> tuple[Ten
 
 def dual_bound(
     simulation: Simulation, model: ModelChannel, points: Tensor, law: Tensor, start: Tensor
-) -> Mean:
+) -> Estimate:
     """max over the points of D(W(· | x)‖q) - Σ λ (cost(x) - 1), with the rows that are left.
 
     q is the model's output law for the input `law`. The model names the leading points, and each
@@ -89,10 +84,10 @@ def dual_bound(
     # The largest of many noisy values is too large, so the best two are scored again.
     finalists = torch.tensor(leaders, device=points.device)
     values, errors = scored(finalists[scored(finalists, 0.55)[0].topk(2).indices], 1.0)
-    return Mean(float(values.max()), float(errors[values.argmax()]))
+    return Estimate(float(values.max()), float(errors[values.argmax()]))
 
 
-def posterior_misfit(model: ModelChannel, rows: Rows, rng: Rng) -> Mean:
+def posterior_misfit(model: ModelChannel, rows: Rows, rng: Rng) -> Estimate:
     """About twice the information that the critic misses, by a test that assumes no shape.
 
     If its posterior is right, its errors on two rows are uncorrelated, however close the outputs.
@@ -113,4 +108,4 @@ def posterior_misfit(model: ModelChannel, rows: Rows, rng: Rng) -> Mean:
     products = torch.stack([(errors * errors[other]).sum(1) for other in others])
     # Most neighbours are each other's, which halves the number of pairs.
     stderr = float(products.std()) * math.sqrt(2 / products.numel())
-    return Mean(math.log1p(max(0.0, float(products.mean()))), stderr)
+    return Estimate(math.log1p(max(0.0, float(products.mean()))), stderr)

@@ -5,15 +5,16 @@ import time
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
+import numpy as np
 import torch
 from tqdm import tqdm
 
 from semcomm.capacity.points.blahut_arimoto import WeightedPoints
 from semcomm.capacity.points.continuous import gaussian_input, plain_input
 from semcomm.capacity.points.discrete import DiscreteSearch
-from semcomm.capacity.points.simulation import Found, Simulation
+from semcomm.capacity.points.simulation import MAX_DRAWS, Found, Simulation
 from semcomm.capacity.problem import Method, Problem
-from semcomm.capacity.reference import reference_for
+from semcomm.capacity.reference import Reference, reference_for
 from semcomm.capacity.result import CapacityResult, input_rows, laws_table
 from semcomm.errors import require
 from semcomm.fitting.features import Features
@@ -25,8 +26,25 @@ from semcomm.result import Quantity, Trial
 
 FIRST_SHARES, FIRST_ROWS = (0.08, 0.3), 20_000  # the first rows are these, within those shares
 FIRST_POINTS, ROWS_PER_FIRST_POINT = 1024, 16
-MIN_ROWS, MIN_CALLS = 4000, 7  # for each trial
+MIN_ROWS, MIN_POINTS = 4000, 16
 HEADROOM = 2.2  # nats below ln(count), past which a continuous input does better
+BAR = "{desc}: {percentage:3.0f}%|{bar}| [{elapsed}<{remaining}]"
+
+
+def _trial(
+    problem: Problem,
+    reference: Reference,
+    found: Found,
+    law: tuple[np.ndarray, np.ndarray],
+    seed: int,
+) -> Trial:
+    estimate, rows = found.estimate, []
+    if reference.truth is not None:  # which then gives the top
+        estimate = reference.bracketed(replace(estimate, flag=""))
+    if found.upper and problem.evaluation.upper_estimate is not False:
+        rows.append(Quantity("upper_estimate", max(0.0, found.upper.value), found.upper.stderr))
+    rows += reference.achieved(*law, Rng(seed, problem.device, "achieved"))
+    return Trial(seed, estimate, rows + input_rows(problem.constraint, *law, found.is_discrete))
 
 
 @dataclass(frozen=True)
@@ -61,7 +79,7 @@ class MovingPoints(Method):
 
     rows: Annotated[int, Range(MIN_ROWS, 2 * 10**7)] = 680_000
     steps: Annotated[int, Range(4, 10**6)] = 1600
-    count: Annotated[int, Range(16, 8192)] = 3072
+    count: Annotated[int, Range(MIN_POINTS, 8192)] = 3072
 
     def defaults(self, task: str) -> dict[str, Any]:
         return {"estimator": None, "train": None}
@@ -77,7 +95,7 @@ class MovingPoints(Method):
     def _budget(self, problem: Problem) -> tuple[int, int]:
         """Rows of each trial for the search and for the score. A budget cuts both alike."""
         block, samples = problem.channel.block or 1, problem.evaluation.samples
-        least, left = max(MIN_ROWS, MIN_CALLS * block), problem.channel.rows_left / problem.trials
+        least, left = max(MIN_ROWS, MAX_DRAWS * block), problem.channel.rows_left / problem.trials
         require(
             left >= least + block,
             f"channel.max_rows leaves {left:,.0f} rows for each trial, and a search needs "
@@ -90,11 +108,10 @@ class MovingPoints(Method):
 
     @torch.no_grad()
     def _search(self, simulation: Simulation, progress: tqdm) -> Found:
-        least, most = (share * simulation.budget for share in FIRST_SHARES)
+        least, most = (share * simulation.rows_left for share in FIRST_SHARES)
         rows = simulation.whole_blocks(min(max(FIRST_ROWS, least), most))
-        law = WeightedPoints(
-            simulation, min(FIRST_POINTS, self.count, rows // ROWS_PER_FIRST_POINT)
-        )
+        count = min(FIRST_POINTS, self.count, rows // ROWS_PER_FIRST_POINT)
+        law = WeightedPoints(simulation, max(MIN_POINTS, count))
         first = simulation.draw(law.points, law.probability, rows)
         is_state = state_columns(first)
         if found := gaussian_input(simulation, first, is_state):
@@ -112,22 +129,15 @@ class MovingPoints(Method):
     def solve(self, problem: Problem) -> CapacityResult:
         reference, budget = reference_for(problem), self._budget(problem)
         started, trials, laws, notes = time.process_time(), [], {}, []
-        style = "{desc}: {percentage:3.0f}%|{bar}| [{elapsed}<{remaining}]"
-        with tqdm(None, "capacity", problem.trials, False, bar_format=style, disable=None) as bar:
+        with tqdm(None, "capacity", problem.trials, False, bar_format=BAR, disable=None) as bar:
             for seed in problem.seeds:
                 rng = Rng(seed, problem.device, "points")
                 simulation = Simulation(problem.channel, problem.constraint, *budget, rng)
                 found = self._search(simulation, bar)
-                points = simulation.in_own_unit(found.points).squeeze(1).cpu().numpy()
-                law = laws[seed] = points, found.probability.cpu().numpy()
-                rows = [Quantity("upper_estimate", *found.upper)] if found.upper else []
-                rows += reference.achieved(*law, rng)
-                rows += input_rows(problem.constraint, *law, found.is_discrete)
-                estimate = (
-                    found.estimate if reference.truth is None else replace(found.estimate, flag="")
-                )
-                trials.append(Trial(seed, reference.bracketed(estimate), rows))
-                notes.append(found.note)
+                points = simulation.in_own_unit(found.points).squeeze(1)
+                laws[seed] = points.cpu().numpy(), found.probability.cpu().numpy()
+                trials.append(_trial(problem, reference, found, laws[seed], seed))
+                notes += [found.note] if found.note else []
                 bar.update(len(trials) - bar.n)
         seconds = (time.process_time() - started) / problem.trials
         timing = Quantity("cpu_seconds_per_trial", seconds, unit="s")

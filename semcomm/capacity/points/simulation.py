@@ -13,6 +13,7 @@ from semcomm.estimate import Estimate
 from semcomm.fitting.linear_gaussian import Rows
 from semcomm.randomness import Rng
 
+MAX_DRAWS = 9  # of one search, each of which takes at least one block
 ROUNDING = 1e-6  # inputs shrink by this share, so that float32 can't round them past a limit
 
 
@@ -23,7 +24,7 @@ class Found(NamedTuple):
     points: Tensor  # (m, d) in the simulation's unit: the law, or a sample of a continuous one
     probability: Tensor
     note: str
-    upper: tuple[float, float] | None = None  # the dual's value and standard error
+    upper: Estimate | None = None  # the dual bound
     is_discrete: bool = False
 
 
@@ -43,21 +44,19 @@ class Simulation:
             name: limit / self.unit ** orders[name] for name, limit in constraint.limits.items()
         }
         self.constraint = Constraint(**limits, nonnegative=constraint.nonnegative)
-        self.budget, self.scoring, self.rows = budget, scoring, 0
-
-    @property
-    def rows_left(self) -> int:
-        return self.budget - self.rows
+        self.rows_left, self.scoring, self.draws_left = budget, scoring, MAX_DRAWS
 
     def scoring_rows(self) -> int:
         """Adds the rows that were kept to the budget, and returns their number."""
-        self.budget += self.scoring
+        self.rows_left += self.scoring
         return self.whole_blocks(self.scoring)
 
     def whole_blocks(self, rows: float) -> int:
-        """At most so many rows, but at least one call."""
+        """At least one block, and otherwise at most so many rows, leaving a block for each draw."""
         block = self.channel.block or 1
-        return max(1, int(min(rows, self.rows_left)) // block) * block
+        return (
+            max(1, min(int(rows) // block, self.rows_left // block - self.draws_left + 1)) * block
+        )
 
     def in_own_unit(self, x: Tensor) -> Tensor:
         return x.double() * (self.unit * (1 - ROUNDING))
@@ -77,7 +76,7 @@ class Simulation:
         """Outputs (n, dy) in float64."""
         y = self.channel.sample(self.in_own_unit(x).float()[None], self.rng)[0].double()
         require(y.isfinite().all(), "the channel returned NaN or infinity for an allowed input")
-        self.rows += len(x)
+        self.rows_left, self.draws_left = self.rows_left - len(x), self.draws_left - 1
         return y
 
     def draw(self, points: Tensor, probability: Tensor, rows: float) -> Rows:
