@@ -8,7 +8,7 @@ import torch
 
 from semcomm.capacity.compatibility import require_fit, require_size
 from semcomm.capacity.dual import upper_estimate
-from semcomm.capacity.grid import Grid
+from semcomm.capacity.grid import Grid, GridSolution
 from semcomm.capacity.inputs import InputModel
 from semcomm.capacity.nit import Nit
 from semcomm.capacity.points.search import MovingPoints
@@ -21,10 +21,12 @@ from semcomm.estimate import Estimate, Flag, worst
 from semcomm.estimators import Estimator, Likelihood
 from semcomm.estimators.corrections import ROWS_PER_SAMPLE
 from semcomm.estimators.fitting import EVALUATION_BATCH
+from semcomm.fitting.channel_mixture import Mixture
 from semcomm.randomness import Rng
 from semcomm.result import Quantity, Trial
 
 RELATIVE_GAP = 0.025  # the upper estimate is a maximum over inputs, and rises with their number
+MAX_DUAL_STDERR = 0.012  # nats
 MAX_STDERR = 0.05  # nats, past which a critic hasn't settled
 DUAL_SAMPLES = 3  # for each of eval.samples; the dual draws twice as many rows
 MIN_SAMPLES = 2**15  # below which a simulator's eval.samples isn't lowered but by a budget
@@ -42,18 +44,24 @@ def trace_of(means: dict[int, torch.Tensor], seeds: range) -> tuple[Quantity, ..
     )
 
 
-def _below_dual(found: Estimate, upper: Quantity, unseen: float) -> Estimate:
+def _below_dual(found: Estimate, upper: Estimate, solved: GridSolution) -> Estimate:
     """With the top that an upper estimate gives. One below the value is off by at least as much."""
-    assert upper.value is not None and upper.stderr is not None
-    if math.isinf(unseen):
+    # Only with one output column is the fit checked against histograms, which assume no shape.
+    if solved.fit.outputs > 1 or upper.flag == "saturated":
         return found
     gap, noise = upper.value - max(0.0, found.value), math.hypot(found.stderr, upper.stderr)
     is_apart = gap - 3 * noise > max(shortfall_tolerance(found.value), RELATIVE_GAP * found.value)
-    above = abs(gap) + unseen + found.coverage * (noise - found.stderr)
-    return replace(found, above=above, flag=worst([found.flag, "unconverged" if is_apart else ""]))
+    above = abs(gap) + found.coverage * (noise - found.stderr)
+    if upper.stderr > MAX_DUAL_STDERR and isinstance(solved.fit, Mixture) and not is_apart:
+        # On few rows, a mixture that has passed its test says more than a maximum of noisy values.
+        above = min(above, abs(solved.solution.upper - found.value) + 4 * found.stderr)
+    flag = worst([found.flag, "unconverged" if is_apart else ""])
+    return replace(found, above=above + solved.off_grid, flag=flag)
 
 
 def _has_vector_output(problem: Problem) -> bool:
+    if columns := getattr(problem.channel, "output_dim", None):  # if it has been called before
+        return columns > 1
     x = torch.full((1, 16, 1), problem.constraint.scale / 2, device=problem.device)
     return problem.channel.sample(x, Rng(problem.seed, problem.device, "columns")).shape[2] > 1
 
@@ -147,8 +155,11 @@ class NeuralSearch(Method):
             found = replace(found, below=math.inf, flag=worst([found.flag, "model_limited"]))
         rows, law = [], result.law.of_trial(index)
         if dual := self._upper_estimate(problem, reference, index, value - 3 * stderr):
-            rows.append(dual[0])
-            found = _below_dual(found, *dual)
+            upper, solved = dual
+            rows.append(
+                Quantity("upper_estimate", max(0.0, upper.value), upper.stderr, flag=upper.flag)
+            )
+            found = _below_dual(found, upper, solved)
         if found.flag == "saturated":
             found = replace(found, above=math.inf)
         rows += reference.achieved(*law, Rng(seed, problem.device, "achieved"))
@@ -168,8 +179,8 @@ class NeuralSearch(Method):
 
     def _upper_estimate(
         self, problem: Problem, reference: Reference, index: int, least: float
-    ) -> tuple[Quantity, float] | None:
-        """The row, and the nats that it may miss. By default, only where no law gives a bound."""
+    ) -> tuple[Estimate, GridSolution] | None:
+        """With the grid that it was searched on. By default, only where no law gives a bound."""
         channel, wanted = reference.channel, problem.evaluation.upper_estimate
         if wanted is None:
             wanted = channel.input_dim == 1 and not channel.memory and not reference.truth
@@ -186,6 +197,4 @@ class NeuralSearch(Method):
         is_low = value + 3 * stderr < least - shortfall_tolerance(value) / 2
         flag = "unconverged" if is_low else reference.flag
         flag = "saturated" if value > solved.cells.ceiling else flag
-        # Only with one output column is the fit checked against histograms, which assume no shape.
-        unseen = solved.off_grid if solved.fit.outputs == 1 and flag != "saturated" else math.inf
-        return Quantity("upper_estimate", max(0.0, value), stderr, flag=flag), unseen
+        return Estimate(value, stderr, flag=flag), solved

@@ -70,7 +70,7 @@ class Mimo(LinearGaussian):
 
     def defaults(self, task: str) -> dict[str, Any]:
         is_large = task == "capacity" and max(self.matrix.shape) > MAX_DIMENSIONS
-        return super().defaults(task) | ({"estimator": "exact"} if is_large else {})
+        return super().defaults(task) | ({"model": None, "estimator": "exact"} if is_large else {})
 
     def sample(self, x: Tensor, rng: Rng) -> Tensor:
         require(

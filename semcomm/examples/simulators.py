@@ -1,5 +1,7 @@
 """Plain functions for `channel=function`. x has shape (n, channel.input_dim)."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 
@@ -44,3 +46,43 @@ def photon_counter(x: np.ndarray, rng: np.random.Generator, dark: float = 0.0) -
 def complex_gaussian(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Unit noise on each complex symbol, for channel.input_dim=2."""
     return x + rng.normal(size=x.shape) / np.sqrt(2)
+
+
+def quantiser(x: np.ndarray, rng: np.random.Generator, edges: Sequence[float] = (0,)) -> np.ndarray:
+    """Unit noise, and then a converter with these thresholds on each real dimension."""
+    return np.digitize(gaussian(x, rng), edges)
+
+
+def one_bit_mimo(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Four mixtures of two real inputs, each with unit noise and a 1-bit converter."""
+    return quantiser(x @ [[1, 0.2, 0.8, 0.7], [0.3, 1, -0.7, 0.6]], rng)
+
+
+def coarse_dac(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A 2-bit converter on each real input, and then noise of deviation 0.6."""
+    return gaussian(2 * np.digitize(x, [-2, 0, 2]) - 3.0, rng, 0.6)
+
+
+def erasures(x: np.ndarray, rng: np.random.Generator, share: float = 0.3) -> np.ndarray:
+    """Unit noise, and a share of the rows set to zero."""
+    return gaussian(x, rng) * (rng.random((len(x), 1)) >= share)
+
+
+def random_phase(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A complex input with a new phase for each symbol, and unit noise on each real dimension."""
+    turned = (x @ [1, 1j]) * np.exp(2j * np.pi * rng.random(len(x)))
+    return gaussian(np.c_[turned.real, turned.imag], rng)
+
+
+def fading_mimo(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A real square matrix that is new for each symbol, and is returned after the outputs."""
+    matrix = rng.normal(size=(*x.shape, x.shape[1]))
+    return np.c_[gaussian(np.einsum("nij,nj->ni", matrix, x), rng), matrix.reshape(len(x), -1)]
+
+
+def rayleigh_mimo(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The same for complex antennas, each two columns of x, with unit gains and unit noise."""
+    sent = x[:, 0::2] + 1j * x[:, 1::2]
+    matrix = rng.normal(size=(*sent.shape, sent.shape[1], 2)) @ [1, 1j] / np.sqrt(2)
+    noise = rng.normal(size=(*sent.shape, 2)) @ [1, 1j] / np.sqrt(2)
+    return np.c_[np.einsum("nij,nj->ni", matrix, sent) + noise, matrix.reshape(len(x), -1)]
