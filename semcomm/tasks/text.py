@@ -101,14 +101,12 @@ class ScoringTask(LinkTask):
 
 
 class TextTask(ScoringTask):
-    groups: ClassVar = (
-        LinkTask.groups
-        | link_groups("deepsc")
-        | {
-            "estimator": Group((Estimator, NoneType)),
-            "data": Group(Source, "sotu"),
-        }
-    )
+    groups: ClassVar = {
+        **LinkTask.groups,
+        **link_groups("deepsc"),
+        "estimator": Group((Estimator, NoneType)),
+        "data": Group(Source, "sotu"),
+    }
     sections: ClassVar = {"train": TrainingSettings, "eval": ScoringSettings, "harq": Harq}
     uses: ClassVar = {"symbols_per_word"}
 
@@ -128,12 +126,10 @@ class TextTask(ScoringTask):
                 folder, trainer, lambda: list(self.rows_at(trainer.only_snr_db, trainer.trace()))
             )
 
-        new, corpus, rows = self.new, self.corpus, []
+        new, corpus, rows = self.new, self.corpus, list[Row]()
         if trainer := new.make(corpus, folder, resume):
-            rows = [
-                *self.rows_at(trainer.only_snr_db, trainer.summary()),
-                *self.rows(trainer.speed()),
-            ]
+            rows += self.rows_at(trainer.only_snr_db, trainer.summary())
+            rows += self.rows(trainer.speed())
         return score_link(new.link, corpus, new.phy, self.scoring, new.seed, corpus.train), rows
 
 

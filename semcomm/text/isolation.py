@@ -50,6 +50,7 @@ WRAPPERS = (
     partial,
 )
 WRAPPED = ("__func__", "__self__", "__wrapped__", "fget", "func", "args", "keywords")
+TORCH_REGISTRIES = ("_buffers", "_parameters", "_modules")  # their keys are attributes' names
 MISSING, EMPTY_CELL = object(), CellType()
 
 
@@ -132,14 +133,14 @@ class SavedState:
         return is_function and self._owner(value.__globals__.get("__name__")) == "user"
 
     def _save_attributes(self, value: Any) -> None:
+        """Of an object, class or module. Those of links, networks and the user's are searched."""
         is_namespace = isinstance(value, type | ModuleType)
         home = value if isinstance(value, type) else type(value)
         owner = self._owner(value.__name__ if isinstance(value, ModuleType) else home.__module__)
         is_searched = owner == "user" or isinstance(value, Link | nn.Module | SimpleNamespace)
         is_lazy = isinstance(value, nn.modules.lazy.LazyModuleMixin)  # it changes class when run
-        if is_lazy or not (
-            is_searched or (owner == "semcomm" and not isinstance(value, ModuleType))
-        ):
+        is_our_object = owner == "semcomm" and not isinstance(value, ModuleType)
+        if is_lazy or not (is_searched or is_our_object):
             return
         self.pending += [(base.__name__, base) for base in home.__mro__]
         slots = [
@@ -187,8 +188,8 @@ class SavedState:
         is_searched: bool = True,
         is_users: bool = False,
     ) -> None:
-        """Named values. A dictionary's go by its own `name`, but for those that torch keeps."""
-        saved, label = read(), None if name in ("_buffers", "_parameters", "_modules") else name
+        """Attributes, globals or a dictionary. A change in a dictionary is reported as `name`."""
+        saved, label = read(), None if name in TORCH_REGISTRIES else name
 
         def restore() -> list[str]:
             now = read()
@@ -234,7 +235,8 @@ class SavedState:
         elif not array.flags.writeable:
             return
         memory = array.data if is_tensor else array
-        self.room -= array.nbytes * (is_copied := array.nbytes <= self.room)
+        if is_copied := array.nbytes <= self.room:
+            self.room -= array.nbytes
         duplicate = Tensor.clone if is_tensor else np.copy
         saved: Any = duplicate(memory) if is_copied else _checksum(memory)
 

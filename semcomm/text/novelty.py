@@ -30,11 +30,8 @@ def near_duplicates(sentences: list[str], training: Iterable[str]) -> np.ndarray
         words = tuple(sentence.split())
         halves.update(*(_halves(words, len(words) + change) for change in (-1, 0, 1)))
         added = (hash(words[:place] + WILDCARD + words[place:]) for place in range(len(words) + 1))
-        for pattern in (
-            *_with_one_replaced(words, WILDCARD),
-            *_with_one_replaced(words, ()),
-            *added,
-        ):
+        changed, dropped = _with_one_replaced(words, WILDCARD), _with_one_replaced(words, ())
+        for pattern in (*changed, *dropped, *added):
             patterns[pattern].append(number)
     found = np.zeros(len(sentences), bool)
     for sentence in training:

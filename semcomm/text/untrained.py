@@ -47,9 +47,8 @@ class UntrainedKeys(LinkKeys):
 
     @classmethod
     def preferences(cls, part: object, task: str) -> Settings:
-        return ({"harq.rounds": ROUNDS} if isinstance(part, Link) else {}) | super().preferences(
-            part, task
-        )
+        rounds = {"harq.rounds": ROUNDS} if isinstance(part, Link) else {}
+        return rounds | super().preferences(part, task)
 
     @classmethod
     def completed(cls, settings: Settings, built: dict[str, Any], asked: Settings) -> Settings:

@@ -68,6 +68,7 @@ def test_snr_and_symbols_per_word_are_as_labelled(ready, corpus, name):
     sentences = link.sendable(corpus, corpus.validation) * (4 if name == "turbo" else 12)
     (point,) = evaluate_link(link, sentences, Ideal(Rician()), [7]).values()
     assert point["measured_snr_db"] == pytest.approx(7, abs=0.1)
+    assert point.notes == ()  # the transmitter leaves nothing in memory
     if name != "rs":
         assert point["symbols_per_word"] == pytest.approx(8, rel=0.02)
 
