@@ -61,10 +61,11 @@ def capture_rate(
     **hints: Any,
 ) -> CaptureResult:
     """In nats, with a trial for each seed. The arrays are those of the first."""
-    capture, z = synchronise(as_numbers(samples.x), as_numbers(samples.y), Hints(**hints)), None
-    if samples.z is not None:
+    z = None if samples.z is None else as_numbers(samples.z)
+    capture = synchronise(as_numbers(samples.x), as_numbers(samples.y), Hints(**hints), z=z)
+    if z is not None:
         require(not capture.is_swapped, "with z, the side that was sent must come first")
-        z = as_numbers(samples.z)[capture.rows]
+        z = z[capture.rows]
     first = _reception(capture, z, seeds[0], receivers=receivers, device=device)
     others = [
         _reception(capture, z, s, receivers=receivers, device=device).trial for s in seeds[1:]
