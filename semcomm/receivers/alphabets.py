@@ -80,7 +80,9 @@ def is_numbering(points: np.ndarray) -> bool:
     return points.shape[1] == 1 and len(points) > 2 and steps[0] in (0, 1) and not np.ptp(steps)
 
 
-def _frame(points: np.ndarray, symbols: np.ndarray, longest: int) -> tuple[np.ndarray, np.ndarray]:
+def _frame(
+    points: np.ndarray, symbols: np.ndarray, places: np.ndarray, longest: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Where some places of a repeating frame use only some points, as pilots do.
 
     Returns each place's kind, which is 0 for an ordinary one, and whether each kind is a pilot.
@@ -88,9 +90,14 @@ def _frame(points: np.ndarray, symbols: np.ndarray, longest: int) -> tuple[np.nd
     size, ordinary = len(points), (np.zeros(1, int), np.zeros(1, bool))
     shares = np.bincount(symbols, minlength=size) / len(symbols) + ABSENT
     marks = np.c_[np.square(points).sum(1), np.log(shares), np.cos(7.3 * np.arange(size) ** 2)]
-    if (length := strongest_period(np.c_[marks, points[:, :2]][symbols], longest)) is None:
+    marks, steps = np.c_[marks, points[:, :2]], places - int(np.median(places)) + len(places)
+    in_time = np.zeros((2 * len(places), marks.shape[1]))  # lost symbols leave gaps
+    is_near = (steps >= 0) & (steps < len(in_time))
+    in_time[steps[is_near]] = (marks - shares @ marks)[symbols[is_near]]
+    in_time = in_time[steps[is_near].min() : steps[is_near].max() + 1]
+    if (length := strongest_period(in_time, longest)) is None:
         return ordinary
-    cells = np.arange(len(symbols)) % length * size + symbols
+    cells = places % length * size + symbols
     is_used = np.bincount(cells, minlength=length * size).reshape(length, size) > 0
     used, frames = is_used.sum(1), len(symbols) // length
     subsets = gammaln(size + 1) - gammaln(used + 1) - gammaln(size - used + 1)
@@ -146,16 +153,25 @@ def known_alphabet(
 
 
 def find_alphabet(
-    x: np.ndarray, period: float, longest_frame: int, labelled: np.ndarray | None
+    x: np.ndarray,
+    places: np.ndarray | None,
+    period: float,
+    longest_frame: int,
+    labelled: np.ndarray | None,
 ) -> Sent | None:
-    """None for a continuous input. With a `longest_frame` of 0, rows are in no order of time."""
+    """None for a continuous input. `places` are the rows' numbers in what was sent.
+
+    With a `longest_frame` of 0, rows are in no order of time.
+    """
     if (found := _found_points(x, period)) is None:
         return None
     (points, symbols), rows = found, int(min(len(x), period, FITTED_ROWS))
     size, tables, pilots, sources = len(points), [], [], []
-    contexts = np.empty_like(symbols)
+    contexts, few = np.empty_like(symbols), slice(min(rows, FRAME_ROWS))
+    places = np.arange(len(x), dtype=np.int32) if places is None else places
+    places = places // max(1, np.gcd.reduce(np.diff(places[:100])))  # tx may hold each symbol
     for stream, sent in enumerate(symbols.T):
-        kinds, is_pilot = _frame(points, sent[: min(rows, FRAME_ROWS)], longest_frame)
+        kinds, is_pilot = _frame(points, sent[few], places[few], longest_frame)
         source = MarkovSource.fit(
             sent[:rows], size, None if longest_frame and len(kinds) == 1 else 0
         )
@@ -166,12 +182,14 @@ def find_alphabet(
                 is_pilot.repeat(len(source.table)),
             )
         else:
-            own = kinds[np.arange(len(sent)) % min(period, len(sent)) % len(kinds)]
+            own = kinds[places % len(kinds)]
             cells = own[:rows] * size + sent[:rows]
             counts = np.bincount(cells, minlength=len(is_pilot) * size).reshape(-1, size) + ABSENT
             table = counts / counts.sum(1, keepdims=True)
         contexts[:, stream] = own + sum(map(len, tables))
-        tables.append(table), pilots.append(is_pilot), sources.append(source)
+        tables.append(table)
+        pilots.append(is_pilot)
+        sources.append(source)
     priors, is_pilot = np.vstack(tables).clip(min=ABSENT), np.concatenate(pilots)
     data = symbols[:rows][~is_pilot[contexts[:rows]]]
     is_data = np.bincount(data, minlength=size) > 0 if is_pilot.any() else np.ones(size, bool)

@@ -10,12 +10,13 @@ from semcomm.receivers.capture import Capture
 from semcomm.receivers.checks import residual_gains
 from semcomm.receivers.cross_validation import CrossValidation, decode
 from semcomm.receivers.demappers import GaussianDensity
-from semcomm.receivers.equaliser import FirEqualiser
+from semcomm.receivers.equaliser import MAX_FITTED_ROWS, Equaliser, FirEqualiser
 from semcomm.receivers.neural import NEAR_NETWORK, ROW_NETWORK, NeuralReceiver
 from semcomm.receivers.selection import CHECKED_ROWS, MIN_NETWORK_PERIOD, SETTLED
 from semcomm.receivers.series import mean_in_time, negentropy
 
 MODEL_ERROR = 0.1  # the share of a fitted law's gain over a Gaussian that may still be missing
+LONG_ORDER = 64
 
 
 class CodeLengths(NamedTuple):
@@ -23,9 +24,12 @@ class CodeLengths(NamedTuple):
     ceiling: float  # on the information
     bias: float = 0.0  # by which the terms may be too long, which would raise the rate
     negentropy: float = 0.0  # by which they are shorter than a Gaussian process's
+    reach: int = 0  # the first rows, which lack a past
+    loss: float = 0.0  # of information, to noise that was added to x
 
 
-def _of_symbols(capture: Capture, is_known: bool) -> CodeLengths:
+def symbol_lengths(capture: Capture, is_known: bool) -> CodeLengths:
+    """`is_known`: whether the alphabet's probabilities are the true ones, and not counted."""
     assert capture.alphabet is not None
     priors, is_data = capture.alphabet.priors, capture.is_data
     terms = -np.log(priors).astype(np.float32)[capture.contexts, capture.symbols] * is_data
@@ -36,15 +40,24 @@ def _of_symbols(capture: Capture, is_known: bool) -> CodeLengths:
     return CodeLengths(terms, min(most, entropy + 2.5 * stderr))
 
 
-def code_lengths(
-    capture: Capture, has_memory: bool, rng: Rng | None, is_known: bool
-) -> CodeLengths:
+def _truncation(alone: Capture, predictor: Equaliser) -> float:
+    """Nats that a longer autoregression would save, less those that this one owes to chance.
+
+    A spectrum with steep edges leaves c / order, which is also what the order's second half saved.
+    """
+    if predictor.reach < LONG_ORDER or not isinstance(predictor, FirEqualiser):
+        return 0.0
+    models = FirEqualiser(alone, predictor.reach // 2), predictor
+    short, long = (np.linalg.slogdet(each.with_feedback.covariance)[1] / 2 for each in models)
+    chance = predictor.with_feedback.backward.size / (2 * min(len(alone), MAX_FITTED_ROWS))
+    return max(0.0, float(short - long - 1.5 * chance))
+
+
+def code_lengths(capture: Capture, has_memory: bool, rng: Rng | None) -> CodeLengths:
     """A continuous input is an autoregression, whose innovations may have any shape.
 
     The autoregression is scored on its own rows, so that its errors don't raise the rate.
     """
-    if capture.alphabet is not None:
-        return _of_symbols(capture, is_known)
     alone = capture.without_outputs()
     model = GaussianDensity(FirEqualiser(alone, None if has_memory else 0), feedback=True)
     model.fit(alone)
@@ -62,4 +75,5 @@ def code_lengths(
         gain = max(gain, float((logs - found.log_q)[inside].mean()))
         found.log_q = logs - (logs - found.log_q)[inside].mean()
     ceiling = math.inf if capture.outcomes is None else math.log(capture.outcomes.max() + 1)
-    return CodeLengths(-found.log_q - gain, ceiling, MODEL_ERROR * gain, gain)
+    bias = MODEL_ERROR * gain + _truncation(alone, model.equaliser)
+    return CodeLengths(-found.log_q - gain, ceiling, bias, gain, model.reach)

@@ -1,6 +1,5 @@
 """From two arrays whose rows pair up to the `Capture` that receivers are given."""
 
-import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,15 +11,11 @@ from semcomm.fitting.scaling import tail_compression
 from semcomm.receivers.alphabets import Sent, is_bits, is_numbering
 from semcomm.receivers.capture import Capture
 from semcomm.receivers.emissions import membership
-from semcomm.receivers.equaliser import FirEqualiser
-from semcomm.receivers.series import negentropy
 from semcomm.receivers.sources import codes_of
 
 SAMPLE_ROWS, ROWS_AT_ONCE = 100_000, 2**18
 MAX_OUTCOMES, MAX_SIDE_VALUES = 256, 16
 MAX_LEARNED_DIMENSIONS = 16
-PREDICTABLE = 0.02  # the share of a waveform's power that its past leaves, if it is oversampled
-DITHER = 1e-4  # a deviation, under which no model of a waveform is trusted
 
 
 class Scale(NamedTuple):
@@ -132,32 +127,3 @@ def prepared(x: np.ndarray, y: np.ndarray, z: np.ndarray | None, sent: Sent | No
     if learned is not None:
         return Prepared(capture, None, labelling, learned.size)
     return Prepared(capture, Scale(*(np.tile(p, capture.streams) for p in scale)), labelling)
-
-
-def _innovation(capture: Capture, has_memory: bool) -> tuple[float, float]:
-    """The share of x's power that its past leaves, and the negentropy of what is left."""
-    alone = capture[:20_000].without_outputs()
-    predictor = FirEqualiser(alone, None if has_memory else 0, taps=64)
-    left = (alone.x - predictor(alone, True).mean)[predictor.reach :]
-    return math.exp(np.log(left.var(0) + 1e-12).mean()), negentropy(left)
-
-
-def easier_way_round(capture: Capture, has_memory: bool) -> tuple[Capture, bool]:
-    """For a continuous input: information is symmetric, so model the side whose law is easier.
-
-    An oversampled waveform is all but predictable, and no model of it is good enough to subtract.
-    Nor is one of a sharp-edged law. Noise makes the other side easier in both cases.
-    """
-    other, is_swapped = replace(capture, x=capture.y, y=capture.x, period=math.inf), False
-    left, sharpness = _innovation(capture, has_memory)
-    if capture.x.shape == capture.y.shape and capture.outcomes is None and not capture.side_columns:
-        other_left, other_sharpness = _innovation(other, has_memory)
-        if min(left, other_left) < PREDICTABLE:
-            is_swapped = other_left > left
-        else:
-            is_swapped = min(left, other_left) > 0.98 and sharpness > other_sharpness + 0.02
-        capture, left = (other, other_left) if is_swapped else (capture, left)
-    if left < PREDICTABLE:  # noise added to one side can only lower the information
-        noise = np.random.default_rng(0).standard_normal(capture.x.shape, np.float32)
-        capture = replace(capture, x=capture.x + DITHER * noise)
-    return capture, is_swapped

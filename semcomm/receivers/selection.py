@@ -26,7 +26,7 @@ from semcomm.receivers.neural import (
     NetworkSize,
     NeuralReceiver,
 )
-from semcomm.receivers.series import negentropy
+from semcomm.receivers.series import colour, negentropy
 from semcomm.receivers.spectral import SpectralEqualiser
 from semcomm.receivers.states import Regimes, WienerPhase
 from semcomm.receivers.tracking import TrackingEqualiser
@@ -37,6 +37,7 @@ SETTLED = 0.002  # nats that may be left to gain when the search stops
 MAX_HEADROOM = 0.01  # the same for what only a far costlier receiver could gain
 MAX_PHASE_POINTS = 64  # denser constellations need a finer phase than the recursion can afford
 MAX_POLYNOMIAL_COLUMNS = 4
+MAX_COLOUR = 1.8  # of a waveform that the spectral equaliser may still take as white
 MIN_NETWORK_PERIOD = 16_000  # a network could learn a shorter test pattern by heart
 HELD_OUT_ROWS = 50_000  # suffice to score a network with feedback
 MIN_WIDE_ROWS, WIDE_AFTER = 30_000, 0.01  # rows; nats that a smaller network must have gained
@@ -53,26 +54,41 @@ class Evidence(NamedTuple):
         return max(self.faults.values(), default=0.0)
 
 
+def _best(tried: list[Scores], kind: type, feedback: bool) -> Scores:
+    found = [s for s in tried if isinstance(s.receiver, kind)]
+    found = [s for s in found if feedback or not s.receiver.has_feedback]
+    return functools.reduce(lambda best, each: each if each.beats(best) else best, found)
+
+
 class Selection:
     """The receivers that were tried, and the best of them."""
 
-    def __init__(self, capture: Capture, has_memory: bool, rng: Rng | None) -> None:
-        """Networks are tried only if they have `rng`."""
+    def __init__(self, capture: Capture, has_memory: bool, rng: Rng | None, edge: int = 0) -> None:
+        """Networks are tried only with `rng`. At least `edge` rows at each end aren't scored."""
         self.capture, self.has_memory, self.rng = capture, has_memory, rng
         self.validation = CrossValidation(capture, 4 if rng and len(capture) < 100_000 else 2)
         self.outcomes = 0 if capture.outcomes is None else int(capture.outcomes.max()) + 1
+        self._min_edge = edge
         self.tried: list[Scores] = []
-        self.has_tried_network = False
+        self.own: list[Scores] = []  # the user's receivers, which are also among those tried
+        self.has_tried_network, self._stages_done = False, 0
         self._evidence: dict[Scores, Evidence] = {}
 
-    def best_of(self, kinds: type | tuple[type, ...] = Receiver, feedback: bool = True) -> Scores:
-        found = [s for s in self.tried if isinstance(s.receiver, kinds)]
-        found = [s for s in found if feedback or not s.receiver.has_feedback]
-        return functools.reduce(lambda best, each: each if each.beats(best) else best, found)
+    def best_of(self, kinds: type = Receiver, feedback: bool = True) -> Scores:
+        return _best(self.tried, kinds, feedback)
 
     @property
     def best(self) -> Scores:
         return self.best_of()
+
+    def best_linear(self, feedback: bool = True) -> Scores:
+        found = [s for s in self.tried if not isinstance(s.receiver.equaliser, MemoryPolynomial)]
+        return _best(found, GaussianReceiver, feedback)
+
+    @property
+    def edge(self) -> int:
+        """Rows at each end of the capture that aren't scored."""
+        return min(max(self.best.receiver.reach, self._min_edge), len(self.best.log_q) // 8)
 
     def add(self, receivers: Sequence[Receiver], are_fitted: bool = False) -> Scores:
         self.tried.append(self.validation.score(list(receivers), are_fitted))
@@ -142,19 +158,21 @@ class Selection:
         return Evidence(faults, max(tops))
 
     def is_settled(self, headroom: float = math.inf) -> bool:
-        best = self.best
-        edge = min(best.receiver.reach, len(best.log_q) // 8)
+        best, edge = self.best, self.edge
         left = -best.log_q[edge : len(best.log_q) - edge].mean()
         if self.capture.alphabet is not None and left < SETTLED / 2:
             return True
         found = self.evidence(best)
         return found.fault < SETTLED and found.headroom < headroom
 
-    def search(self) -> None:
-        for stage in (self._rows, self._filters, self._states, self._networks):
-            stage()
-            if self.is_settled(MAX_HEADROOM):
+    def search(self, filters_only: bool = False) -> None:
+        """A later call goes on from where an earlier one stopped."""
+        stages = (self._rows, self._filters, self._states, self._networks)
+        for stage in stages[self._stages_done : 2 if filters_only else None]:
+            if self._stages_done and self.is_settled(MAX_HEADROOM):
                 break
+            stage()
+            self._stages_done += 1
 
     def _rows(self) -> None:
         """Receivers that read one row at a time."""
@@ -181,16 +199,17 @@ class Selection:
         training = self.validation.training
         if not self.has_memory or self.capture.subcarriers or self.is_settled():
             return
-        steady = [SpectralEqualiser(each) for each in training]
-        self.add_equalisers(steady)
-        if not self.is_settled() and (first := TrackingEqualiser.fit(training[0], steady[0])):
-            rest = [TrackingEqualiser.fit(each, steady[0], first) for each in training[1:]]
-            self.add_equalisers([first, *rest])
+        if self.capture.alphabet is not None or colour(self.capture.x) < MAX_COLOUR:
+            steady = [SpectralEqualiser(each) for each in training]
+            self.add_equalisers(steady)
+            if not self.is_settled() and (first := TrackingEqualiser.fit(training[0], steady[0])):
+                rest = [TrackingEqualiser.fit(each, steady[0], first) for each in training[1:]]
+                self.add_equalisers([first, *rest])
         if self.is_settled() or isinstance(self.best.receiver.equaliser, TrackingEqualiser):
             return
         self.add_equalisers([FirEqualiser(each) for each in training])
         is_narrow = self.capture.y.shape[1] <= MAX_POLYNOMIAL_COLUMNS
-        if self.rng and self.capture.alphabet is None and is_narrow and not self.is_settled():
+        if self.capture.alphabet is None and is_narrow and not self.is_settled():
             self.add_equalisers([MemoryPolynomial(each) for each in training])
 
     def _states(self) -> None:
@@ -267,7 +286,7 @@ class Selection:
         if largest and is_discrete and gain > WIDE_AFTER:
             self._network(largest._replace(most_steps=4 * largest.first_steps), False)
 
-    def add_own(self, receiver: Receiver) -> Scores:
+    def add_own(self, receiver: Receiver) -> None:
         """A user's receiver. It must not read the symbol that it decides, which is tested."""
         require(
             isinstance(receiver, Receiver),
@@ -282,12 +301,11 @@ class Selection:
         receivers = [copy.deepcopy(receiver) for _ in self.validation.folds]
         for each in receivers:
             each.name = name
-        scores = self.add(receivers)
+        self.own.append(self.add(receivers))
         require(
             self.capture.alphabet is None or is_causal(receivers[0], self.capture[:2000]),
             f"the receiver {name} reads the symbol that it decides, or later ones",
         )
-        return scores
 
 
 def is_causal(receiver: Receiver, capture: Capture) -> bool:

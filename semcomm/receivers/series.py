@@ -82,15 +82,23 @@ def past_sums(series: np.ndarray, span: float, starts: np.ndarray | None = None)
     return sums
 
 
-def wiener_gains(energy: np.ndarray, parts: int) -> np.ndarray:
+def colour(series: np.ndarray) -> float:
+    """Σ ρ² over the lags of each column's autocorrelation, on average. White noise has 1."""
+    few = series[:16_000, :8]
+    found = correlations(few, few, min(32, len(few) // 50)).diagonal(0, 1, 2)
+    return max(1.0, float(np.square(found / (found.max(0) + 1e-30)).sum(0).mean()))
+
+
+def wiener_gains(energy: np.ndarray, parts: int, shared: float = 1.0) -> np.ndarray:
     """The share of each tap's energy (lags, ...) that is signal, or 0 where noise explains it.
 
-    Noise alone gives a chi-square law of mean 1 with `parts` degrees of freedom. Single taps are
-    tested first, and then ever longer groups, by Laurent and Massart's bound on that law's tail.
+    Noise alone gives a chi-square law of mean 1 with `parts` degrees of freedom, and about
+    `shared` neighbouring taps share their noise. Single taps are tested first, and then ever longer
+    groups, by Laurent and Massart's bound on that law's tail.
     """
     gains = np.zeros_like(energy)
     for width in (width for width in TAP_GROUPS if width <= len(energy)):
-        ratio = SURPRISE / (width * parts)
+        ratio = SURPRISE / (max(1, width / shared) * parts)
         threshold = 1 + 2 * math.sqrt(ratio) + 2 * ratio
         # A tap that is already accepted must not get its neighbours accepted too.
         rest = np.where(gains > 0, np.minimum(energy, threshold), energy)

@@ -18,7 +18,7 @@ from semcomm.receivers.equaliser import (
     RateCurve,
     interference_headroom,
 )
-from semcomm.receivers.series import correlations, filtered, wiener_gains
+from semcomm.receivers.series import colour, correlations, filtered, wiener_gains
 
 MAX_LAG, MAX_COEFFICIENTS = 8192, 2**17  # on each side of the response's centre
 MAX_FITTED_ROWS = 130_000
@@ -40,18 +40,18 @@ def _trimmed(taps: np.ndarray, lags: int) -> np.ndarray:
     return taps[cut : len(taps) - cut]
 
 
-def _shrunk(taps: np.ndarray, deviation: np.ndarray) -> tuple[np.ndarray, float]:
+def _shrunk(taps: np.ndarray, deviation: np.ndarray, shared: float) -> tuple[np.ndarray, float]:
     """Wiener estimates of taps (lags, dy, dx), and how many free numbers they hold in effect."""
     lags, dy, dx = taps.shape
     if dx % 2 or dy % 2:
-        gains = wiener_gains(np.square(taps / deviation[:, None]), 1)
+        gains = wiener_gains(np.square(taps / deviation[:, None]), 1, shared)
         return taps * gains, float(gains.sum())
     # A complex channel has half the parameters of a real one, unless I and Q are unbalanced.
     basis = COMPLEX_BASIS.astype(taps.dtype)
     pairs = taps.reshape(lags, dy // 2, 2, dx // 2, 2).swapaxes(2, 3)
     parts = (pairs.reshape(-1, 4) @ basis.T).reshape(pairs.shape)
     noise = np.square(deviation).reshape(-1, 2).sum(1)[:, None, None]
-    gains = wiener_gains((np.square(parts[..., 0]) + np.square(parts[..., 1])) / noise, 2)
+    gains = wiener_gains((np.square(parts[..., 0]) + np.square(parts[..., 1])) / noise, 2, shared)
     kept = ((parts * gains[..., None]).reshape(-1, 4) @ basis).reshape(pairs.shape)
     return kept.swapaxes(2, 3).reshape(taps.shape), 2 * float(gains.sum())
 
@@ -76,7 +76,8 @@ def fit_response(capture: Capture) -> Response:
         # On a pattern that repeats, the unexplained signal doesn't average out as noise does.
         seen = np.median(np.square(update[:: 1 + len(update) // 512]), (0, 2)) / 0.455
         variance = seen.clip(*(noise / (n * power) for n in (count, min(count, capture.period))))
-        target, parameters = _shrunk(taps + update, np.sqrt(variance, dtype=np.float32))
+        deviation, shared = np.sqrt(variance, dtype=np.float32), colour(kept) * colour(x)
+        target, parameters = _shrunk(taps + update, deviation, shared)
         step = target - taps
         change = filtered(x, moved := _trimmed(step, _extent(step, 0)), -(len(moved) // 2))
         energy = np.square(change * inside).sum() / count

@@ -54,7 +54,12 @@ class Tracker:
     block: tuple[int, int] | None = None  # the length and the start of fades that are held
     detects_jumps: bool = False
 
-    def _starts(self, signals: Signals) -> np.ndarray:
+    @property
+    def is_smooth(self) -> bool:
+        """Whether it follows gains that never jump."""
+        return bool(self.spans) and not self.block and not self.detects_jumps
+
+    def starts(self, signals: Signals) -> np.ndarray:
         """For each row, the row at which its windows begin."""
         rows = np.arange(len(signals.times))
         is_start = np.abs(np.diff(signals.times, prepend=-9)) != 1
@@ -68,7 +73,7 @@ class Tracker:
         is_jump &= past_sums(is_jump.astype(float), 4) < 0.2
         return np.maximum(starts, delayed(np.maximum.accumulate(rows * is_jump), 1))
 
-    def _spin(self, signals: Signals) -> np.ndarray:
+    def spin(self, signals: Signals) -> np.ndarray:
         if not np.iscomplexobj(signals.received):
             return np.ones((len(signals.times), 1))
         return np.exp(1j * self.frequency * signals.times)[:, None]
@@ -76,7 +81,7 @@ class Tracker:
     def changes(self, signals: Signals, starts: np.ndarray) -> list[np.ndarray]:
         """Δᵢ (n, r, k) for each span, without the steady turn."""
         sent = signals.sent
-        left = signals.received * self._spin(signals).conj() - sent @ self.steady.T
+        left = signals.received * self.spin(signals).conj() - sent @ self.steady.T
         cross, energy = (part[:, :, None] * sent.conj()[:, None] for part in (left, sent))
         ridge = (self.noise + 1e-6) * np.eye(sent.shape[1]) * (1 + np.iscomplexobj(left))
         return [
@@ -99,10 +104,10 @@ class Tracker:
 
     def gains(self, signals: Signals) -> np.ndarray:
         """(n, r, k). Row t depends only on the rows before it."""
-        starts = self._starts(signals)
+        starts = self.starts(signals)
         changes = zip(self.weights, self.changes(signals, starts), strict=False)
         gains = self.steady + sum(weight * change for weight, change in changes)
-        return self.turned(signals, gains * self._spin(signals)[:, :, None], starts)
+        return self.turned(signals, gains * self.spin(signals)[:, :, None], starts)
 
     def backward_gains(self, signals: Signals) -> np.ndarray:
         """From the rows after each row."""
@@ -111,7 +116,7 @@ class Tracker:
 
     def noise_features(self, signals: Signals, gains: np.ndarray) -> np.ndarray:
         """What tells how large the next error is: the windows' age, the gain and recent errors."""
-        age = np.arange(len(gains)) - self._starts(signals)
+        age = np.arange(len(gains)) - self.starts(signals)
         errors = signals.errors(gains) / self.noise
         recent = [np.log(0.5 + past_sums(errors, span) / span) for span in (3, 24)]
         size = np.log1p(np.square(np.abs(gains)).mean((1, 2)))
@@ -147,7 +152,7 @@ def _first_tracker(signals: Signals) -> Tracker:
 
 def _with_windows(tracker: Tracker, signals: Signals) -> Tracker:
     """The best span, and a mixture of spans around it, which makes up for a window's lag."""
-    starts, spin = tracker._starts(signals), tracker._spin(signals)[:, :, None]
+    starts, spin = tracker.starts(signals), tracker.spin(signals)[:, :, None]
     changes = replace(tracker, spans=GAIN_SPANS).changes(signals, starts)
     errors = [signals.errors((tracker.steady + change) * spin) for change in changes]
     best = int(np.argmin([tracker.loss(each) for each in errors]))
@@ -160,7 +165,7 @@ def _with_windows(tracker: Tracker, signals: Signals) -> Tracker:
 
 
 def _with_phase(tracker: Tracker, signals: Signals) -> Tracker:
-    gains, starts = tracker.gains(signals), tracker._starts(signals)
+    gains, starts = tracker.gains(signals), tracker.starts(signals)
     sharing = (True, False)[: signals.received.shape[1]]
     options = [replace(tracker, phase_span=s, shares_phase=c) for s in PHASE_SPANS for c in sharing]
     return min(options, key=lambda o: o.loss(signals.errors(o.turned(signals, gains, starts))))
@@ -239,7 +244,7 @@ def _drifting_start(capture: Capture, steady: Equaliser) -> np.ndarray | None:
         if (power := float(as_real(signals.received).var())) < 1e-9:
             return 1.0, 1.0
         first = replace(_first_tracker(signals), spans=(6.0, 40.0, 400.0))
-        changes, spin = first.changes(signals, first._starts(signals)), first._spin(signals)
+        changes, spin = first.changes(signals, first.starts(signals)), first.spin(signals)
         moving = min(signals.errors((first.steady + c) * spin[:, :, None]).mean() for c in changes)
         still = np.linalg.lstsq(signals.sent, signals.received, rcond=None)[0].T
         return moving / power, signals.errors(still[None]).mean() / power
@@ -268,6 +273,12 @@ class TrackingEqualiser(Equaliser):
         gains = self.tracker.gains(signals)
         features = self.tracker.noise_features(signals, gains)
         self.levels = fit_variance(features, signals.errors(gains))
+        left = signals.received - applied(gains, signals.sent)
+        left = left / np.sqrt(self._noise(signals, gains))[:, None]
+        covariance = left.T @ left.conj() / np.square(np.abs(left)).mean() / len(left)
+        self.whitening = np.linalg.inv(
+            np.linalg.cholesky(covariance + 1e-6 * np.eye(left.shape[1]))
+        )
         self.reach, self.response = max(self.steady.reach, 4), self.steady.response
         self.cancels = self.steady.gains_by_feedback and start.shape[1] == capture.x.shape[1]
         self.gains_by_feedback = self.cancels or capture.streams > 1
@@ -317,6 +328,11 @@ class TrackingEqualiser(Equaliser):
             noise = noise * left * (1 - left) / (self.steady.error * bias)
         if not _is_complex(capture):
             received, gains, sent = received - gains[..., -1], gains[..., :-1], sent[:, :-1]
+        if len(self.whitening) > 1:
+            gains, received = (
+                np.einsum("ij,njk->nik", self.whitening, gains),
+                received @ self.whitening.T,
+            )
         return mmse(gains, received, noise, sent, capture.streams if feedback else 1)
 
     def headroom(self, capture: Capture, curve: RateCurve) -> float:
