@@ -118,7 +118,7 @@ def _snapped(points: np.ndarray) -> np.ndarray:
         scaled = columns * (levels - 1) / np.quantile(np.abs(columns), 1 - 0.5 / levels)
         grid = 2 * np.floor(scaled / 2) + 1
         scaled *= np.vdot(grid, grid) / np.vdot(scaled, grid)
-        if len(np.unique(grid, axis=0)) == size and (scaled - grid).std() < 0.15:
+        if len(np.unique(grid, axis=0)) == size and (scaled - grid).std() < 0.3:
             return grid
     turned = centred * np.exp(-1j * np.angle(-np.mean(centred**size)) / size)
     circle = np.exp(1j * np.pi / size * (2 * np.floor(np.angle(turned) * size / (2 * np.pi)) + 1))

@@ -51,7 +51,10 @@ class Levels:
 
 
 def innovations(series: np.ndarray) -> np.ndarray:
-    """Of (channels, time): less what the value before predicts, and standardised."""
+    """Of (channels, time): standardised, less what the value before predicts.
+
+    Slow series would correlate by chance otherwise.
+    """
     series = series - series.mean(1, keepdims=True)
     before = np.roll(series, 1, 1)
     power = np.square(np.abs(series)).sum(1, keepdims=True)
@@ -65,7 +68,8 @@ def _features(levels: np.ndarray, lag: int) -> np.ndarray:
 
     One of these follows the signal through a square law, differential coding, or a fast phase.
     """
-    levels = levels[:2] / np.sqrt(1 + np.square(np.abs(levels[:2])))
+    levels = levels[: 2 if np.iscomplexobj(levels) else 4]
+    levels = levels / np.sqrt(1 + np.square(np.abs(levels)))
     power, turn = np.square(np.abs(levels)), levels * np.roll(levels, lag, 1).conj()
     return np.vstack([levels, power.sum(0), turn.sum(0)])
 
@@ -119,34 +123,33 @@ class Correlator:
         found = resampled(read, start, clock.ratio, count, clock.carrier)
         return found if self.is_linear else innovations(found)
 
-    def responses(
-        self, clock: Clock, start: int, blocks: int, length: int, lags: int
-    ) -> np.ndarray:
-        """h(l) = Σ y(t) x*(t - l) over each block of symbols, from the sample `start` on.
-
-        The shape is (blocks, channels of rx, channels of tx, 2 lags + 1), with lag 0 in the middle.
-        """
-        symbol = clock.symbol_at(start)
-        y = self.received(clock, start, blocks * length).reshape(-1, blocks, length)
-        x = self.sent(round(symbol) - lags, blocks * length + 2 * lags)
+    def blocks(
+        self, clock: Clock, start: int, count: int, length: int, lags: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """tx and rx as (count, channels, ·) from the sample `start` on, with `lags` more of tx."""
+        y = self.received(clock, start, count * length).reshape(-1, count, length)
+        x = self.sent(round(clock.symbol_at(start)) - lags, count * length + 2 * lags)
         x = sliding_window_view(x, length + 2 * lags, 1)[:, ::length]
-        size = fft.next_fast_len(length + 2 * lags)
-        spectrum = fft.fft(x.swapaxes(0, 1), size).conj()
-        if fraction := symbol - round(symbol):
-            spectrum *= fft.ifftshift(
-                phasors(fraction * (size // 2) / size, -fraction / size, size)
-            )
-        cross = fft.fft(y.swapaxes(0, 1), size)[:, :, None] * spectrum[:, None]
-        return fft.ifft(cross, overwrite_x=True)[..., np.arange(-2 * lags, 1)]
+        return x.swapaxes(0, 1), y.swapaxes(0, 1)
 
-    def sent_energies(
-        self, clock: Clock, start: int, blocks: int, length: int, lags: int
-    ) -> np.ndarray:
-        """(blocks, 2 lags + 1): the energy of tx in each sum of `responses`."""
-        x = self.sent(round(clock.symbol_at(start)) - lags, blocks * length + 2 * lags)
-        total = np.r_[0, np.cumsum(power_of(x).sum(0, dtype=float))]
-        firsts = length * np.arange(blocks)[:, None] + np.arange(2 * lags, -1, -1)
-        return total[firsts + length] - total[firsts]
+    def responses(self, clock: Clock, start: int, count: int, length: int, lags: int) -> np.ndarray:
+        """The `correlations` of the blocks, with lag 0 exactly where the clock puts it."""
+        symbol = clock.symbol_at(start)
+        return correlations(*self.blocks(clock, start, count, length, lags), symbol - round(symbol))
+
+
+def correlations(x: np.ndarray, y: np.ndarray, delay: float = 0.0) -> np.ndarray:
+    """h(l) = Σ y(t) x*(t - l) in each block, delayed by a fraction of a lag.
+
+    x is (blocks, inputs, length + 2 lags) and y is (blocks, outputs, length). The result is
+    (blocks, outputs, inputs, 2 lags + 1), with lag 0 in the middle.
+    """
+    size = fft.next_fast_len(x.shape[-1])
+    spectrum = fft.fft(x, size).conj()
+    if delay:
+        spectrum *= fft.ifftshift(phasors(delay * (size // 2) / size, -delay / size, size))
+    cross = fft.fft(y, size)[:, :, None] * spectrum[:, None]
+    return fft.ifft(cross, overwrite_x=True)[..., np.arange(y.shape[-1] - x.shape[-1], 1)]
 
 
 def power_of(values: np.ndarray) -> np.ndarray:
@@ -173,13 +176,12 @@ class Profile(NamedTuple):
     colour: float
 
     @classmethod
-    def of(cls, responses: np.ndarray, parts: int, sent: np.ndarray | None = None) -> "Profile":
+    def of(cls, responses: np.ndarray, parts: int, chance: np.ndarray | float = 1.0) -> "Profile":
         """Every block counts the same, so that a loud one can't pass for many.
 
-        `sent` (blocks, lags) is the energy of tx under each block, which chance grows with.
+        `chance` (blocks, lags) is how the power of unrelated signals would vary.
         """
-        power = power_of(responses).astype(float).sum((1, 2))
-        power /= 1 if sent is None else sent + 1e-30
+        power = power_of(responses).astype(float).sum((1, 2)) / chance
         floors = np.median(power, 1, keepdims=True)
         power = (power / (floors + 1e-3 * power.mean(1, keepdims=True) + 1e-300)).mean(0)
         low, middle = np.quantile(power, [0.16, 0.5]) + 1e-300  # the response lies above these

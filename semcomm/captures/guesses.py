@@ -45,6 +45,9 @@ THOROUGH = (
     Effort(True, 8192, carriers=0.0005),
     LONGEST,
 )
+AT_ONE_RATE = tuple(
+    effort._replace(ratios=1e-9) for effort in (QUICK[1], LONGEST, QUICK[0], ALL_CARRIERS)
+)  # only at the ratio that is given
 
 
 class Guess(NamedTuple):
@@ -67,6 +70,8 @@ def _without_silence(tx: np.ndarray) -> np.ndarray:
     if is_silent.all() or not is_silent.any():
         return tx
     filled, rest = tx.copy(), np.flatnonzero(~is_silent)
+    if np.diff(tx[rest[: 64 * SILENCE]], axis=0).any(1).mean() < 0.1:
+        return tx  # its pulses are rare throughout
     filled[np.flatnonzero(is_silent)] = tx[np.random.default_rng(0).choice(rest, is_silent.sum())]
     return filled
 

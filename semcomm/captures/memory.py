@@ -7,11 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy import fft
 
+from semcomm.captures.correlation import innovations
+from semcomm.captures.framing import period_of
+from semcomm.captures.guesses import AT_ONE_RATE
 from semcomm.captures.resampling import as_channels, as_columns
+from semcomm.captures.search import MIN_PERIOD, PIECE, Search, confirmed_lag
 
 ROWS = 2**15  # that are tested
 MAX_COLUMNS = 4  # of each side, for the tests that pair columns
-MAX_LAG = 64  # of the tests for dependence; a delay may be a tenth of the rows
+MAX_LAG = 64  # of the tests for dependence
 FALSE_ALARM = 1e-9  # for each lag and pair of series, by Bernstein's inequality
 NEGLIGIBLE = 0.02  # a correlation that is worth 0.0002 nats
 ROWS_PER_CELL = 40
@@ -113,46 +117,11 @@ def noise_time(x: np.ndarray, y: np.ndarray) -> float:
     return correlation_time(_surprises(*(s[:ROWS, :MAX_COLUMNS].astype(float) for s in (x, y))))
 
 
-def _innovations(series: np.ndarray) -> np.ndarray:
-    """Less what the row before predicts, so that slow series don't correlate by chance."""
-    series = standardised(series)
-    return standardised(series[1:] - (series[1:] * series[:-1]).mean(0) * series[:-1])
-
-
-def _signatures(columns: np.ndarray) -> np.ndarray:
-    """Series that follow the signal through any gain, square law, rotation or phase drift."""
-    levels = standardised(_levels(columns[:, :MAX_COLUMNS]))
-    found = [levels, np.square(levels).sum(1, keepdims=True)]
-    if levels.shape[1] > 1:
-        signal = levels[:, 0] + 1j * levels[:, 1]
-        turn = signal * np.roll(signal, 1).conj()
-        found += [turn.real[:, None], turn.imag[:, None]]
-    return _innovations(_levels(np.hstack(found)))
-
-
-def find_delay(x: np.ndarray, y: np.ndarray) -> int:
-    """The lag, up to a tenth of the rows, at which y[t + lag] follows x[t] most clearly; or 0."""
-    rows = min(len(x), len(y))
-    lags = max(len(x), len(y)) // 10 + 1
-    start = lags if rows > 2 * lags + ROWS else 0
-    stop = start + ROWS if start else rows
-    sent, received = _signatures(x[start:stop]), _signatures(y[: stop + lags])
-    size = fft.next_fast_len(len(received) + len(sent) + lags, real=True)
-    heard, evidence = fft.rfft(received.astype(np.float32), size, axis=0), np.zeros(2 * lags + 1)
-    places = (start + np.arange(-lags, lags + 1)) % size
-    for series in sent.T:
-        spectrum = fft.rfft(series.astype(np.float32), size).conj()[:, None]
-        found = fft.irfft(spectrum * heard, size, axis=0)[places] / len(sent)
-        is_clear = np.abs(found) > _threshold(series[:, None], received, len(sent))
-        evidence += (np.square(found) * is_clear).sum(1)
-    return int(evidence.argmax()) - lags if evidence.any() else 0
-
-
 def _with_products(columns: np.ndarray) -> np.ndarray:
     """Levels, sizes and products of columns. A fade that rx also holds shows only in those."""
     levels = _levels(columns[:ROWS, : 4 * MAX_COLUMNS].astype(float))
     one, other = np.triu_indices(min(levels.shape[1], 2 * MAX_COLUMNS), 1)
-    return _innovations(np.hstack([levels, np.abs(levels), levels[:, one] * levels[:, other]]))
+    return innovations(np.hstack([levels, np.abs(levels), levels[:, one] * levels[:, other]]).T).T
 
 
 def _turns(grid: np.ndarray) -> np.ndarray:
@@ -172,6 +141,31 @@ def are_related_rows(x: np.ndarray, y: np.ndarray) -> bool:
     rows = len(sent) / (spectra[0].T @ spectra[1] / len(spectra[0])).clip(min=1)
     found = np.abs(sent.T @ received) / len(sent)
     return bool((found > _threshold(sent[:, :, None], received[:, None], rows)).any())
+
+
+def find_delay(x: np.ndarray, y: np.ndarray) -> int:
+    """The lag, up to half the rows, at which y[t + lag] follows x[t] most clearly; or 0."""
+    x, y = x[:PIECE], y[:PIECE]
+    period = int(min(len(x), period_of(x)))
+    if period < MIN_PERIOD:
+        return 0
+    search = Search([x[:period]], y, ratio=1)
+    match = search.first_match(AT_ONE_RATE[0], is_near=True)
+    if match is None and not are_related_rows(x[: len(y)], y[: len(x)]):
+        efforts = [e for e in AT_ONE_RATE if x.shape[1] <= MAX_COLUMNS or not e.is_linear]
+        matches = (search.first_match(e, is_near) for e in efforts for is_near in (True, False))
+        match = next(filter(None, matches), None)
+    if match is None:
+        return 0
+    lag = round(match.clock.sample - match.clock.symbol) + (confirmed_lag(match) or 0)
+    return (lag + period // 2) % period - period // 2
+
+
+def aligned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """The rows that pair up once y's delay is removed, and that delay."""
+    delay = find_delay(x, y)
+    x, y = x[max(0, -delay) :], y[max(0, delay) :]
+    return x[: len(y)], y[: len(x)], delay
 
 
 def is_sorted(columns: np.ndarray) -> bool:

@@ -13,10 +13,20 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from semcomm.captures.correlation import Clock, Correlator, Profile, colour_of, power_of, surprise
+from semcomm.captures.correlation import (
+    Clock,
+    Correlator,
+    Profile,
+    colour_of,
+    correlations,
+    power_of,
+    surprise,
+)
 from semcomm.captures.guesses import MIN_RATIO, Effort, Guesses
 
 FOUND = 25  # the surprise, in nats, that the test asks for
+COINCIDENCES = 16  # of the two sides' largest values, whose energy the test also asks for
+OTHER_PATHS = 3  # that may be as strong as the one that is tested
 TEST_BLOCKS, TEST_LAGS = 16, 1024
 NEAR = 2**14  # symbols on each side of the expected place, which are searched first
 NEARBY = 256  # the same, where the place is known but for the spread of the response
@@ -69,7 +79,7 @@ class Reference:
             turns = np.exp(-2j * np.pi * np.outer(batch, np.arange(self.length)))
             sums = self._powers(probe * turns[:, None].astype(np.complex64))
             mean, width = float(sums.mean()) + 1e-30, 2
-            while width <= min(4 * self.length, len(self.symbols) // 8):
+            while width <= min(4 * self.length, max(8, len(self.symbols) // 16)):
                 windows = sums[:, 1:] + sums[:, :-1]
                 row, place = divmod(int(windows.argmax()), windows.shape[1])
                 ratio = float(windows[row, place]) / (mean * width)
@@ -92,21 +102,46 @@ def blocks_around(match: Match, count: int, length: int) -> tuple[int, int]:
     return int(max(0, min(start, samples - count * step))), count
 
 
-def is_confirmed(match: Match) -> bool:
-    """Whether samples that the search hasn't used correlate with tx near the same lag."""
+def confirmed_lag(match: Match) -> int | None:
+    """The clearest lag near the match's, if samples that the search hasn't used show one."""
     correlator, clock, length = match.correlator, match.clock, match.length
     step, samples = length * clock.ratio, len(correlator.rx.columns)
-    lags = min(max(TEST_LAGS, 4 * match.width), (correlator.period - 1) // 2)
+    lags = min(max(TEST_LAGS, 8 * match.width), (correlator.period - 1) // 2)
     before = min(TEST_BLOCKS // 2, int(clock.sample / step))
-    count = max(1, min(TEST_BLOCKS, before + int((samples - clock.sample) / step)))
-    if count == 1:
-        return False
-    blocks = clock, round(clock.sample - before * step), count, length, lags
-    responses, sent = correlator.responses(*blocks), correlator.sent_energies(*blocks)
-    is_fresh = np.arange(count) != before
-    profile = Profile.of(responses[is_fresh], correlator.parts, sent[is_fresh])
-    near = np.abs(np.arange(-lags, lags + 1)) <= match.width + TEST_BLOCKS // 2
-    return bool(profile.support(FOUND)[near].any())
+    count = min(TEST_BLOCKS, before + int((samples - clock.sample) / step))
+    if count < 2:
+        return None
+    start, is_fresh = round(clock.sample - before * step), np.arange(count) != before
+    x, y = correlator.blocks(clock, start, count, length, lags)
+    x, y = x[is_fresh], y[is_fresh]
+    # Chance grows where large values meet, as they do in bursts.
+    powers = [power_of(side).sum(1, keepdims=True, dtype=float) for side in (x, y)]
+    chance = correlations(*powers)[:, 0, 0].real
+    chance = chance.clip(min=1e-9 * chance.max() + 1e-300)
+    responses = correlations(x, y)
+    profile = Profile.of(responses, correlator.parts, chance)
+    reach = match.width + TEST_BLOCKS // 2
+    is_near = np.abs(np.arange(-lags, lags + 1)) <= reach
+    if not (is_clear := profile.support(FOUND) & is_near).any():
+        return None
+    # A few rare values can coincide, which no gamma law allows for.
+    power, largest = (
+        power_of(responses).sum((0, 1, 2), dtype=float),
+        powers[0].max() * powers[1].max(),
+    )
+    usual = is_clear.sum() * power[~is_clear].mean()
+    if power[is_clear].sum() - usual < COINCIDENCES * largest + 6 * math.sqrt(usual * largest):
+        return None
+    # Pilots or a frame's header fit at many lags, and say nothing about the rest of tx.
+    others = (profile.ratio[~is_near] - 1)[: (~is_near).sum() // is_near.sum() * is_near.sum()]
+    others = np.sort(others.reshape(-1, is_near.sum()).sum(1))[:-OTHER_PATHS]
+    if (profile.ratio[is_near] - 1).sum() < 1.5 * others.max(initial=0):
+        return None
+    return int((profile.ratio * is_near).argmax()) - lags
+
+
+def is_confirmed(match: Match) -> bool:
+    return confirmed_lag(match) is not None
 
 
 def _first_confirmed(proposals: Iterable[tuple[Match, float]], cells: float) -> Match | None:
@@ -159,13 +194,18 @@ class Search:
             match = reference.best(correlator, clock, offsets)
             yield match, reference.cells - before + CELLS_FOR_A_PROBE
 
-    def attempt(self, effort: Effort, is_near: bool) -> Match | None:
+    def first_match(self, effort: Effort, is_near: bool) -> Match | None:
         """Near the expected delay, which covers all of a short tx; or all over a long one."""
         pieces = [None] if is_near else range(0, self.longest * (self.longest > 2 * NEAR), PIECE)
         for piece in pieces:
             if match := _first_confirmed(self._proposals(effort, piece), self.cells):
-                return self._regrouped(match if effort.is_linear else self._as_linear(match))
+                return match
         return None
+
+    def attempt(self, effort: Effort, is_near: bool) -> Match | None:
+        """As `first_match`, and then the best way to compare the two sides at that place."""
+        match = self.first_match(effort, is_near)
+        return match and self._regrouped(match if effort.is_linear else self._as_linear(match))
 
     def _with_any_carrier(self, correlator: Correlator, clock: Clock, reach: int) -> list[Match]:
         """The best linear matches at a clock's ratio, within `reach` symbols of its place."""

@@ -129,7 +129,7 @@ class Roles:
         clause = f"is paired with tx as given, with {samples} sample{'s' * (samples > 1)} a symbol"
         return self._described(found, [clause] + ["shows no trace of tx"] * (not found.is_found))
 
-    def followed(self, match: Match) -> Synchronised:
+    def followed(self, match: Match) -> Synchronised | None:
         """From the match through the whole recording."""
         assert self.search is not None
         lock = lock_on(match)
@@ -143,7 +143,8 @@ class Roles:
         has_skew = lock.correlator.is_linear and not self.is_bits and self.rx.shape[1] <= 8
         delays = delays_of(lock, timing, has_skew)
         retiming = Retiming(self.rx, lock, timing, delays, self.search.guesses.is_waveform)
-        stretches = retiming.stretches()
+        if not (stretches := retiming.stretches()):
+            return None
         labelled = bits.measured_points(lock, timing) if is_grouped else None
         symbols = reading.symbols if labelled is None else labelled[bits.labels_of(reading.symbols)]
         x, rows = _sent_rows(symbols, reading.period, stretches, delays.tx)
@@ -196,8 +197,9 @@ def _orders(tx: np.ndarray, rx: np.ndarray, hints: Hints) -> list[Roles]:
 def _searched(orders: list[Roles], efforts: Iterable[Effort], is_near: bool) -> Synchronised | None:
     for effort in efforts:
         for roles in orders:
-            if roles.search and (match := roles.search.attempt(effort, is_near)):
-                return roles.followed(match)
+            match = roles.search and roles.search.attempt(effort, is_near)
+            if match and (found := roles.followed(match)):
+                return found
     return None
 
 
@@ -226,7 +228,8 @@ def synchronise(
 ) -> Synchronised:
     """Find tx (rows, dx) in rx (samples, dy). A complex signal is a pair of adjacent columns.
 
-    z has a row for each row of tx. Some links show no trace of tx without it.
+    z has a row for each row of tx. Some links show no trace of tx without it. With z, the sides
+    are never swapped.
     """
     hints = hints or Hints()
     hints.check()
@@ -235,4 +238,4 @@ def synchronise(
             as_labels = synchronise(spelled, rx, hints._replace(bits_per_symbol=None))
             if as_labels.labelled is not None and as_labels.labelled.shape[1] == 2:
                 return as_labels
-    return _paired(_orders(tx, rx, hints), z)
+    return _paired(_orders(tx, rx, hints) if z is None else [Roles(tx, rx, hints, False)], z)

@@ -50,8 +50,9 @@ def _ratio(tracker: Tracker, groups: list[list[Fix]]) -> float:
         own[:, :2] -= np.average(own[:, :2], 0, own[:, 2])
         rows.append(own[:, :2] * np.sqrt(own[:, 2:]))
     samples, symbols = np.vstack(rows).T
-    ratio, error = tracker.lock.clock.ratio, 0.0
-    if (spare := len(samples) - len(groups) - 1) > 0:
+    ratio, error = tracker.lock.clock.ratio, 0.1 / tracker.lock.length
+    spare = len(samples) - len(groups) - 1
+    if spare > 0 and abs(ratio * (samples @ symbols) / (samples @ samples) - 1) < 0.01:
         ratio = float(samples @ samples / (samples @ symbols))
         residuals = symbols - samples / ratio
         error = ratio * math.sqrt(residuals @ residuals / spare / (samples @ samples))
@@ -60,7 +61,7 @@ def _ratio(tracker: Tracker, groups: list[list[Fix]]) -> float:
     offset = abs(ratio / whole - 1)
     drift = offset * (groups[-1][-1].sample - groups[0][0].sample + tracker.span) / ratio
     is_clear = offset > 5 * error and drift > SMALLEST_DRIFT * tracker.smallest_jump
-    return ratio if is_clear or offset > 1e-3 else whole
+    return ratio if is_clear or (offset > 1e-3 and drift > 1) else whole
 
 
 def _end(tracker: Tracker, group: list[Fix], clock: Clock, rival: Clock | None, sign: int) -> int:
