@@ -1,5 +1,7 @@
 """tx given as bits: how many make a symbol, and which point each label was sent as."""
 
+import math
+
 import numpy as np
 from scipy import fft
 
@@ -107,6 +109,16 @@ def _centroids(y: np.ndarray, labels: np.ndarray, size: int) -> np.ndarray:
     return points / np.sqrt(power_of(points).mean())
 
 
+def _averaged(axis: np.ndarray) -> np.ndarray:
+    """One coordinate of each label, averaged over the bits that don't move it, as in square QAM."""
+    labels = np.arange(len(axis))
+    for bit in range(len(axis).bit_length() - 1):
+        flipped = axis[labels ^ 1 << bit]
+        if np.abs(flipped - axis).mean() < np.ptp(axis) / (2 * math.sqrt(len(axis))):
+            axis = (axis + flipped) / 2
+    return axis
+
+
 def _snapped(points: np.ndarray) -> np.ndarray:
     """The nearest points of a grid or a circle, where those are clearly meant, as real columns."""
     size, centred = len(points), points - points.mean()
@@ -114,11 +126,12 @@ def _snapped(points: np.ndarray) -> np.ndarray:
     power, target = (2, 1) if is_line else (4, -1)
     turned = centred * np.exp(-1j * np.angle(target * np.mean(centred**power)) / power)
     columns = as_columns(turned[None])[:, : 2 - is_line]
+    smooth = columns if is_line else np.stack([_averaged(axis) for axis in columns.T], 1)
     for levels in range(2, 2 + size * is_line + 2 * int(size**0.5), 2):
-        scaled = columns * (levels - 1) / np.quantile(np.abs(columns), 1 - 0.5 / levels)
+        scaled = smooth * (levels - 1) / np.quantile(np.abs(smooth), 1 - 0.5 / levels)
         grid = 2 * np.floor(scaled / 2) + 1
         scaled *= np.vdot(grid, grid) / np.vdot(scaled, grid)
-        if len(np.unique(grid, axis=0)) == size and (scaled - grid).std() < 0.3:
+        if len(np.unique(grid, axis=0)) == size and (scaled - grid).std() < 0.2:
             return grid
     turned = centred * np.exp(-1j * np.angle(-np.mean(centred**size)) / size)
     circle = np.exp(1j * np.pi / size * (2 * np.floor(np.angle(turned) * size / (2 * np.pi)) + 1))

@@ -161,13 +161,6 @@ def find_delay(x: np.ndarray, y: np.ndarray) -> int:
     return (lag + period // 2) % period - period // 2
 
 
-def aligned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-    """The rows that pair up once y's delay is removed, and that delay."""
-    delay = find_delay(x, y)
-    x, y = x[max(0, -delay) :], y[max(0, delay) :]
-    return x[: len(y)], y[: len(x)], delay
-
-
 def is_sorted(columns: np.ndarray) -> bool:
     """Whether a column never turns back, as in a swept input or a table grouped by label."""
     steps = np.diff(columns[:: 1 + len(columns) // (8 * ROWS)], axis=0)
