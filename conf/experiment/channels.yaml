@@ -42,6 +42,84 @@ cases:
   function-cauchy-10:
     channel=function channel.target=semcomm.examples.simulators.cauchy
     constraint.power=10
+  vector-one_bit:
+    channel=function channel.target=semcomm.examples.simulators.quantiser
+    channel.input_dim=2 constraint.power=4
+  vector-two_bits:
+    channel=function channel.target=semcomm.examples.simulators.quantiser
+    channel.input_dim=2 constraint.power=40 channel.arguments.edges=[-4,0,4]
+  vector-one_bit_mimo:
+    channel=function channel.target=semcomm.examples.simulators.one_bit_mimo
+    channel.input_dim=2 constraint.peak=6
+  vector-coarse_dac:
+    channel=function channel.target=semcomm.examples.simulators.coarse_dac
+    channel.input_dim=2 constraint.peak=5
+  vector-erasures:
+    channel=function channel.target=semcomm.examples.simulators.erasures
+    channel.input_dim=2 constraint.power=40
+  vector-fading_mimo:
+    channel=function channel.target=semcomm.examples.simulators.fading_mimo
+    channel.input_dim=2 constraint.power=30
+  vector-random_phase:
+    channel=function channel.target=semcomm.examples.simulators.random_phase
+    channel.input_dim=2 constraint.power=20
+  vector-awgn-2-5:
+    channel=function channel.target=semcomm.examples.simulators.gaussian
+    channel.input_dim=2 constraint.peak=5
+  vector-awgn-2-2:
+    channel=function channel.target=semcomm.examples.simulators.gaussian
+    channel.input_dim=2 constraint.peak=2
+  vector-awgn-2-4:
+    channel=function channel.target=semcomm.examples.simulators.gaussian
+    channel.input_dim=2 constraint.peak=4
+  vector-awgn-2-8:
+    channel=function channel.target=semcomm.examples.simulators.gaussian
+    channel.input_dim=2 constraint.peak=8
+  vector-awgn-4-2:
+    channel=function channel.target=semcomm.examples.simulators.gaussian
+    channel.input_dim=4 constraint.peak=2
+  vector-awgn-4-4:
+    channel=function channel.target=semcomm.examples.simulators.gaussian
+    channel.input_dim=4 constraint.peak=4
+  vector-awgn-4-8:
+    channel=function channel.target=semcomm.examples.simulators.gaussian
+    channel.input_dim=4 constraint.peak=8
+  vector-rayleigh_mimo-2:
+    channel=function channel.target=semcomm.examples.simulators.rayleigh_mimo
+    channel.input_dim=4 constraint.power=10
+  vector-rayleigh_mimo-4:
+    channel=function channel.target=semcomm.examples.simulators.rayleigh_mimo
+    channel.input_dim=8 constraint.power=10
+  budget-one_bit:
+    channel=function channel.target=semcomm.examples.simulators.quantiser
+    channel.input_dim=2 constraint.power=4 channel.max_rows=100000
+  budget-two_bits:
+    channel=function channel.target=semcomm.examples.simulators.quantiser
+    channel.input_dim=2 constraint.power=40 channel.arguments.edges=[-4,0,4] channel.max_rows=100000
+  budget-one_bit_mimo:
+    channel=function channel.target=semcomm.examples.simulators.one_bit_mimo
+    channel.input_dim=2 constraint.peak=6 channel.max_rows=100000
+  budget-coarse_dac:
+    channel=function channel.target=semcomm.examples.simulators.coarse_dac
+    channel.input_dim=2 constraint.peak=5 channel.max_rows=100000
+  budget-erasures:
+    channel=function channel.target=semcomm.examples.simulators.erasures
+    channel.input_dim=2 constraint.power=40 channel.max_rows=100000
+  budget-fading_mimo:
+    channel=function channel.target=semcomm.examples.simulators.fading_mimo
+    channel.input_dim=2 constraint.power=30 channel.max_rows=100000
+  budget-random_phase:
+    channel=function channel.target=semcomm.examples.simulators.random_phase
+    channel.input_dim=2 constraint.power=20 channel.max_rows=100000
+  budget-awgn-2-5:
+    channel=function channel.target=semcomm.examples.simulators.gaussian
+    channel.input_dim=2 constraint.peak=5 channel.max_rows=100000
+  budget-awgn_peak-20:
+    channel=function channel.target=semcomm.examples.simulators.gaussian
+    channel.input_dim=1 constraint.peak=10 channel.max_rows=100000
+  budget-exponential-10:
+    channel=function channel.target=semcomm.examples.simulators.exponential
+    channel.input_dim=1 constraint.mean=10 constraint.nonnegative=true channel.max_rows=100000
   mixture-awgn_peak-10:
     channel=measured channel.path="${oc.env:SEMCOMM_OUT,outputs}/pilots/awgn_peak-10-${seed}.npz"
     channel.model=mixture

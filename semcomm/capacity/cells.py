@@ -18,7 +18,7 @@ from semcomm.estimators.spacings import entropy
 from semcomm.fitting.scaling import dequantised
 from semcomm.randomness import Rng
 
-WORTHWHILE = 0.06  # nats of bonus; on Gaussian noise, a spacing of 1.2 deviations
+MIN_BONUS = 0.06  # nats of bonus; on Gaussian noise, a spacing of 1.2 deviations
 POINTS_PER_LEVEL, MAX_POINTS = 16, 2**19  # of a law that fills the intervals
 NEGLIGIBLE = 1e-9  # of probability
 MIN_REPEATS = 24  # of each input
@@ -105,7 +105,7 @@ def sampled_cells(
     y = plain.repeats(every, few, channel, rng)
     directions = _directions(y.double())
     rough = _bonus(whole.repeats(every, few, channel, rng), y, directions, rng)
-    likely = np.flatnonzero(ndimage.median_filter(rough, 9, mode="nearest") > WORTHWHILE)
+    likely = np.flatnonzero(ndimage.median_filter(rough, 9, mode="nearest") > MIN_BONUS)
     repeats = (rows - few * len(points)) // (len(points) + len(likely))
     if (repeats := repeats // math.ceil(y.shape[2] / 4)) > few:
         y = torch.cat([y, plain.repeats(every, repeats - few, channel, rng)], 1)
@@ -113,7 +113,8 @@ def sampled_cells(
     if len(likely):
         spread = whole.repeats(every[likely], y.shape[1], channel, rng)
         bonus[likely] = _bonus(spread, y[likely], directions[likely], rng)
-        bonus *= ndimage.median_filter(bonus, 5, mode="nearest").clip(max=bonus) > WORTHWHILE
+        least = max(MIN_BONUS, 2 / y.shape[1] ** 0.5)  # or else sampling noise
+        bonus *= ndimage.median_filter(bonus, 5, mode="nearest").clip(max=bonus) > least
         y[np.flatnonzero(bonus)] = spread[np.flatnonzero(bonus[likely])]
     is_wide = torch.from_numpy(bonus > 0).to(rng.device)[:, None]
     ceiling = math.log(MAX_POINTS) - 2.5

@@ -47,9 +47,18 @@ def _divergences(grid: GridSolution, channel: Channel, counts: Tensor, rng: Rng)
         # Weighted by their senders' probabilities, the same outputs are a sample of q.
         partition += ratio @ place.bincount((probability / counts)[own], ratio.shape[1])
     mean = total / counts
-    bonus = torch.from_numpy(cells.bonus + fit.chance).to(mean)
+    bonus = torch.from_numpy(cells.bonus + fit.entropy_bias).to(mean)
     variance = (square / counts - mean.square()).clamp(min=0) / counts
     return SampleMean(mean - partition.log() + bonus, variance.sqrt())
+
+
+def _senders(grid: GridSolution, probability: Tensor, leaders: Tensor) -> Tensor:
+    """(m,): the law of the input, given the leaders' outputs. There q is needed most precisely."""
+    if grid.fit.outputs > 1:
+        return probability
+    table = grid.fit.table(grid.cells.centres, probability[:1, None])[0]
+    posterior = probability * (table @ (table[leaders].mean(0) / (probability @ table)))
+    return posterior / posterior.sum()
 
 
 @torch.no_grad()
@@ -64,15 +73,15 @@ def upper_estimate(grid: GridSolution, channel: Channel, samples: int, rng: Rng)
     even = torch.full((size,), max(8, samples // size), device=rng.device)
     probability = torch.from_numpy(grid.solution.probability).to(rng.device)
     first = _divergences(grid, channel, even, rng).value
-    excess, start = (
-        torch.from_numpy(a).to(first) for a in (grid.costs - 1, grid.solution.multipliers)
-    )
-    charge = best_multipliers(first, excess, start) @ excess
-    first -= charge
-    first[probability.argmax()] = torch.inf  # in case all leaders are so by chance
-    leaders = first.topk(min(FINALISTS, size)).indices
-    counts = even // 4 + (probability * samples / 4).long()
+    excess = torch.from_numpy(grid.costs - 1).to(first)
+    start = torch.from_numpy(grid.solution.multipliers).to(first)
+    # Any λ gives a bound. The solver's is the steadier, but it can undercharge rare, costly inputs.
+    charges = torch.stack([start, best_multipliers(first, excess, start)]) @ excess
+    ranks = (charges - first).argsort(1).argsort(1).amin(0)
+    ranks[probability.argmax()] = -1  # in case all leaders are so by chance
+    leaders = ranks.topk(min(FINALISTS, size), largest=False).indices
+    counts = even // 8 + (_senders(grid, probability, leaders) * samples * 3 / 8).long()
     counts[leaders] += samples // (2 * len(leaders))
     value, stderr = (part[leaders] for part in _divergences(grid, channel, counts, rng))
-    value -= charge[leaders]
-    return SampleMean(value.max(), stderr[value.argmax()])
+    bounds, leader = (value - charges[:, leaders]).max(1)
+    return SampleMean(bounds.min(), stderr[leader[bounds.argmin()]])

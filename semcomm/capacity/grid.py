@@ -57,10 +57,10 @@ def _by_mixture(cells: InputCells, constraint: Constraint, fit: Mixture, rng: Rn
 
 def _by_histograms(cells: InputCells, constraint: Constraint, fit: Histograms) -> GridSolution:
     """Sampling noise makes similar inputs look different. Each round removes more of that bias."""
-    costs, bonus = cells.costs(constraint), cells.bonus - fit.chance
+    costs, bonus = cells.costs(constraint), cells.bonus - fit.entropy_bias
     best = maximise_information(fit.rows, costs, GAP, bonus)
     for _ in range(0 if _is_mostly_spread(cells, best) else ROUNDS):
-        slope = fit.chance_slope(best.probability)
+        slope = fit.bias_slope(best.probability)
         best = maximise_information(fit.rows, costs, GAP, bonus + slope)
     return GridSolution(cells, costs, fit, best)
 
@@ -75,7 +75,8 @@ def _is_as_good(
     """Whether the mixture fits the outputs (m, n, 1), and its law does as well on fresh ones."""
     assert isinstance(smooth.fit, Mixture) and isinstance(rough.fit, Histograms)
     cells, laws, rates = rough.cells, [s.solution.probability for s in (smooth, rough)], []
-    if np.mean(laws, 0) @ misfit(smooth.fit, cells.centres, y) > MAX_MISFIT:
+    (missed, error), weights = misfit(smooth.fit, cells.centres, y), np.mean(laws, 0)
+    if weights @ missed > MAX_MISFIT + 2 * error * np.linalg.norm(weights):
         return False
     state = rng.state_dict()
     for law in laws:
@@ -83,7 +84,8 @@ def _is_as_good(
         sent = draw_indices(probability, rows, rng)[0]
         rates.append(rough.fit.rate(sent, cells.outputs(sent, channel, rng)) + law @ cells.bonus)
         rng.load_state_dict(state)  # common noise, which cancels in the difference
-    return rates[0] > rates[1] - min(MAX_MISFIT, rates[1] / 50)
+    noise = math.sqrt(np.clip(rates[1], 0, 1) / rows) / 2
+    return rates[0] > rates[1] - min(MAX_MISFIT, rates[1] / 50) - noise
 
 
 def _leans_on_edge(solved: GridSolution) -> bool:
@@ -95,10 +97,10 @@ def _leans_on_edge(solved: GridSolution) -> bool:
 def _thinning_loss(solved: GridSolution) -> float:
     """Nats lost without every other input, which is about what a finer grid would gain."""
     assert isinstance(solved.fit, Histograms)
-    bonus = solved.cells.bonus + math.log(2) * (solved.cells.bonus > 0) - solved.fit.chance
+    bonus = solved.cells.bonus + math.log(2) * (solved.cells.bonus > 0) - solved.fit.entropy_bias
     whole, half = (
         maximise_information(solved.fit.rows[::step], solved.costs[:, ::step], GAP, own[::step])
-        for step, own in ((1, solved.cells.bonus - solved.fit.chance), (2, bonus))
+        for step, own in ((1, solved.cells.bonus - solved.fit.entropy_bias), (2, bonus))
     )
     return max(0.0, whole.lower - half.lower)
 

@@ -18,7 +18,7 @@ class Mixture(ConditionalModel):
     """Gaussians with diagonal covariance, whose weights, means and scales a network sets from x."""
 
     has_likelihood = True
-    chance = 0.0  # a smooth fit, unlike a histogram, has no roughness to allow for
+    entropy_bias = 0.0  # a smooth fit, unlike a histogram, has none to correct
 
     def __init__(self, x: Tensor, y: Tensor, rng: Rng) -> None:
         super().__init__(x, y)

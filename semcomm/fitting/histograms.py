@@ -7,8 +7,9 @@ from torch import Tensor
 from semcomm.fitting.channel_mixture import Mixture
 
 FINE_BINS = 4096
-BINS_PER_INPUT = 48  # among which an input's outputs fall; more would fit chance
-MAX_CHANCE = 0.02  # nats
+BINS_PER_INPUT = 48  # among which an input's outputs fall; more would overfit
+MIN_COUNT = 25  # of outputs that a bin of the test of a mixture should expect
+MAX_ENTROPY_BIAS = 0.02  # nats
 
 
 def _counted(bins: Tensor, count: int) -> Tensor:
@@ -17,22 +18,24 @@ def _counted(bins: Tensor, count: int) -> Tensor:
     return shares.scatter_add_(1, bins, shares.new_ones(()).expand(bins.shape)) / bins.shape[1]
 
 
-def _chance(shares: Tensor, samples: int) -> Tensor:
+def _entropy_bias(shares: Tensor, samples: int) -> Tensor:
     """(m,): by how much sampling lowers the entropy of each row of shares (Miller and Madow)."""
     return ((shares > 0).sum(1) - 1).double() / (2 * samples)
 
 
-def misfit(mixture: Mixture, x: Tensor, y: Tensor) -> np.ndarray:
-    """(m,): D(outputs‖mixture) in nats, for inputs x (m, d) with outputs y (m, n, 1).
+def misfit(mixture: Mixture, x: Tensor, y: Tensor) -> tuple[np.ndarray, float]:
+    """D(outputs‖mixture) in nats (m,) and its error, for inputs x (m, d) with outputs y (m, n, 1).
 
     It is taken on bins that the mixture finds equally likely, and is about zero if that is right.
     """
     expected, place = mixture.table(x, y.flatten(0, 1))
     middle = expected.cumsum(1) - expected / 2
-    bins = (middle * BINS_PER_INPUT).long().clamp(0, BINS_PER_INPUT - 1)
-    seen = _counted(bins.gather(1, place.view(len(x), -1)), BINS_PER_INPUT)
+    count = max(2, min(BINS_PER_INPUT, y.shape[1] // MIN_COUNT))
+    bins = (middle * count).long().clamp(0, count - 1)
+    seen = _counted(bins.gather(1, place.view(len(x), -1)), count)
     expected = torch.zeros_like(seen).scatter_add_(1, bins, expected).clamp(min=1e-30)
-    return (seen.xlogy(seen / expected).sum(1) - _chance(seen, y.shape[1])).cpu().numpy()
+    divergence = seen.xlogy(seen / expected).sum(1) - _entropy_bias(seen, y.shape[1])
+    return divergence.cpu().numpy(), (count / 2) ** 0.5 / y.shape[1]
 
 
 class Histograms:
@@ -48,13 +51,15 @@ class Histograms:
         levels = fine[copies > 1]  # each gets a bin to itself
         fine = torch.cat([fine, levels.nextafter(torch.full_like(levels, torch.inf))]).unique()
         envelope = _counted(torch.searchsorted(fine, y, right=True), len(fine) + 1).amax(0)
-        for bins in (BINS_PER_INPUT, BINS_PER_INPUT // 2, BINS_PER_INPUT // 4):
+        for bins in BINS_PER_INPUT * 0.7 ** np.arange(16):
             is_full = (bins * envelope.cumsum(0)).floor().diff() > 0
             self.edges = fine[is_full | (envelope[:-1] * bins > 1)]
             place = torch.searchsorted(self.edges, y, right=True)
             self.shares = _counted(place, len(self.edges) + 1)
-            self.chance = _chance(self.shares, self.samples).cpu().numpy()
-            if self.chance.mean() < MAX_CHANCE:  # heavy tails fill every input's bins thinly
+            self.entropy_bias = _entropy_bias(self.shares, self.samples).cpu().numpy()
+            if (
+                self.entropy_bias.mean() < MAX_ENTROPY_BIAS
+            ):  # few samples or heavy tails need wider bins
                 break
         self.rows = self.shares.cpu().numpy()
 
@@ -67,7 +72,7 @@ class Histograms:
             min=1e-3
         ), place
 
-    def chance_slope(self, probability: np.ndarray) -> np.ndarray:
+    def bias_slope(self, probability: np.ndarray) -> np.ndarray:
         """(m,): the gradient, in this law, of how much sampling lowers the output's entropy."""
         output = (probability @ self.rows).clip(min=1e-100)
         variance = self.rows * (1 - self.rows) / (2 * self.samples * output)
@@ -79,7 +84,7 @@ class Histograms:
 
         def entropy(codes: Tensor) -> float:
             shares = _counted(codes[None], int(codes.max()) + 1)
-            return float(torch.special.entr(shares).sum() + _chance(shares, len(codes)))
+            return float(torch.special.entr(shares).sum() + _entropy_bias(shares, len(codes)))
 
         bins = self.table(sent, y)[1]
         return entropy(sent) + entropy(bins) - entropy(sent * self.shares.shape[1] + bins)
