@@ -9,7 +9,7 @@ from semcomm.capacity.problem import Problem
 from semcomm.capacity.result import CapacityResult
 from semcomm.channels import Rician
 from semcomm.channels.constellation_rates import exact_rates
-from semcomm.estimate import Estimate
+from semcomm.estimate import Estimate, Kind
 from semcomm.randomness import Rng
 from semcomm.result import Quantity
 
@@ -29,7 +29,7 @@ def outage_rate(halves: np.ndarray, share: float, is_lower_bound: bool) -> Quant
     low, high = np.quantile(rates, np.clip([share - 2 * error, share + 2 * error], 0, 1))
     found = Estimate(max(0.0, float(value)), float(high - low) / 4, above=0.0).checked()
     is_scarce = len(rates) * min(share, 1 - share) < MIN_OUTAGES
-    kind = "lower_bound" if is_lower_bound else "estimate"
+    kind: Kind = "lower_bound" if is_lower_bound else "estimate"
     flag = "data_limited" if is_scarce else found.flag
     return Quantity("outage_rate", found.value, found.stderr, kind=kind, flag=flag)
 

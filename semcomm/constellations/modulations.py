@@ -62,7 +62,7 @@ class Pam(Modulation):
 
     def constellation(self, dimensions: int = 1) -> Constellation:
         """The levels before scaling and shaping."""
-        return Constellation.in_order(shapes.pam(self.order))
+        return Constellation(shapes.pam(self.order))
 
 
 class Psk(Modulation):
@@ -84,7 +84,7 @@ class Psk(Modulation):
 
     def constellation(self, dimensions: int = 2) -> Constellation:
         """The points before scaling and shaping."""
-        return Constellation.in_order(shapes.psk(self.order))
+        return Constellation(shapes.psk(self.order))
 
 
 class Qam(Modulation):
@@ -123,7 +123,7 @@ class Qam(Modulation):
                 f"model.order is {self.order}; QAM needs a square or a power of two, and at least "
                 "4 points on each polarisation"
             )
-        return Constellation.in_order(points)
+        return Constellation(points)
 
 
 class OwnPoints(Modulation):

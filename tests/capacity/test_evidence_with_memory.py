@@ -5,8 +5,10 @@ import pytest
 from scipy.signal import lfilter
 
 import semcomm
-from semcomm.capacity.streams.channel_table import ChannelTable, best_source, dual_bound
+from semcomm.capacity.problem import Problem
+from semcomm.capacity.streams.channel_table import ChannelTable, dual_bound
 from semcomm.capacity.streams.linear import LinearFit
+from semcomm.capacity.streams.probe import probed
 from semcomm.capacity.streams.residuals import MAX_MISFIT
 
 TAPS = np.random.default_rng(0).normal(size=80)
@@ -97,7 +99,19 @@ def test_the_dual_bound_meets_the_capacity_of_the_post_channel():
     """Its output stays as it was half of the time. Permuter, Asnani and Weissman give ln(5 / 4)."""
     table = (np.eye(2)[:, None] + np.eye(2)[None]) / 2
     channel = ChannelTable(table.clip(1e-9), 2, range(1), uses_output=True)
-    assert np.log(1.25) - 1e-6 < dual_bound(channel, best_source(channel)) < np.log(1.25) + 0.005
+    assert np.log(1.25) - 1e-6 < dual_bound(channel) < np.log(1.25) + 0.005
+
+
+@pytest.mark.parametrize("is_encoder", [False, True])
+def test_differential_coding_is_noticed(is_encoder):
+    """No output correlates with any input."""
+
+    def link(x, rng):
+        bits, errors = x[:, 0] > 0, rng.random(len(x)) < 0.1
+        return np.cumsum(bits ^ errors) % 2 if is_encoder else bits ^ np.roll(bits, 1) ^ errors
+
+    problem = Problem(semcomm.FunctionChannel(link), semcomm.Constraint(peak=1))
+    assert probed(problem).memory.in_channel
 
 
 def test_a_mere_delay_is_taken_out():

@@ -10,17 +10,17 @@ import pandas as pd
 import scipy  # loads scipy.signal, which is slow to import, only when it is used
 
 from semcomm.capacity.problem import Method, Problem
-from semcomm.capacity.reference import reference_for
+from semcomm.capacity.reference import Reference, reference_for
 from semcomm.capacity.result import MAX_EXPORTED, CapacityResult, input_rows, laws_table
 from semcomm.capacity.streams.probe import Probe, probed
-from semcomm.capacity.streams.processes import GaussianProcess, Process, SymbolProcess
+from semcomm.capacity.streams.processes import GaussianProcess, SymbolProcess
 from semcomm.capacity.streams.scoring import Scorer
 from semcomm.capacity.streams.sender import Scored, Sender
 from semcomm.constellations.constellation import Constellation
 from semcomm.constellations.modulations import DEFAULT_SYMBOLS, Symbols
 from semcomm.errors import require
 from semcomm.estimate import worst
-from semcomm.result import Quantity
+from semcomm.result import Quantity, Trial
 
 MIN_TRIAL_ROWS = 5000
 SPECTRUM_BINS, SPECTRUM_ROWS = 128, 2**17
@@ -34,18 +34,19 @@ class StreamResult(CapacityResult):
     densities: np.ndarray | None = None  # of the objective, on independent uses of a black box
 
 
-def _spectrum(process: Process, seed: int) -> pd.DataFrame:
+def _spectrum(found: Scored) -> pd.DataFrame:
     """Frequencies from 0 to 1/2 cycle a symbol, and powers whose mean is the variance."""
-    x = process.draw(SPECTRUM_ROWS, np.random.default_rng(seed)).inputs
-    frequency, power = scipy.signal.welch(
-        x - x.mean(0), nperseg=2 * SPECTRUM_BINS, detrend=False, axis=0
-    )
+    seed = found.trial.seed
+    x = found.process.draw(SPECTRUM_ROWS, np.random.default_rng(seed)).inputs
+    centred = x - x.mean(0)
+    frequency, power = scipy.signal.welch(centred, nperseg=2 * SPECTRUM_BINS, detrend=False, axis=0)
     power[[0, -1]] *= 2
     return pd.DataFrame({"seed": seed, "frequency": frequency, "power": power.sum(1) / 2})
 
 
-def _law(process: Process, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def _law(found: Scored) -> tuple[np.ndarray, np.ndarray]:
     """Points and their probabilities: a constellation's, or else a sample."""
+    process, seed = found.process, found.trial.seed
     if isinstance(process, SymbolProcess):
         points, probability = process.constellation.points, process.constellation.probability
     else:
@@ -84,42 +85,41 @@ class StreamMethod(Method):
     def trial(self, scorer: Scorer) -> Scored:
         """The input that one trial chooses, and its rate."""
 
+    def _completed(self, found: Scored, problem: Problem, reference: Reference) -> Trial:
+        """With what the channel's own law says of it, and with the input's use of each limit."""
+        estimate, truth = found.trial.estimate, reference.truth
+        if self.seeks_capacity:
+            estimate = reference.bracketed(estimate)
+        elif truth and estimate.value - 3 * estimate.stderr > truth.upper + 1e-6:
+            estimate = replace(estimate, flag=worst([estimate.flag, "above_bound"]))
+        used = input_rows(problem.constraint, *_law(found))
+        return Trial(found.trial.seed, estimate, [*found.trial.quantities, *used])
+
     def solve(self, problem: Problem, probe: Probe | None = None) -> StreamResult:
         """`probe` spares the channel a second test."""
         reference, started = reference_for(problem), time.process_time()
         probe = probe or probed(problem)
-        found, trials, laws, spectra, rows = [], [], {}, [], probe.rows
+        found, rows = [], probe.rows
         for seed in problem.seeds:
             sender = Sender(problem, probe, seed, self.symbols)
-            found.append(scored := self.trial(Scorer(sender)))
+            found.append(self.trial(Scorer(sender)))
             rows += sender.rows_sent
-            process, estimate = scored.process, scored.trial.estimate
-            if self.seeks_capacity:
-                estimate = reference.bracketed(estimate)
-            elif (
-                reference.truth
-                and estimate.value - 3 * estimate.stderr > reference.truth.upper + 1e-6
-            ):
-                estimate = replace(estimate, flag=worst([estimate.flag, "above_bound"]))
-            laws[seed] = _law(process, seed)
-            quantities = [*scored.trial.quantities, *input_rows(problem.constraint, *laws[seed])]
-            trials.append(scored.trial._replace(estimate=estimate, quantities=quantities))
-            is_filtered = isinstance(process, GaussianProcess) and len(process.taps) > 1
-            if sender.has_memory or is_filtered:
-                spectra.append(_spectrum(process, seed))
-        first, table = found[0].process, laws_table(laws)
+        seconds = (time.process_time() - started) / problem.trials
+        totals = [Quantity("cpu_seconds_per_trial", seconds, unit="s")]
+        if rows and not problem.channel.rows_drawn:  # a simulator counts its own
+            totals.append(Quantity("rows", rows, unit="count", kind="exact"))
+        first, table = found[0].process, laws_table({each.trial.seed: _law(each) for each in found})
         sent = first.constellation if isinstance(first, SymbolProcess) else None
         if sent is not None and sent.is_labelled and table is not None:
             table["label"] = table.groupby("seed").cumcount()
-        seconds = (time.process_time() - started) / problem.trials
-        is_uncounted = rows > 0 and not problem.channel.rows_drawn  # a simulator counts its own
-        totals = [Quantity("rows", rows, unit="count", kind="exact")] * is_uncounted
+        is_filtered = isinstance(first, GaussianProcess) and len(first.taps) > 1
+        spectra = map(_spectrum, found) if sender.has_memory or is_filtered else None
         notes = [self.description, *probe.finding, *(note for each in found for note in each.notes)]
         result = reference.result(
-            trials,
-            [*totals, Quantity("cpu_seconds_per_trial", seconds, unit="s")],
+            [self._completed(each, problem, reference) for each in found],
+            totals,
             filter(None, notes),
             learned_input=table,
-            spectrum=pd.concat(spectra, ignore_index=True) if spectra else None,
+            spectrum=None if spectra is None else pd.concat(spectra, ignore_index=True),
         )
         return StreamResult(**vars(result), constellation=sent, densities=found[0].densities)

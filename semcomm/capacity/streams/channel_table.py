@@ -1,25 +1,23 @@
-"""A fitted table P(y_t | a few inputs, y_(t-1)), its best Markov source, and its dual bound.
-
-The bound is that of Huleihel, Sabag, Permuter, Kashyap and Shamai, "Computable upper bounds on the
-capacity of finite-state channels" (2021).
-"""
+"""A fitted table P(y_t | a few inputs, y_(t-1)), its best Markov source, and its dual bound."""
 
 import math
 from typing import NamedTuple, Self
 
 import numpy as np
-import torch
-from scipy import optimize, special
-from torch import Tensor
 
+from semcomm.capacity.finite_state.graphs import last_symbols
+from semcomm.capacity.finite_state.lower import LowerBound
+from semcomm.capacity.finite_state.upper import UpperBound
 from semcomm.capacity.streams.residuals import dependence
+from semcomm.channels.laws import StateTable
 from semcomm.receivers.forward import log_evidence
 from semcomm.receivers.sources import MarkovSource, patterns
 
 LAGS = range(-3, 6)  # at which an input may show in the output
-MAX_CONTEXTS = 64  # of the source
-MAX_OUTPUT_WORDS, MAX_DUAL_ENTRIES = 2**11, 2**22
-PRIOR_COUNT = 0.05
+MAX_CONTEXTS = 64  # of the table, the source and the test law
+MAX_ENTRIES = 2**18  # of the arrays that the two searches hold
+ITERATIONS, TEMPERATURES = 40, (3e-2, 1e-2, 3e-3, 1e-3)
+PRIOR_COUNT, MIN_PROBABILITY = 0.05, 1e-3
 
 
 class ChannelTable(NamedTuple):
@@ -70,75 +68,53 @@ class ChannelTable(NamedTuple):
         """ln P(y_t | x, earlier y) - ln P(y_t | earlier y), by the forward recursion."""
         known = np.log(self.table[*self._entries(symbols, outcome), outcome])
         length = max(source.order + 1, len(self.lags))
-        by_branch = self.table[:, np.arange(self.size**length) % self.table.shape[1]].mT.astype(
-            np.float32
-        )
+        contexts = np.arange(self.size**length) % self.table.shape[1]
+        by_branch = self.table[:, contexts].mT.astype(np.float32)
 
         def likelihoods(rows: np.ndarray) -> np.ndarray:
             return by_branch[outcome[rows - 1], outcome[rows]]
 
         return known - log_evidence(likelihoods, len(outcome), source.transitions(length))
 
-
-def _output_law(table: Tensor, source: Tensor, length: int) -> tuple[Tensor, Tensor]:
-    """The stationary law of `length` outputs, with the last on the last axis; and H(Y | X)."""
-    (contexts, size), outputs = source.shape, len(table)
-    branches = torch.arange(contexts * size).view(contexts, size)
-    emitted = table[:, branches % table.shape[1]] * source[..., None]  # (y, context, x, next y)
-    following = torch.eye(contexts, dtype=source.dtype)[branches % contexts]
-    step = torch.einsum("acxy,cxd->acyd", emitted, following)
-    square = step.reshape(outputs * contexts, -1)
-    lazy = (square + torch.eye(len(square))) / 2  # never periodic
-    law = torch.linalg.matrix_power(lazy, 2**10).mean(0).view(1, outputs, contexts)
-    noise = -(law[0, ..., None, None] * emitted * table[:, branches % table.shape[1]].log()).sum()
-    for _ in range(length - 1):
-        law = torch.einsum("hac,acyd->hayd", law, step).flatten(0, 1)
-    return law.sum(2), noise
+    def as_states(self) -> StateTable:
+        """The state is the earlier inputs of a context, and the last output if that matters."""
+        outputs, contexts, _ = self.table.shape
+        earlier, last = contexts // self.size, outputs if self.uses_output else 1
+        transitions = np.zeros((last, earlier, self.size, outputs, last, earlier))
+        before, inputs, x, y = np.indices(transitions.shape[:4])
+        context = inputs * self.size + x
+        transitions[before, inputs, x, y, y % last, context % earlier] = self.table[
+            before, context, y
+        ]
+        states = last * earlier
+        transitions = transitions.reshape(states, self.size, outputs, states)
+        return StateTable(transitions, np.ones((states, self.size), bool), feedback=False)
 
 
 def best_source(channel: ChannelTable) -> MarkovSource:
-    """By L-BFGS on H(Y_n | the outputs before it) - H(Y | X), for n past the source's order."""
-    size, table = channel.size, torch.from_numpy(channel.table)
-    length = int(math.log(MAX_OUTPUT_WORDS, len(table)) + 1e-9)
-    order = min(int(math.log(MAX_CONTEXTS, size) + 1e-9), max(1, length - 3))
-    order = max(order, len(channel.lags) - 1)
-
-    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = torch.tensor(flat, requires_grad=True)
-        words, noise = _output_law(table, logits.view(-1, size).softmax(1), length)
-        rate = -(words * (words / words.sum(1, keepdim=True)).log()).sum() - noise
-        return -rate.item(), -torch.autograd.grad(rate, logits)[0].numpy()
-
-    start, limits = np.zeros(size ** (order + 1)), optimize.Bounds(-4, 4)
-    best = optimize.minimize(
-        loss, start, jac=True, bounds=limits, method="L-BFGS-B", options={"maxiter": 150}
-    )
-    return MarkovSource(special.softmax(best.x.reshape(-1, size), 1), order)
+    """Each order starts from the one before, for as long as the arrays stay small."""
+    law, size, outputs = channel.as_states(), channel.size, len(channel.table)
+    log_policy, order = np.zeros((1, 1, size)), 0
+    while size ** (order + 1) <= MAX_CONTEXTS:
+        entries = size ** (order + 2) * len(law.allowed) * outputs ** (order + 2)
+        if order and entries > MAX_ENTRIES:
+            break
+        order += 1
+        graph = last_symbols(size, order)[..., None].repeat(outputs, 2)
+        bound = LowerBound(law, graph, np.tile(log_policy, (size, 1, 1)), window=0)
+        bound.improve(order + 1, ITERATIONS, deadline=math.inf)
+        log_policy = bound.log_policy
+    table = np.exp(log_policy[:, 0]).clip(min=MIN_PROBABILITY)
+    return MarkovSource(table / table.sum(1, keepdims=True), order)
 
 
-def dual_bound(channel: ChannelTable, source: MarkovSource) -> float:
-    """The largest long-run mean of ln P(y | x) - ln q(y | earlier y) over all input sequences.
-
-    That bounds the capacity for any law q, which here is that of the source's outputs. The mean
-    depends on a window of inputs, and value iteration bounds its largest over their sequences.
-    """
-    size, (outputs, patterns_seen, _) = channel.size, channel.table.shape
-    length = max(
-        2, int(math.log(MAX_DUAL_ENTRIES * size / patterns_seen / outputs, size * outputs))
-    )
-    words = _output_law(torch.from_numpy(channel.table), torch.from_numpy(source.table), length)[0]
-    log_test = (words / words.sum(1, keepdim=True)).log().numpy()
-    # P(outputs | the output before them, inputs), of shape (that output, inputs, earlier, last).
-    law = np.eye(outputs)[:, None, None].repeat(patterns_seen // size, 1)
-    for _ in range(length):
-        emitted = channel.table[:, np.arange(law.shape[1] * size) % patterns_seen].swapaxes(0, 1)
-        joint = law.repeat(size, 1)[..., None] * emitted[:, None]
-        law = joint.reshape(*joint.shape[:2], -1, outputs)
-    own = (joint.sum(2) * np.log(emitted)).sum((2, 3))
-    # Whatever the first output was, its worst case holds.
-    rewards = (own - law.reshape(*law.shape[:2], -1) @ np.tile(log_test.ravel(), outputs)).max(0)
-    values = np.zeros(len(rewards) // size)
-    for _ in range(300):
-        gains = (rewards + np.tile(values, size)).reshape(-1, size).max(1) - values
-        values += gains / 2
-    return float(gains.max())
+def dual_bound(channel: ChannelTable) -> float:
+    """Nats that no input can pass on this table, by a Markov test law of the outputs."""
+    outputs = len(channel.table)
+    order = max(1, int(math.log(MAX_CONTEXTS, max(outputs, channel.size)) + 1e-9))
+    log_test = np.full((outputs**order, outputs), -math.log(outputs))
+    graph = last_symbols(outputs, order)
+    bound = UpperBound(channel.as_states(), graph, log_test, delay=order + 1, window=0)
+    for temperature in TEMPERATURES:
+        bound.improve(temperature, ITERATIONS, deadline=math.inf)
+    return bound.proof()[0]

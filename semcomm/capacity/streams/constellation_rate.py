@@ -82,25 +82,20 @@ class ConstellationRate(StreamMethod):
             "objective=gmi needs labels of whole bits: a power of two of points, and for points of "
             "your own their labels",
         )
+        rows = min(self.symbols, problem.channel.rows_left / problem.trials)
         require(
-            min(self.symbols, problem.channel.rows_left / problem.trials)
-            >= SYMBOLS_PER_POINT * len(shape),
+            rows >= SYMBOLS_PER_POINT * len(shape),
             f"model.symbols and channel.max_rows must allow {SYMBOLS_PER_POINT} rows a point",
         )
 
     def trial(self, scorer: Scorer) -> Scored:
         sender, name = scorer.sender, self.modulation.shaping
         process = self._start(sender.problem)
-        is_markov = (name, sender.objective) == (
-            "probabilistic",
-            "mi",
-        ) and sender.has_memory
+        is_markov = name == "probabilistic" and sender.objective == "mi" and sender.has_memory
         if is_markov and scorer.states is None:
             process = markov_shaped(scorer, process)[0]
         elif name != "none":
             process = shaped(scorer, process, Shaping.named(name, self.modulation.steps))
         found = _by_quadrature(sender, process) or scorer.scored(process)
-        gap = _gap_to_shannon(sender.problem, found.trial.estimate)
-        return found._replace(
-            trial=found.trial._replace(quantities=[*found.trial.quantities, *gap])
-        )
+        rows = [*found.trial.quantities, *_gap_to_shannon(sender.problem, found.trial.estimate)]
+        return found._replace(trial=found.trial._replace(quantities=rows))

@@ -21,11 +21,7 @@ GROWTH = 1.25  # how far past its sampled inputs a network is trusted
 
 def _samples_around(sender: Sender, near: Constellation, rows: int) -> tuple[Tensor, Tensor]:
     """Inputs around the points, which also fill the gaps between them, and equalised outputs."""
-    count, random, constraint = (
-        sender.framing.symbols_in(rows),
-        sender.random,
-        sender.constraint,
-    )
+    count, random, constraint = sender.framing.symbols_in(rows), sender.random, sender.constraint
     spacing = np.sqrt(near.power) / len(near) ** (1 / near.dimensions)
     x = near.points[random.choice(len(near), count, p=0.7 * near.probability + 0.3 / len(near))]
     x = x * random.uniform(1 / GROWTH, GROWTH, (count, 1))
@@ -43,10 +39,8 @@ def _linear_gains(scorer: Scorer) -> Tensor | None:
     if scorer.states is None:
         return gains_of(scorer.sender.channel.law, FADES)
     gains = scorer.states.fit.gains(scorer.states.frequencies).mean(1).real
-    gains = gains[np.trace(gains, 0, 1, 2).argsort()][
-        np.linspace(0, len(gains), 2 * FADES + 1)[1::2].astype(int)
-    ]
-    values, axes = np.linalg.eigh(gains)
+    ranks = np.linspace(0, len(gains), 2 * FADES + 1)[1::2].astype(int)
+    values, axes = np.linalg.eigh(gains[np.trace(gains, 0, 1, 2).argsort()[ranks]])
     return torch.from_numpy(np.sqrt(values.clip(min=0))[..., None] * axes.mT)
 
 
@@ -61,9 +55,8 @@ def shaped(scorer: Scorer, start: SymbolProcess, shaping: Shaping) -> SymbolProc
         both = start, SymbolProcess.unscaled(constraint, found)
         return max(both, key=lambda process: scorer.rate(process, 3, quick))
 
-    if gains is not None and fits_grid(
-        torch.from_numpy(1.3 * start.constellation.points) @ gains.mT
-    ):
+    widest = torch.from_numpy(1.3 * start.constellation.points)
+    if gains is not None and fits_grid(widest @ gains.mT):
         objective = on_grid(lambda points: points @ gains.mT, bitwise)
         found = shaping.best(start.constellation, constraint, objective, rng)
         return checked(found, True) if scorer.states else SymbolProcess.unscaled(constraint, found)

@@ -105,14 +105,9 @@ def by_table(sender: Sender, inputs: DistinctInputs) -> Scored | None:
             return None
         densities.append(channel.densities(process.source, *new))
         channel = channel.fitted(symbols, outcome)[0]
-    (rate, stderr), upper = (
-        mean_in_time(np.concatenate(densities)),
-        dual_bound(channel, process.source),
-    )
-    above, ceiling = (
-        max(0.0, upper - rate) + MAX_TABLE_MISFIT,
-        math.log(min(size, len(channel.table))),
-    )
+    rate, stderr = mean_in_time(np.concatenate(densities))
+    upper, ceiling = dual_bound(channel), math.log(min(size, len(channel.table)))
+    above = max(0.0, upper - rate) + MAX_TABLE_MISFIT
     estimate = Estimate(rate, stderr, above=above, ceiling=ceiling)
     note = (
         f"The channel tells {size} inputs apart, and a table of its outputs passes its checks. The "

@@ -64,7 +64,7 @@ class LinearFit:
         wanted = affordable if reach is None else reach
         self.reach = min(wanted, MAX_WEIGHTS // per_row, shortest // 4)
         self.rows = sum(x.shape[1] * (x.shape[2] - 2 * self.reach) for x, _ in samples)
-        gram = sum(_gram(self._columns(*pair), 2 * self.reach + 1) for pair in samples)
+        gram = np.sum([_gram(self._columns(*pair), 2 * self.reach + 1) for pair in samples], 0)
         self._solve(gram / self.rows, may_shorten=reach is None)
 
     def _solve(self, gram: np.ndarray, may_shorten: bool) -> None:
@@ -140,10 +140,9 @@ class LinearFit:
         energy = np.square(signal).mean(1, keepdims=True)
         # A gain that drifts shows in the products of noise and signal.
         residuals = np.c_[noise, np.abs(noise), np.tanh(noise * signal).mean(1)]
-        others = np.c_[
-            x, np.abs(x), np.sin(2 * x), np.abs(signal), np.tanh(signal * energy), energy
-        ]
-        return shape + dependence(residuals, others)
+        of_input = np.c_[x, np.abs(x), np.sin(2 * x)]
+        of_signal = np.c_[np.abs(signal), np.tanh(signal * energy), energy]
+        return shape + dependence(residuals, np.c_[of_input, of_signal])
 
 
 def _standardised(series: np.ndarray) -> np.ndarray:

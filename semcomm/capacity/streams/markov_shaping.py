@@ -56,7 +56,7 @@ def markov_shaped(scorer: Scorer, start: SymbolProcess) -> tuple[SymbolProcess, 
     order = max(0, int(math.log(MAX_BRANCHES, size) + 1e-9) - 1) * sender.has_memory
     slope = _slope(scorer, start) if sender.constraint.moments else 0.0
     now = replace(start, markov=MarkovSource(np.full((size**order, size), 1 / size), order))
-    rows, tables = STREAMS * sender.search_rows, []
+    rows, tables = STREAMS * sender.search_rows, list[np.ndarray]()
     while len(tables) < ROUNDS and sender.can_search(3 * rows):
         drawn, _, found = scorer.received(now, rows, sender, quick=True)
         assert drawn.symbols is not None

@@ -1,5 +1,6 @@
 """The test of a black box for memory, and for a state that is drawn once for each call."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,7 +8,8 @@ from scipy import special
 
 from semcomm.capacity.problem import Problem
 from semcomm.capacity.streams.calls import Framing, send_calls
-from semcomm.captures.memory import Memory, find_memory
+from semcomm.captures.memory import Memory, find_memory, standardised
+from semcomm.channels import Channel
 from semcomm.constellations.shaping import INSIDE
 from semcomm.randomness import Rng, stream_seed
 from semcomm.receivers.series import correlations
@@ -16,9 +18,13 @@ LEVELS = 8  # of the input, in each dimension
 ROWS, BUDGET_SHARE = 2**15, 1 / 16  # of the test for memory; comparing calls takes half as many
 COMPARED_CALLS, MIN_CALLS, MIN_CALL_ROWS = 64, 8, 64
 SEGMENTS = 4  # of a block
+STEPPED_CALLS = 16  # which run side by side
 FALSE_ALARM = 1e-7
 MAX_COLUMNS, MAX_PAIRED_COLUMNS = 16, 4
+PRODUCT_STDERRS = 8
 SPANS = (16, 64, 256)  # of lags that are tested together
+
+Calls = tuple[np.ndarray, np.ndarray]  # inputs and outputs, each (calls, n, ·)
 
 
 @dataclass(frozen=True)
@@ -29,8 +35,7 @@ class Probe:
     is_only_delayed: bool = False
     has_state: bool = False
     rows: int = 0  # that were sent
-    # The calls that tested for memory, each (calls, n, ·), without the delay.
-    calls: tuple[np.ndarray, np.ndarray] | None = None
+    calls: Calls | None = None  # those that tested for memory, without the delay
 
     @property
     def finding(self) -> list[str]:
@@ -68,7 +73,7 @@ def calls_differ(x: np.ndarray, y: np.ndarray, call_of_segment: np.ndarray) -> b
     """
     segments, length = x.shape[:2]
     x = x.reshape(-1, x.shape[2])
-    design = np.c_[(x - x.mean(0)) / x.std(0), np.ones(len(x))]
+    design = np.c_[standardised(x), np.ones(len(x))]
     y = _bounded(y[..., :MAX_COLUMNS].reshape(len(x), -1))
     left = _bounded(y - design @ np.linalg.lstsq(design, y, rcond=None)[0])
     series = np.c_[left, np.abs(left)].reshape(segments, length, -1)
@@ -87,16 +92,57 @@ def calls_differ(x: np.ndarray, y: np.ndarray, call_of_segment: np.ndarray) -> b
 
 def has_long_response(x: np.ndarray, y: np.ndarray) -> bool:
     """Whether y follows earlier rows of x through many taps, each too weak to show by itself."""
-    sides = [_bounded(side[:, :MAX_PAIRED_COLUMNS]) for side in (x, y)]
-    sent, heard = ((side - side.mean(0)) / (side.std(0) + 1e-300) for side in sides)
+    sent, heard = (standardised(_bounded(side[:, :MAX_PAIRED_COLUMNS])) for side in (x, y))
     later = correlations(sent, heard, max(SPANS))[max(SPANS) + 1 :]
     sums = np.square(later).cumsum(0) / len(x)  # χ² for independent rows
     spans = [span for span in SPANS if span <= len(x) // 8]
     return any(sums[span - 1].max() > special.chdtri(span, FALSE_ALARM / 1000) for span in spans)
 
 
-def _segments(calls: np.ndarray, length: int) -> np.ndarray:
-    return calls[:, : calls.shape[1] // length * length].reshape(-1, length, calls.shape[2])
+def has_products(x: np.ndarray, y: np.ndarray) -> bool:
+    """Whether one side follows products of the other's neighbours, as with differential coding."""
+    signs = [np.sign(standardised(_bounded(side[:, :2]))) for side in (x, y)]
+    sent, heard = (side - side.mean(0) for side in signs)
+    for one, other in ((sent, heard), (heard, sent)):
+        products = np.hstack([one[:, :, None] * np.roll(one, lag, 0)[:, None] for lag in (1, 2)])
+        found = correlations(products.reshape(len(x), -1), other, 8)
+        if np.square(found).max() / len(x) > PRODUCT_STDERRS**2:
+            return True
+    return False
+
+
+def _has_state(groups: list[Calls], length: int) -> bool:
+    """Cuts each group of calls into segments of `length` rows, and compares them."""
+
+    def segments(side: int) -> np.ndarray:
+        whole = [group[side][:, : group[side].shape[1] // length * length] for group in groups]
+        return np.concatenate([calls.reshape(-1, length, calls.shape[2]) for calls in whole])
+
+    counts = [x.shape[1] // length for x, _ in groups for _ in x]
+    return calls_differ(segments(0), segments(1), np.repeat(range(len(counts)), counts))
+
+
+def _memory(x: np.ndarray, y: np.ndarray) -> Memory:
+    """Of calls that are joined end to end."""
+    x, y = (side.reshape(-1, side.shape[2]) for side in (x, y))
+    found = find_memory(x, y)
+    return (
+        found
+        if found.in_channel
+        else found._replace(in_channel=has_long_response(x, y) or has_products(x, y))
+    )
+
+
+def _plan(channel: Channel) -> tuple[list[tuple[int, int]], int]:
+    """The number and length of the calls in each group; and the segments' length, or 0 for none."""
+    rows = int(min(ROWS, BUDGET_SHARE * channel.rows_left))
+    if block := channel.block:
+        calls = int(max(1, min(MIN_CALLS, channel.rows_left / 3 / block), 1.5 * rows / block))
+        return [(calls, block)], block // SEGMENTS if block >= MIN_CALL_ROWS and calls > 1 else 0
+    if channel.is_stepped:
+        return [(STEPPED_CALLS, rows // STEPPED_CALLS)], 0
+    length = max(MIN_CALL_ROWS, rows // 2 // COMPARED_CALLS)
+    return [(1, rows), (max(MIN_CALLS, rows // 2 // length), length)], length
 
 
 def probed(problem: Problem) -> Probe:
@@ -107,36 +153,14 @@ def probed(problem: Problem) -> Probe:
         return Probe()
     channel.has_independent_rows = False
     random = np.random.default_rng(stream_seed(problem.seed, "probe inputs"))
-    rng = Rng(problem.seed, problem.device, "probe")
-
-    def sent(calls: int, length: int) -> tuple[np.ndarray, np.ndarray]:
-        x = probe_inputs(problem, calls, length, random)
-        return x, send_calls(channel, x, rng)
-
-    rows = int(min(ROWS, BUDGET_SHARE * channel.rows_left))
-    if block := channel.block:
-        fewest = min(MIN_CALLS, channel.rows_left / 3 / block)
-        groups = [sent(int(max(1, fewest, 1.5 * rows / block)), block)]
-        length = block // SEGMENTS if block >= MIN_CALL_ROWS and len(groups[0][0]) > 1 else 0
-    elif channel.is_stepped:
-        groups, length = [sent(16, rows // 16)], 0
-    else:
-        length = max(MIN_CALL_ROWS, rows // 2 // COMPARED_CALLS)
-        groups = [sent(1, rows), sent(max(MIN_CALLS, rows // 2 // length), length)]
-    has_state = False
-    if length:
-        counts = [x.shape[1] // length for x, _ in groups for _ in x]
-        sides = ([_segments(calls, length) for calls in side] for side in zip(*groups, strict=True))
-        has_state = calls_differ(*map(np.concatenate, sides), np.repeat(range(len(counts)), counts))
-
-    def memory_of(x: np.ndarray, y: np.ndarray) -> Memory:
-        """Calls with different states would look like memory, if they were joined."""
-        x, y = (side[: 1 if has_state else None].reshape(-1, side.shape[2]) for side in (x, y))
-        found = find_memory(x, y)
-        return found if found.in_channel else found._replace(in_channel=has_long_response(x, y))
-
-    memory = memory_of(*groups[0])
-    calls = Framing(channel, memory.delay).paired(*groups[0])
-    is_only_delayed = bool(memory.delay) and not has_state and not memory_of(*calls).in_channel
+    rng, (shapes, segment) = Rng(problem.seed, problem.device, "probe"), _plan(channel)
+    inputs = [probe_inputs(problem, *shape, random) for shape in shapes]
+    groups = [(x, send_calls(channel, x, rng)) for x in inputs]
+    has_state = bool(segment) and _has_state(groups, segment)
+    # Calls with different states would look like memory, if they were joined.
+    x, y = (side[: 1 if has_state else None] for side in groups[0])
+    memory = _memory(x, y)
+    calls = Framing(channel, memory.delay).paired(x, y)
+    is_only_delayed = bool(memory.delay) and not has_state and not _memory(*calls).in_channel
     channel.has_independent_rows = not (channel.memory or memory.in_channel or has_state)
-    return Probe(memory, is_only_delayed, has_state, sum(x[..., 0].size for x, _ in groups), calls)
+    return Probe(memory, is_only_delayed, has_state, sum(map(math.prod, shapes)), calls)

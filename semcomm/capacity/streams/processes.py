@@ -113,9 +113,9 @@ class GaussianProcess(Process):
     def draw(self, count: int, random: np.random.Generator) -> Draw:
         """A receiver decodes the white noise, since the input may leave a band empty."""
         white = random.normal(size=(count, self.taps.shape[1]))
-        columns = zip(white.T, self.taps.transpose(2, 0, 1), strict=True)
-        x = sum(scipy.signal.oaconvolve(noise[:, None], taps, axes=0) for noise, taps in columns)
-        x = x[len(self.taps) // 2 :][:count]
+        x = np.zeros_like(white)
+        for noise, taps in zip(white.T, self.taps.transpose(2, 0, 1), strict=True):
+            x += scipy.signal.oaconvolve(noise[:, None], taps, axes=0)[len(taps) // 2 :][:count]
         x *= INSIDE * math.sqrt(self.power / np.square(x).sum(1).mean())  # in this very stream
         lengths = np.linalg.norm(x, axis=1, keepdims=True)
         return Draw(white, x * np.minimum(1, INSIDE * self.constraint.interval[1] / lengths))

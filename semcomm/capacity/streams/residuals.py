@@ -19,10 +19,8 @@ def dependence(residuals: np.ndarray, others: np.ndarray) -> float:
     series = np.c_[residuals, others]
     series = (series - series.mean(0)) / series.std(0).clip(min=0.1)
     lags = min(MAX_LAG, rows // 8)
-    squares = (
-        np.square(correlations(*(s.astype(np.float32) for s in (series[:, :count], series)), lags))
-        / rows
-    )
+    series = series.astype(np.float32)
+    squares = np.square(correlations(series[:, :count], series, lags)) / rows
     squares[lags, :count] = 0
     # Chance gives χ²(1). One lag may stand out, or a long response may raise many of them a little.
     single = (squares * (squares > STANDARD_ERRORS**2)).sum(0)

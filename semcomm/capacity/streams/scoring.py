@@ -13,7 +13,7 @@ from semcomm.capacity.streams.states import States
 from semcomm.channels.with_memory import KnownMemory
 from semcomm.receivers.rate import Reception, receive
 from semcomm.receivers.series import mean_in_time
-from semcomm.result import Quantity
+from semcomm.result import Quantity, Trial
 
 SYMBOLS_PER_POINT = 25  # that a receiver needs, at the least
 MAX_SCORES = 2**29  # symbols × points
@@ -26,11 +26,12 @@ Input = TypeVar("Input", bound=Process)
 def _achieved(sender: Sender, process: Process, drawn: Draw, y: np.ndarray) -> list[Quantity]:
     """The true rate of a constellation on this very stream, where the channel's law gives it."""
     channel = sender.channel
-    is_known = isinstance(channel, KnownMemory) and channel.is_described_by("true_densities")
-    if not (is_known and isinstance(process, SymbolProcess)):
+    if not (isinstance(channel, KnownMemory) and isinstance(process, SymbolProcess)):
+        return []
+    if drawn.symbols is None or not channel.is_described_by("true_densities"):
         return []
     given = process.constellation.points, process.source, drawn.symbols
-    densities = channel.true_densities(*given, np.roll(y, sender.framing.delay, 0))  # type: ignore[attr-defined]
+    densities = channel.true_densities(*given, np.roll(y, sender.framing.delay, 0))
     return [] if densities is None else [Quantity("achieved", *mean_in_time(densities[LEAD_IN:]))]
 
 
@@ -55,12 +56,8 @@ class Scorer:
             known |= {"constellation": process.constellation, "source": process.source}
         elif isinstance(process, GaussianProcess) and len(process.taps) > 1:
             known["has_memory"] = True
-        device = sender.problem.device
-        return (
-            drawn,
-            y,
-            receive(drawn.message, y, sender.seed, quick=quick, device=device, **known),
-        )
+        known |= {"quick": quick, "device": sender.problem.device}
+        return drawn, y, receive(drawn.message, y, sender.seed, **known)
 
     def _densities(self, found: Reception) -> np.ndarray:
         if self.sender.objective == "gmi" and found.bit_densities is not None:
@@ -99,6 +96,15 @@ class Scorer:
         quantities = [*_achieved(sender, process, drawn, y), *found.trial.quantities]
         if not sender.has_memory:
             quantities.append(Quantity("dispersion", float(found.densities.var()), unit="nats²"))
-        notes = (f"The input is {process}.", *found.notes)
+        is_plain = isinstance(process, SymbolProcess) and not process.source.order
+        notes = found.notes if is_plain else (f"The input is {process}.", *found.notes)
         densities = None if sender.has_memory else self._densities(found)
-        return Scored(process, found.trial._replace(quantities=quantities), notes, densities)
+        estimate = found.trial.estimate
+        if sender.has_memory and (block := sender.channel.block):
+            # The receivers take the calls for one stream, and may lose a little at each start.
+            is_settled = np.arange(len(y)) % (block - sender.framing.overlap) >= block // 8
+            loss = max(0.0, float(found.densities[is_settled].mean() - found.densities.mean()))
+            estimate = replace(estimate, above=estimate.above + 2 * loss)
+        if estimate.flag == "unaligned":  # a simulator's rows do pair up
+            estimate = replace(estimate, flag="model_limited")
+        return Scored(process, Trial(sender.seed, estimate, quantities), notes, densities)

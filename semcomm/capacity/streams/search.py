@@ -153,12 +153,14 @@ class BestStream(StreamMethod):
             return by_table(sender, inputs) or _by_markov_source(scorer, inputs.process)
 
         candidates: list[tuple[Process, float]] = []
-        if _allows_gaussian(constraint):
+        # The states' linear models give the rate of a Gaussian input only if it isn't clipped.
+        if _allows_gaussian(constraint) and not (states and constraint.peak):
             gaussian, rate = _best_gaussian(scorer, white, fit)
             # It wins a tie, since it needs no further search.
             candidates.append((gaussian, rate + 2 * sender.search_rows**-0.5))
         if size <= MAX_GRID_DIMENSIONS:
             candidates.append(_best_grid(scorer))
+        require(candidates, "with a state for each call, so many inputs can have no peak limit")
         best = max(candidates, key=lambda pair: pair[1])[0]
         if isinstance(best, SymbolProcess) and states is None:
             best = markov_shaped(scorer, best)[0]

@@ -35,16 +35,13 @@ class Sender:
         self.problem, self.probe, self.seed = problem, probe, seed
         self.channel = channel = problem.channel
         self.constraint, self.objective = problem.constraint, problem.objective
-        self.has_memory = (
-            bool(channel.memory or probe.memory.in_channel) and not probe.is_only_delayed
-        )
+        has_memory, delay = bool(channel.memory or probe.memory.in_channel), probe.memory.delay
+        self.has_memory = has_memory and not probe.is_only_delayed
         self.limit = channel.rows_left / (problem.seeds.stop - seed)
         self.target = int(min(rows, self.limit))
-        self.search_rows = max(
-            MIN_ROWS + 4 * abs(probe.memory.delay), self.target // SEARCH_STREAMS
-        )
+        self.search_rows = max(MIN_ROWS + 4 * abs(delay), self.target // SEARCH_STREAMS)
         lead_in = min(LEAD_IN, self.search_rows // 8, (channel.block or 8 * LEAD_IN) // 8)
-        self.framing = Framing(channel, probe.memory.delay, lead_in * self.has_memory)
+        self.framing = Framing(channel, delay, lead_in * self.has_memory)
         self._sent: list[int] = []  # shared with the copies
         self._seed(seed, "streams")
 
@@ -71,10 +68,9 @@ class Sender:
         """What is left for the stream that gives the result, in whole blocks."""
         rows = max(self.target - self.rows_sent, FINAL_SHARE * self.target)
         width = sum(side.shape[2] for side in self.probe.calls or ()) or self.channel.input_dim
+        rows = min(rows, self.limit - self.rows_sent, MAX_VALUES / width)
         block = self.channel.block or 1
-        return block * max(
-            1, math.floor(min(rows, self.limit - self.rows_sent, MAX_VALUES / width) / block)
-        )
+        return block * max(1, math.floor(rows / block))
 
     def send(self, x: np.ndarray) -> np.ndarray:
         """Outputs (n, dy) for a stream (n, dx) whose length comes from `framing.symbols_in`."""
