@@ -18,6 +18,23 @@ cases:
   epr4-20: channel=isi channel.taps=[1,1,-1,-1] snr_db=20
   coloured-10:
     channel=function channel.target=semcomm.examples.simulators.coloured_noise constraint.power=10
+  taps-80:
+    channel=function channel.target=semcomm.examples.simulators.long_echo constraint.power=10
+  taps-80-few-rows:
+    channel=function channel.target=semcomm.examples.simulators.long_echo constraint.power=10
+    channel.max_rows=100000
+  ising:
+    channel=function channel.target=semcomm.examples.simulators.ising
+    constraint.peak=1 constraint.nonnegative=true
+  slow-fading:
+    channel=function channel.target=semcomm.examples.simulators.slow_fading constraint.power=10
+    eval.outage=0.1
+  slow-fading-slots:
+    channel=function channel.target=semcomm.examples.simulators.slow_fading constraint.power=10
+    eval.outage=0.1 channel.block=1008
+  slow-fading-pam:
+    channel=function channel.target=semcomm.examples.simulators.slow_fading constraint.power=10
+    eval.outage=0.1 model=pam model.order=4
   short-bursts: channel=gilbert_elliott
   long-bursts:
     channel=gilbert_elliott channel.to_bad=0.01 channel.to_good=0.05 channel.flips=[0.001,0.4]

@@ -86,3 +86,21 @@ def rayleigh_mimo(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     matrix = rng.normal(size=(*sent.shape, sent.shape[1], 2)) @ [1, 1j] / np.sqrt(2)
     noise = rng.normal(size=(*sent.shape, 2)) @ [1, 1j] / np.sqrt(2)
     return np.c_[np.einsum("nij,nj->ni", matrix, sent) + noise, matrix.reshape(len(x), -1)]
+
+
+def long_echo(x: np.ndarray, rng: np.random.Generator, taps: int = 80) -> np.ndarray:
+    """A fixed filter of random taps with unit energy, and then unit noise."""
+    from scipy.signal import lfilter  # slow to import, and the others don't need it
+
+    response = np.random.default_rng(0).normal(size=taps)
+    return lfilter(response / np.linalg.norm(response), 1, x, axis=0) + rng.normal(size=x.shape)
+
+
+def ising(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The bit x > 0.5, or with equal chance the one before it."""
+    return np.where(rng.random(x.shape) < 0.5, x, np.roll(x, 1, axis=0)) > 0.5
+
+
+def slow_fading(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """One Rayleigh gain of unit mean square for the whole call, and then unit noise."""
+    return rng.rayleigh(np.sqrt(0.5)) * x + rng.normal(size=x.shape)

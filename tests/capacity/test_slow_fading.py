@@ -17,15 +17,23 @@ def rayleigh(x, rng):
 
 @pytest.mark.parametrize("block", [None, 168])
 def test_the_mean_and_the_outage_rate_of_rayleigh_fading(block):
-    found = semcomm.channel_capacity(rayleigh, input_dim=2, power=10, outage=0.1, block=block)
-    assert found.low < 2.0146 < found.high
+    """Against the very fades that were drawn, so that their own chance cancels."""
+    gains = []
+
+    def recorded(x, rng):
+        gains.append(rng.exponential())
+        return np.sqrt(gains[-1]) * x + rng.normal(size=x.shape) / np.sqrt(2)
+
+    found = semcomm.channel_capacity(recorded, input_dim=2, power=10, outage=0.1, block=block)
+    rates = np.log1p(10 * np.array(gains[-int(found["states"]) :]))
+    assert found.value == pytest.approx(rates.mean(), abs=0.005)
+    assert found.stderr == pytest.approx(rates.std() / np.sqrt(len(rates)), rel=0.05)
+    assert found["outage_rate"] == pytest.approx(np.quantile(rates, 0.1), abs=0.02)
     assert (found.kind, found.flag) == ("estimate", "")
-    assert found["outage_rate"] == pytest.approx(np.log1p(-10 * np.log(0.9)), abs=0.06)
     assert found["rows"] <= 10**6
 
 
 def test_each_state_gets_its_own_rate():
-    """Against the very fades that were drawn, so that their own chance cancels."""
     fades = []
 
     def selective(x, rng):
