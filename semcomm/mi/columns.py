@@ -4,9 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import torch
 from scipy import special
 
+from semcomm.fitting.scaling import dequantised
 from semcomm.mi.folds import states
+from semcomm.randomness import Rng
 from semcomm.samples import Side
 
 ROWS_PER_LEVEL = 4  # whole numbers that repeat less often are no labels
@@ -32,13 +35,25 @@ class Columns(NamedTuple):
         repeats = (self.states.max() + 1) * ROWS_PER_LEVEL <= len(self.states)
         return bool(repeats or not self.normal.size)
 
+    @property
+    def is_continuous(self) -> bool:
+        """Whether no column has many ties."""
+        if self.labels.size or not self.width:
+            return False
+        return bool((np.diff(np.sort(self.standard[:1000], 0), axis=0) == 0).mean(0).max() < 0.2)
 
-def normal_scores(columns: np.ndarray) -> np.ndarray:
-    """Each value's rank as a normal quantile, in float32. Ties share their mean rank."""
+
+def normal_scores(columns: np.ndarray, random: np.random.Generator | None = None) -> np.ndarray:
+    """Each value's rank as a normal quantile, in float32.
+
+    Ties share their mean rank, unless `random` breaks them.
+    """
     scores = np.empty(columns.shape, np.float32)
     for number, column in enumerate(columns.T):
         _, place, counts = np.unique(column, return_inverse=True, return_counts=True)
-        scores[:, number] = special.ndtri((counts.cumsum() - counts / 2) / len(column))[place]
+        within = 0.5 if random is None else random.uniform(0.001, 0.999, len(column))
+        ranks = counts.cumsum()[place] - within * counts[place]
+        scores[:, number] = special.ndtri(ranks / len(column))
     return scores
 
 
@@ -71,15 +86,8 @@ def standard_scores(columns: np.ndarray) -> np.ndarray:
     return scores
 
 
-def dequantised(columns: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Ties spread over the gap to the nearest other value. The original can still be read off."""
-    spread = columns.copy()
-    for column in spread.T:
-        values, place, counts = np.unique(column, return_inverse=True, return_counts=True)
-        gaps = np.diff(values)
-        room = np.minimum(np.r_[np.inf, gaps], np.r_[gaps, np.inf]) * (counts > 1)
-        column += room[place] * (random.random(len(column)) - 0.5)
-    return spread
+def without_ties(columns: np.ndarray, rng: Rng) -> np.ndarray:
+    return dequantised(torch.from_numpy(columns), rng)[0].numpy()
 
 
 def _is_ordered(column: np.ndarray, companions: np.ndarray) -> bool:
@@ -108,7 +116,7 @@ def prepared(*sides: Side) -> list[Columns]:
     normal = [normal_scores(side.values) for side in sides]
     found = []
     for side, scores in zip(sides, normal, strict=True):
-        others = np.hstack([s[:, :MAX_COMPANIONS] for s in normal if s is not scores])
+        others = np.hstack([s[:, :MAX_COMPANIONS] for s in normal if s is not scores] or [scores])
         companions = np.c_[others, np.abs(others) + others / 100]
         numbers, labels, known = [], [], set()
         for column, is_label, score in zip(side.values.T, side.is_label, scores.T, strict=True):

@@ -3,29 +3,32 @@
 import copy
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
-from scipy.special import stdtrit
 from torch import Tensor
 from tqdm import tqdm
 
 from semcomm.compute.batched import BatchedAdam
 from semcomm.compute.replay import Replay, can_replay
 from semcomm.errors import TrainingFailed, require
+from semcomm.estimate import Estimate
 from semcomm.estimators import Estimator
 from semcomm.estimators.features import View
 from semcomm.estimators.fitting import critic_step
+from semcomm.mi.auto import Auto
 from semcomm.mi.columns import prepared
 from semcomm.mi.folds import FOLDS, random_folds
-from semcomm.mi.method import REACH, Fit, Information, Method, Trial, unseen
+from semcomm.mi.interval import student_coverage
+from semcomm.mi.method import Fit, FitContext, FitSettings, Method, undetectable
 from semcomm.mi.scaling import scaled
+from semcomm.parts import keys_under
 from semcomm.randomness import Rng
 from semcomm.samples import Side
 
-CHECK_EVERY = 25
+CHECK_EVERY, CHECKING_STEPS = 25, 150
 QUADRATIC_STEPS, QUADRATIC_RATE = 50, 0.05
 AVERAGING = 0.03  # the newest weights' share in the running average
 MAX_MOMENT_ROWS, MAX_VALIDATION_ROWS, MAX_BLOCK_ROWS = 32_768, 4096, 2048
@@ -56,7 +59,7 @@ class PaperCritic(Method):
             "this estimator sends inputs again, so it needs a channel; for a data set choose auto",
         )
 
-    def estimate(self, x: Side, y: Side, trial: Trial) -> Information:
+    def estimate(self, x: Side, y: Side, trial: FitContext) -> Estimate:
         columns = prepared(x, y)
         levels = max(int((side.labels.max(0) + 1).sum()) for side in columns)
         require(
@@ -67,7 +70,23 @@ class PaperCritic(Method):
         for numbers, side in zip(scaled(columns), columns, strict=True):
             levels_of = [codes[:, None] == np.arange(1, codes.max() + 1) for codes in side.labels.T]
             sides.append(np.hstack([numbers, *levels_of], dtype=np.float32))
-        return trial.run(CrossFit(sides, copy.deepcopy(self.estimator), trial))
+        found = trial.run(CrossFit(sides, copy.deepcopy(self.estimator), trial))
+        return _with_checked_top(found, x, y, trial) if math.isfinite(found.above) else found
+
+
+def _with_checked_top(found: Estimate, x: Side, y: Side, trial: FitContext) -> Estimate:
+    """A critic's score is a lower bound. A brief run of `Auto` is the evidence for its top."""
+    brief = FitSettings(CHECKING_STEPS, **keys_under("train", Auto().defaults("mi")))
+    context = FitContext(
+        trial.seed, trial.device, brief, lambda fit: fit.run(lambda: None), trial.groups
+    )
+    other = Auto().estimate(x, y, context)
+    if math.isfinite(other.above) and other.low < found.high:
+        return replace(found, above=found.above + max(0.0, other.high - found.high))
+    trial.notes.append(
+        "The critic's score is only a lower bound here; estimator=auto may find more."
+    )
+    return replace(found, above=math.inf)
 
 
 class CrossFit(Fit):
@@ -75,12 +94,12 @@ class CrossFit(Fit):
     its weights by, and its own 20 % to be scored on.
     """
 
-    def __init__(self, sides: list[np.ndarray], estimator: Estimator, trial: Trial) -> None:
+    def __init__(self, sides: list[np.ndarray], estimator: Estimator, trial: FitContext) -> None:
         seed, device, settings = trial.seed, trial.device, trial.settings
         self.estimator, self.seed, self.settings = estimator, seed, settings
-        self.rng, self.tenth = self._streams(device, "critic"), len(sides[0]) // (2 * FOLDS)
-        folds = random_folds(len(sides[0]), seed, device, trial.block)
-        order = folds.held_out.flatten()[: 2 * FOLDS * self.tenth]
+        self.folds = random_folds(len(sides[0]), seed, device, trial.groups)
+        self.rng, self.tenth = self._streams(device, "critic"), self.folds.held_out.shape[1] // 2
+        order = self.folds.held_out.flatten()[: 2 * FOLDS * self.tenth]
         self.x, self.y = (torch.from_numpy(side).to(device)[order] for side in sides)
         self.training_rows = len(order) - 3 * self.tenth
         self.batch_size = min(settings.batch_size, self.training_rows)
@@ -161,7 +180,7 @@ class CrossFit(Fit):
             self._check()
 
     @torch.no_grad()
-    def _score(self) -> Information:
+    def _score(self) -> Estimate:
         critic, rows = self.best, 2 * self.tenth
         blocks = max(min(4, rows // 100), math.ceil(rows / MAX_BLOCK_ROWS))
         size, rng = rows // blocks, self._streams(self.x.device, "scoring")
@@ -177,22 +196,21 @@ class CrossFit(Fit):
         if not held_out.isfinite().all():
             raise TrainingFailed(self.step)
         value, stderr = float(held_out.mean()), float(held_out.std()) / len(held_out) ** 0.5
-        # Few blocks give an unsure standard error, which Student's t allows for.
-        unsure = stderr * (float(stdtrit(len(held_out) - 1, 0.975)) - REACH)
         columns, ceiling = (
             self.x.shape[1] + self.y.shape[1],
             critic.ceiling(min(self.batch_size, size)),
         )
         if value > ceiling - critic.headroom or stderr > MAX_STDERR:
-            return Information(min(value, ceiling), stderr, math.inf, math.inf, "saturated")
+            return Estimate(min(value, ceiling), stderr, math.inf, math.inf, "saturated")
         rise = float(self._gain_over(max(1, len(self.history) // 4)).mean())
         gap = max(0.0, float(seen.mean()) - value)
-        above = unsure + GAPS * gap + rise + unseen(columns, len(self.x))
+        above = GAPS * gap + rise + undetectable(columns, len(self.x))
+        found = Estimate(value, stderr, above=above, coverage=student_coverage(len(held_out)))
         if len(self.x) < ROWS_PER_COLUMN * columns:
-            return Information(value, stderr, unsure, above, "data_limited")
-        return Information(value, stderr, unsure, above, "unconverged" if rise > 0.02 else "")
+            return replace(found, above=math.inf, flag="data_limited")
+        return replace(found, above=math.inf, flag="unconverged") if rise > 0.02 else found
 
-    def run(self, checkpoint: Callable[[], None]) -> Information:
+    def run(self, checkpoint: Callable[[], None]) -> Estimate:
         with tqdm(
             total=self.settings.steps, initial=self.step, desc="mi", leave=False, disable=None
         ) as bar:

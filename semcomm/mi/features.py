@@ -11,28 +11,51 @@ MAX_SCREENED = 10_000  # rows
 SIGNIFICANT = 5.0  # standard errors
 WAVES = 8
 MAX_LEVELS = 2048
+PROBE_WAVES, MAX_PAIRED_COLUMNS = 96, 20
 
 
-def _standardised(columns: np.ndarray) -> np.ndarray:
+def standardised(columns: np.ndarray) -> np.ndarray:
     centred = columns - columns.mean(0)
     return centred / np.maximum(centred.std(0), 1e-6)
 
 
-def _waves(normal: np.ndarray, count: int) -> np.ndarray:
+def waves(normal: np.ndarray, count: int) -> np.ndarray:
     """cos(π k rank) for k from 1 to `count`: (rows, d) -> (rows, d × count)."""
     angles = special.ndtr(normal)[..., None] * np.arange(1, count + 1, dtype=np.float32)
-    return np.cos(np.pi * angles).reshape(len(normal), -1)
+    return np.cos(np.pi * angles).reshape(len(normal), normal.shape[1] * count)
+
+
+def wave_evidence(normal: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(d, m): in standard errors, how clearly each of `others` follows a curve in each column."""
+    own = standardised(waves(normal[:MAX_SCREENED].astype(np.float32), 2 * WAVES))
+    theirs = standardised(others[:MAX_SCREENED].astype(np.float32))
+    evidence = np.abs(own.T @ theirs) / len(own) ** 0.5
+    return evidence.reshape(-1, 2 * WAVES, theirs.shape[1]).max(1)
+
+
+def _common_levels(labels: np.ndarray, count: int) -> np.ndarray:
+    return (labels[..., None] == np.arange(count)).reshape(len(labels), -1)
 
 
 def relevant_columns(side: Columns, other: Columns) -> np.ndarray:
     """The numbers that depend most clearly on one column of the other side, in any shape."""
-    own = _standardised(_waves(side.normal[:MAX_SCREENED], 2 * WAVES))
-    common = other.labels[:MAX_SCREENED, :, None] == np.arange(WAVES)
-    theirs = np.c_[_waves(other.normal[:MAX_SCREENED], 4), common.reshape(len(own), -1)]
-    evidence = np.abs(own.T @ _standardised(theirs)).max(1) / len(own) ** 0.5
-    evidence = evidence.reshape(-1, 2 * WAVES).max(1)
+    theirs = np.c_[
+        waves(other.normal[:MAX_SCREENED], 4), _common_levels(other.labels[:MAX_SCREENED], WAVES)
+    ]
+    evidence = wave_evidence(side.normal, theirs).max(1)
     strongest = np.argsort(-evidence)[:MAX_RELEVANT]
     return np.sort(strongest[evidence[strongest] > SIGNIFICANT])
+
+
+def probe_features(side: Columns) -> np.ndarray:
+    """(rows, m) in float32: bounded curves in each column, products of two columns, and levels."""
+    normal, d = side.normal.astype(np.float32), side.normal.shape[1]
+    parts = [waves(normal, min(2 * WAVES, max(2, PROBE_WAVES // max(d, 1))))]
+    if d <= MAX_PAIRED_COLUMNS:
+        ranks, (first, second) = waves(normal, 1), np.triu_indices(d, 1)
+        parts.append(ranks[:, first] * ranks[:, second])
+    parts.append(_common_levels(side.labels, 4 * WAVES)[:, : 2 * PROBE_WAVES])
+    return standardised(np.hstack(parts, dtype=np.float32))
 
 
 def network_labels(side: Columns) -> np.ndarray:
@@ -57,7 +80,7 @@ def network_inputs(side: Columns, relevant: np.ndarray, narrow: bool = False) ->
     If `narrow`, the other numbers enter through those two alone.
     """
     standard = 3 * np.arcsinh(side.standard / 3)
-    differs = (_standardised(standard) * _standardised(side.normal)).mean(0) < 0.99
+    differs = (standardised(standard) * standardised(side.normal)).mean(0) < 0.99
     kept = np.isin(range(len(differs)), relevant) | (not narrow)
     parts = [side.normal[:, kept], standard[:, kept & differs]]
     if side.normal.shape[1] > 1:
@@ -65,5 +88,5 @@ def network_inputs(side: Columns, relevant: np.ndarray, narrow: bool = False) ->
         parts += [standard.mean(1, keepdims=True), np.log(power + 0.5)]
     # Waves find a wiggly curve in one column. Among a few columns that all matter, they overfit.
     if not narrow and (len(kept) > 2 * len(relevant) or len(kept) <= 2):
-        parts.append(_waves(side.normal[:, relevant], WAVES))
-    return np.hstack([_standardised(part).astype(np.float32) for part in parts])
+        parts.append(waves(side.normal[:, relevant], WAVES))
+    return np.hstack([standardised(part).astype(np.float32) for part in parts])

@@ -8,8 +8,11 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from semcomm.compute.batched import take_rows
+from semcomm.errors import require
 from semcomm.randomness import Rng
 from semcomm.samples import Side
+from semcomm.samples.arrays import MIN_ROWS
 
 FOLDS = 5
 MIN_VALUES = 50  # with fewer distinct ones, rows coincide by chance
@@ -21,22 +24,62 @@ class Folds(NamedTuple):
 
     held_out: Tensor  # (FOLDS, rows / FOLDS)
     training: Tensor  # (FOLDS, the rest), starting with the rows that the next fold holds out
+    groups: Tensor  # (rows,): codes from 0. Without groups, each row has its own
 
     @property
     def seen(self) -> Tensor:
         """Every row once, like `held_out`, but with a model that learned from it."""
         return self.training[:, : self.held_out.shape[1]]
 
+    @property
+    def group_count(self) -> int:
+        """As many equal groups would give the same variance."""
+        sizes = self.groups[self.held_out].flatten().bincount().double()
+        return max(FOLDS, round(float(sizes.sum() ** 2 / sizes.square().sum())))
 
-def random_folds(rows: int, seed: int, device: torch.device, block: int = 1) -> Folds:
-    """Runs of `block` neighbouring rows stay in one fold. Within a fold, rows are shuffled."""
+    def is_same_group(self, rows: Tensor, others: Tensor) -> Tensor:
+        """(FOLDS, rows, others)."""
+        return self.groups[rows][..., None] == self.groups[others][:, None]
+
+    def stderr(self, values: Tensor, rows: Tensor) -> float:
+        """Of the mean of the rows' values, where only different groups are independent."""
+        errors = (values - values.mean()).flatten().double().cpu()
+        sums = self.groups[rows].flatten().cpu().bincount(errors)
+        count = self.group_count
+        return float(sums.norm()) / len(errors) * (count / (count - 1)) ** 0.5
+
+    def by_row(self, values: Tensor) -> Tensor:
+        """(FOLDS, rows, k) -> (rows, k), each row from the fold that holds it out."""
+        found = values[0].clone()
+        found[self.held_out] = take_rows(values, self.held_out)
+        return found
+
+
+def random_folds(
+    rows: int, seed: int, device: torch.device, groups: np.ndarray | None = None
+) -> Folds:
+    """A group stays in one fold. Folds are equally long, so a few rows may be left out."""
     rng = Rng(seed, "cpu", "folds")
-    order = rng.permutation(-(-rows // block))[0, :, None] * block + torch.arange(block)
-    held_out = order[order < rows][: rows - rows % FOLDS].view(FOLDS, -1)
-    if block > 1:
-        held_out = held_out[:, rng.permutation(held_out.shape[1])[0]]
+    order = rng.permutation(rows)[0]
+    if groups is None:
+        codes, held_out = torch.arange(rows), order[: rows - rows % FOLDS].view(FOLDS, -1)
+    else:
+        codes = torch.from_numpy(pd.factorize(groups)[0])
+        sizes, lengths = codes.bincount().numpy(), [0] * FOLDS
+        shuffled, fold_of = rng.permutation(len(sizes))[0].numpy(), np.empty(len(sizes), int)
+        for group in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
+            fold_of[group] = fold = lengths.index(min(lengths))
+            lengths[fold] += sizes[group]
+        require(
+            min(lengths) * FOLDS >= MIN_ROWS // 2,
+            f"the largest group has {sizes.max():,} of {rows:,} rows, and the others too few to "
+            f"fill {FOLDS} folds",
+        )
+        folds = torch.from_numpy(fold_of)[codes[order]]
+        held_out = torch.stack([order[folds == fold][: min(lengths)] for fold in range(FOLDS)])
     held_out = held_out.to(device)
-    return Folds(held_out, torch.cat([held_out.roll(-k, 0) for k in range(1, FOLDS)], 1))
+    training = torch.cat([held_out.roll(-k, 0) for k in range(1, FOLDS)], 1)
+    return Folds(held_out, training, codes.to(device))
 
 
 def states(columns: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Kraskov, Stögbauer and Grassberger's nearest-neighbour estimate, which trains nothing."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,8 +11,9 @@ from scipy.spatial.distance import cdist
 from scipy.special import digamma
 
 from semcomm.errors import require
+from semcomm.estimate import Estimate
 from semcomm.mi.columns import prepared
-from semcomm.mi.method import Information, Method, Trial, unseen
+from semcomm.mi.method import FitContext, Method, undetectable
 from semcomm.mi.scaling import scaled
 from semcomm.parts import Range
 from semcomm.randomness import stream_seed
@@ -30,7 +31,24 @@ HEADROOM = 2.0  # nats below ln(rows / k)
 
 @dataclass(frozen=True)
 class Ksg(Method):
-    """ψ(k) + ψ(n) - E[ψ(n_x + 1) + ψ(n_y + 1)], in the maximum norm, with k `neighbours`."""
+    """ψ(k) + ψ(n) - E[ψ(n_x + 1) + ψ(n_y + 1)], in the maximum norm, which trains nothing.
+
+    n_x and n_y count the rows that are nearer in x or in y than the k-th neighbour is in both. It
+    errs low on many columns, and the interval then has no top.
+
+    Args:
+        neighbours: k. Fewer give less bias and more noise.
+
+    References:
+        Kraskov, Stögbauer and Grassberger, "Estimating mutual information", 2004.
+
+    Examples:
+        >>> import semcomm, numpy as np
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 2000))
+        >>> found = semcomm.mutual_information(x, x + noise, estimator=semcomm.Ksg(), unit="bits")
+        >>> round(found.value, 1)
+        0.5
+    """
 
     uses_gpu = False
     neighbours: Annotated[int, Range(1, 1000)] = 5
@@ -69,7 +87,7 @@ class Ksg(Method):
         counts = (self._counts_by_pairs if is_wide else self._counts_by_tree)(x, y)
         return digamma(self.neighbours) + digamma(len(x)) - digamma(counts).sum(0)
 
-    def estimate(self, x: Side, y: Side, trial: Trial) -> Information:
+    def estimate(self, x: Side, y: Side, trial: FitContext) -> Estimate:
         """Independent jitter breaks ties, so that discrete columns work too.
 
         In d dimensions the bias falls about as rows^(-2/d), so the value on quarters of the rows
@@ -90,7 +108,8 @@ class Ksg(Method):
         value, stderr = float(np.concatenate(terms).mean()), float(terms[0].std()) / rows**0.5
         below, above = (factor * max(0.0, noise + sign * rise) for sign in (-1, 1))
         if value > math.log(len(blocks[0]) / self.neighbours) - HEADROOM:
-            return Information(value, stderr, below, math.inf, "saturated")
-        found = Information(value, stderr, below, above + unseen(width, rows))
+            return Estimate(value, stderr, below, math.inf, "saturated")
+        found = Estimate(value, stderr, below, above + undetectable(width, rows))
         is_sparse = math.log(len(blocks[0]), MIN_CELLS) < sum(c.normal.shape[1] for c in columns)
-        return found._replace(flag="data_limited") if is_sparse else found
+        # In many columns no row is near, and any number of rows would hardly change that.
+        return replace(found, above=math.inf, flag="model_limited") if is_sparse else found

@@ -1,21 +1,20 @@
-"""The law of y alone. It is needed where y pins x down so well that no other row is near."""
+"""The law of y alone. It is needed where the noise is so small that no other row is near."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 import torch
-from scipy import special
-from scipy.spatial import KDTree
 from torch import Tensor
 
 from semcomm.compute.batched import take_rows
 from semcomm.mi.columns import quantile_knots
+from semcomm.mi.entropy import column_entropies, total_correlation
 from semcomm.mi.folds import Folds
 
 MAX_FITTED = 4096  # rows
 COMPONENTS, ITERATIONS = 16, 15
-MAX_MIXED_COLUMNS, MAX_NEIGHBOUR_COLUMNS = 16, 6
-NEIGHBOURS = 3
+MAX_MIXED_COLUMNS = 16
 
 
 def _gaussianised(target: np.ndarray, training: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -48,33 +47,38 @@ def _gaussian_mixture(points: Tensor, training: Tensor, components: int) -> Tens
     return (offset - torch.stack(each) / 2).logsumexp(0) - k * math.log(2 * math.pi) / 2
 
 
-def _neighbour_entropy(target: np.ndarray) -> float:
-    """Kozachenko and Leonenko's estimate, in the maximum norm."""
-    radius = KDTree(target).query(target, [NEIGHBOURS + 1], p=np.inf)[0]
-    log_volume = target.shape[1] * np.log(2 * radius + 1e-12).mean()
-    return float(special.digamma(len(target)) - special.digamma(NEIGHBOURS) + log_volume)
-
-
 class Marginal:
     """The likeliest blend of Gaussians and Gaussian mixtures, on y and on its normal scores.
 
-    A poor fit here would inflate the information, so nearest neighbours check it where they can.
+    A poor fit here would inflate the information, so nearest neighbours check it. Densities are of
+    the `target` (rows, k) times a matrix for each fold, with the log determinant `log_volume`.
+    Nothing is fitted before the first call.
     """
 
-    def __init__(self, target: np.ndarray, folds: Folds) -> None:
-        rows, k = target.shape
+    def __init__(self, target: np.ndarray, folds: Folds, log_volume: Tensor) -> None:
+        self.target, self.folds, self.log_volume = target, folds, log_volume
+        self.error = 0.0  # nats by which the densities so far may be too low
+
+    @cached_property
+    def laws(self) -> Tensor:
+        """(FOLDS, rows, laws): log densities."""
+        rows, k = self.target.shape
         sizes = (1, COMPONENTS) if 1 < k <= MAX_MIXED_COLUMNS else (1,)
         found = []
-        for training in folds.training:
-            scales = (target, np.zeros(rows)), _gaussianised(target, training.cpu().numpy())
-            laws = []
-            for scale in scales:
+        for training in self.folds.training:
+            laws, normal = [], _gaussianised(self.target, training.cpu().numpy())
+            for scale in (self.target, np.zeros(rows)), normal:
                 points, log_slope = (torch.from_numpy(part).to(training.device) for part in scale)
                 laws += [_gaussian_mixture(points, training, size) + log_slope for size in sizes]
             found.append(torch.stack(laws, 1))
-        self.laws = torch.stack(found)  # (FOLDS, rows, laws)
-        self.entropy = _neighbour_entropy(target) if k <= MAX_NEIGHBOUR_COLUMNS else math.inf
-        self.tolerance = 0.01 * k + 2 / rows**0.5
+        return torch.stack(found) - self.log_volume[..., None]
+
+    @cached_property
+    def entropy(self) -> tuple[float, float]:
+        """By nearest neighbours, and how much lower it may be."""
+        correlation = total_correlation(self.target, self.folds)
+        total = column_entropies(self.target).sum() + float(self.log_volume.mean())
+        return total - correlation.value, correlation.error
 
     def __call__(self, rows: Tensor, another: Tensor) -> Tensor:
         """ln q(y) for rows (FOLDS, n), with `another` log density as one more law in the blend."""
@@ -83,5 +87,8 @@ class Marginal:
         for _ in range(2 * ITERATIONS):
             log_weights = (laws + log_weights).softmax(2).mean((0, 1)).log()
         blend = (laws + log_weights).logsumexp(2)
-        misfit = -float(blend.mean()) - self.entropy
-        return blend + misfit if misfit > self.tolerance else blend
+        (entropy, error), (count, k) = self.entropy, self.target.shape
+        misfit = -float(blend.mean()) - entropy
+        is_poor = misfit > 0.01 * k + 2 / count**0.5
+        self.error = max(self.error, error if is_poor else misfit + error * (misfit > 0))
+        return blend + misfit * is_poor

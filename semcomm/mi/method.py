@@ -1,20 +1,18 @@
-"""What every way to estimate from a data set is given, and what it returns."""
+"""What every way to estimate from a data set is given."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Annotated, NamedTuple
+from dataclasses import dataclass, field
+from typing import Annotated
 
+import numpy as np
 import torch
 
 from semcomm.compute.resumable import Resumable
-from semcomm.estimate import Flag
+from semcomm.estimate import Estimate
 from semcomm.parts import POSITIVE, Checked, Part, Range
+from semcomm.result import Quantity
 from semcomm.samples import Side
-
-REACH = 2.0  # standard errors on each side
-MAX_SHORTFALL, MAX_SHARE = 0.1, 0.02  # an interval that reaches higher than both is flagged
 
 
 @dataclass(frozen=True)
@@ -27,41 +25,11 @@ class FitSettings(Checked):
     patience: Annotated[int, Range(1, 10**8)] = 250  # steps without a gain on validation rows
 
 
-class Information(NamedTuple):
-    """In nats. Bias may put the truth as far as `below` under the value, or `above` over it."""
-
-    value: float
-    stderr: float
-    below: float = 0.0
-    above: float = 0.0
-    flag: Flag = ""
-
-    def minus(self, other: "Information") -> "Information":
-        return Information(
-            self.value - other.value,
-            math.hypot(self.stderr, other.stderr),
-            self.below + other.above,
-            self.above + other.below,
-            self.flag or other.flag,
-        )
-
-    def reported(self) -> tuple[float, float, float, Flag]:
-        """The value, the interval's ends and the flag. Information is never negative.
-
-        >>> Information(-0.01, 0.02, above=0.25).reported()
-        (0.0, 0.0, 0.29, 'data_limited')
-        """
-        value, rise = max(0.0, self.value), REACH * self.stderr + self.above
-        low = max(0.0, self.value - REACH * self.stderr - self.below)
-        is_wide = max(rise, value - low) > max(MAX_SHORTFALL, MAX_SHARE * value)
-        return value, low, value + rise, self.flag or ("data_limited" if is_wide else "")
-
-
 class Fit(Resumable):
     """Training that a run folder can resume."""
 
     @abstractmethod
-    def run(self, checkpoint: Callable[[], None]) -> Information:
+    def run(self, checkpoint: Callable[[], None]) -> Estimate:
         """`checkpoint` is called wherever `state_dict` can resume."""
 
     @abstractmethod
@@ -69,22 +37,46 @@ class Fit(Resumable):
         """step -> the validation value, in nats."""
 
 
-class Trial(NamedTuple):
+@dataclass(frozen=True)
+class FitContext:
+    """One trial's settings, and a place for what a method has to report beside its estimate."""
+
     seed: int
     device: torch.device
     settings: FitSettings
-    run: Callable[[Fit], Information]  # with checkpoints, if the caller keeps any
-    block: int = 1  # neighbouring rows that depend on each other, and must share a fold
+    run: Callable[[Fit], Estimate]  # with checkpoints, if the caller keeps any
+    groups: np.ndarray | None = None  # (rows,): rows with the same code must share a fold
+    notes: list[str] = field(default_factory=list)
+    quantities: list[Quantity] = field(default_factory=list)
 
 
 class Method(Part, ABC):
-    """A way to estimate I(X;Y) from independent rows, none of which is a copy."""
+    """A way to estimate I(X;Y) from a data set. Subclass it to try your own.
+
+    `estimate` gets rows of which none is a copy. If they come in groups, it gets one row of each,
+    unless the class sets `counts_groups` and allows for `trial.groups` in its standard error.
+
+    Examples:
+        >>> import semcomm, numpy as np
+        >>> from semcomm.mi import Estimate
+        >>> class Correlation(semcomm.Method):
+        ...     def estimate(self, x, y, trial):
+        ...         rho = np.corrcoef(x.values[:, 0], y.values[:, 0])[0, 1]
+        ...         return Estimate(-np.log(1 - rho**2) / 2, abs(rho) / len(x.values) ** 0.5)
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 5000))
+        >>> found = semcomm.mutual_information(x, x + noise, estimator=Correlation(), unit="bits")
+        >>> round(found.value, 1), found.kind
+        (0.5, 'lower_bound')
+    """
+
+    counts_groups = False
 
     @abstractmethod
-    def estimate(self, x: Side, y: Side, trial: Trial) -> Information: ...
+    def estimate(self, x: Side, y: Side, trial: FitContext) -> Estimate:
+        """In nats. Leave `above` infinite unless there is evidence that the truth is no higher."""
 
 
-def unseen(columns: int, rows: int) -> float:
+def undetectable(columns: int, rows: float) -> float:
     """Nats that chance can hide. A dependence shows only if it brings more than its weights cost.
 
     Each weight costs about 1 / rows: a dozen for each of a few columns, and one for any other.

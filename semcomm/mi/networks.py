@@ -1,4 +1,4 @@
-"""The two neural candidates. Each is one network for each fold, trained as a batch."""
+"""A critic and a mixture density. Each is one network for each fold, trained as a batch."""
 
 import math
 from abc import abstractmethod
@@ -10,9 +10,10 @@ from torch.nn import functional
 from semcomm.compute.batched import BatchedLinear, take_rows
 from semcomm.fitting.mixture import StudentHead, StudentMixture
 from semcomm.fitting.scaling import canonical_pairs
+from semcomm.mi.entropy import shape_misfit
 from semcomm.mi.folds import Folds
 from semcomm.mi.regression import Regression
-from semcomm.mi.scoring import Comparison, Model
+from semcomm.mi.scoring import LARGE_BLOCK, Model, Residuals, blocks
 from semcomm.randomness import Rng
 
 RANK, MAX_LABEL_RANK = 12, 32  # coordinates of the critic, beside the canonical ones
@@ -122,35 +123,54 @@ class Mixture(Network):
 
     def __init__(self, side: Inputs, base: Regression, start: float, width: int, rng: Rng) -> None:
         super().__init__()
-        self.base, self.k = base, base.target.shape[2]
+        self.base, self.k, self.marginal = base, base.target.shape[2], base.marginal
+        self.components = max(4, 12 // self.k)
         self.residual = (base.target - base.mean).float()
         # The log likelihood plus this is about the information, which is `start` for the base.
         distance = take_rows(self.residual, base.folds.held_out).square().sum(2)
         typical = float(distance.clamp(max=1000).mean())
         self.entropy = start + (typical + self.k * math.log(2 * math.pi)) / 2
         self.head = StudentHead(
-            self.k, max(4, 12 // self.k), rng, batch=(rng.trials,), log_scale_limits=(-10, 15)
+            self.k, self.components, rng, batch=(rng.trials,), log_scale_limits=(-10, 15)
         )
         self.encoder = Encoder(*side, width, self.head.size, rng, 0.0)
 
-    def _law(self, rows: Tensor) -> StudentMixture:
+    def law(self, rows: Tensor) -> StudentMixture:
         return self.head(self.encoder(rows).mT.contiguous())
 
     def objective(self, rows: Tensor) -> Tensor:
         """The log likelihood, plus a guess at the entropy of y."""
-        return self._law(rows).log_density(take_rows(self.residual, rows).mT).mean(1) + self.entropy
+        return self.law(rows).log_density(take_rows(self.residual, rows).mT).mean(1) + self.entropy
 
     def pairs(self, x_rows: Tensor, y_rows: Tensor) -> Tensor:
-        """The distances of all pairs are one product of y's powers with coefficients from x."""
-        law, y = self._law(x_rows), take_rows(self.base.target, y_rows)
-        centre = law.means + take_rows(self.base.mean, x_rows).mT[:, :, None]
-        weight = (-2 * law.log_scales.double()).exp() / law.freedom[:, None]
-        constant = 1 + (weight * centre**2).sum(1, keepdim=True)
-        coefficients = torch.cat([weight, -2 * weight * centre, constant], 1).movedim(2, 0)
-        powers = torch.cat([y**2, y, torch.ones_like(y[..., :1])], 2)
-        scores = (powers @ coefficients).float().clamp_(min=1).log_()
-        scores.mul_(-(law.freedom + self.k).movedim(1, 0)[..., None] / 2)
-        return scores.add_(law.log_heights.movedim(1, 0)[:, :, None]).logsumexp(0)
+        y, mean = take_rows(self.base.target, y_rows), take_rows(self.base.mean, x_rows)
+        return _student_pairs(self.law(x_rows), mean, y)
 
-    def sharp_terms(self, compared: Comparison) -> Tensor:
-        return self.base.sharp_terms(compared)
+    def residuals(self) -> Residuals:
+        folds = self.base.folds
+        each = [self.objective(rows).mean() for rows in blocks(folds.held_out, LARGE_BLOCK)]
+        log_likelihood = float(torch.stack(each).mean()) - self.entropy
+        values = folds.by_row(self.residual)
+        misfit = shape_misfit(values.double().cpu().numpy(), log_likelihood, folds)
+        return Residuals(values, _MixtureNoise(self), misfit)
+
+
+class _MixtureNoise(Model):
+    def __init__(self, mixture: Mixture) -> None:
+        self.mixture, self.components = mixture, mixture.components
+
+    def pairs(self, x_rows: Tensor, y_rows: Tensor) -> Tensor:
+        y = take_rows(self.mixture.residual, y_rows).double()
+        return _student_pairs(self.mixture.law(x_rows), y.new_zeros(1, 1, 1), y)
+
+
+def _student_pairs(law: StudentMixture, mean: Tensor, y: Tensor) -> Tensor:
+    """(FOLDS, y, x). All distances are one product of y's powers with coefficients from x."""
+    centre = law.means + mean.mT[:, :, None]
+    weight = (-2 * law.log_scales.double()).exp() / law.freedom[:, None]
+    constant = 1 + (weight * centre**2).sum(1, keepdim=True)
+    coefficients = torch.cat([weight, -2 * weight * centre, constant], 1).movedim(2, 0)
+    powers = torch.cat([y**2, y, torch.ones_like(y[..., :1])], 2)
+    scores = (powers @ coefficients).float().clamp_(min=1).log_()
+    scores.mul_(-(law.freedom + y.shape[2]).movedim(1, 0)[..., None] / 2)
+    return scores.add_(law.log_heights.movedim(1, 0)[:, :, None]).logsumexp(0)

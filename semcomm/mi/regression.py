@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,15 +13,19 @@ from scipy.spatial import KDTree
 from torch import Tensor
 
 from semcomm.compute.batched import take_rows
-from semcomm.mi.columns import ROWS_PER_LEVEL, Columns, dequantised, smooth_scores
+from semcomm.fitting.scaling import whitening
+from semcomm.mi.columns import ROWS_PER_LEVEL, Columns, smooth_scores, without_ties
+from semcomm.mi.entropy import shape_misfit
 from semcomm.mi.folds import Folds, states
-from semcomm.mi.marginal import MAX_NEIGHBOUR_COLUMNS, Marginal
-from semcomm.mi.scoring import Comparison, Model, floored
+from semcomm.mi.marginal import Marginal
+from semcomm.mi.scoring import Independent, Model, Residuals
+from semcomm.randomness import Rng
 
 MIN_VARIANCE = 1e-12  # of the noise, where the target's is 1
 MAX_TERMS, ROWS_PER_TERM, MAX_CELLS = 300, 10, 2**24
 MAX_COMPARED = 10_000  # rows on which designs are compared
 MAX_DUMMIES = 16  # levels of a label that gets a column for each
+MAX_NEIGHBOUR_COLUMNS = 6
 OUTLIER = 20  # times the median squared residual
 MARGIN = 0.02  # nats that a later, larger design must gain
 
@@ -33,21 +36,25 @@ class Design(NamedTuple):
     groups: np.ndarray  # (rows,): each has its own intercept
 
 
-def _whitening(covariance: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
-    variance, axes = linalg.eigh(covariance)
-    return axes / np.maximum(variance, floor) ** 0.5, variance
+Designs = Iterator[Design]
 
 
-def _whitened(columns: np.ndarray) -> np.ndarray:
+def _whitening(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """With the variances along its axes, rising."""
+    white = whitening(torch.from_numpy(covariance), MIN_VARIANCE).numpy()
+    return white, 1 / np.square(white).sum(0) - MIN_VARIANCE
+
+
+def decorrelated(columns: np.ndarray) -> np.ndarray:
     """Without the directions in which columns merely repeat each other."""
     centred = (columns - columns.mean(0)) / columns.std(0)
-    white, variance = _whitening(centred.T @ centred / len(centred), MIN_VARIANCE)
+    white, variance = _whitening(centred.T @ centred / len(centred))
     if variance[0] > 0.1:  # columns that are nearly uncorrelated stay as they are
         return centred
     return centred @ white[:, variance > MIN_VARIANCE]
 
 
-def _fit(design: Design, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def robust_fit(design: Design, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Least squares on the rows, with outliers weighed down. Returns every row's mean, and Σ."""
     target, terms, groups = (part[rows] for part in design)
     weight, levels = np.ones(len(rows)), design.groups.max() + 1
@@ -66,7 +73,7 @@ def _fit(design: Design, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         residual = y - x @ slope
         freedom = max(1 - (terms.shape[1] + (mass > 0).sum()) / len(rows), 0.1)
         covariance = residual.T @ residual / weight.sum() / freedom
-        distance = np.square(residual / root @ _whitening(covariance, MIN_VARIANCE)[0]).sum(1)
+        distance = np.square(residual / root @ _whitening(covariance)[0]).sum(1)
         before, weight = (
             weight,
             1 / np.maximum(1, distance / (OUTLIER * np.median(distance) + 1e-9)),
@@ -105,11 +112,9 @@ def _curves(numbers: np.ndarray, relevant: np.ndarray, most: int) -> Iterator[np
             yield np.hstack([_splines(column, pieces) for column in chosen.T])
 
 
-def designs(
-    x: Columns, y: Columns, relevant: np.ndarray, random: np.random.Generator
-) -> Iterator[Design]:
+def designs(x: Columns, y: Columns, relevant: np.ndarray, rng: Rng) -> Designs:
     """Ways to regress y's numbers on x. The first is the Gaussian copula."""
-    rows, spread = len(x.states), dequantised(y.standard, random)
+    rows, spread = len(x.states), without_ties(y.standard, rng)
     most = min(MAX_TERMS, rows // ROWS_PER_TERM, MAX_CELLS // rows)
     groups, dummies = states(x.labels), np.empty((rows, 0))
     if groups.max() * ROWS_PER_LEVEL > rows or x.labels.shape[1] > 2:
@@ -117,19 +122,19 @@ def designs(
         dummies = (x.labels[..., None] == np.arange(1, MAX_DUMMIES)).reshape(rows, -1)
         dummies = dummies[:, dummies.any(0)][:, :most]
     for numbers, values in (x.normal, smooth_scores(spread)), (x.standard, spread):
-        target = _whitened(values)
+        target = decorrelated(values)
         for curve in _curves(numbers, relevant, most):
             yield Design(target, np.c_[numbers, dummies, curve], groups)
         if x.is_discrete and numbers.shape[1]:
             yield Design(target, numbers[:, :0], x.states)
 
 
-def most_promising(choices: Iterator[Design], folds: Folds) -> tuple[Design, int, float]:
+def most_promising(choices: Designs, folds: Folds) -> tuple[Design, int, float]:
     """The design that removes the most entropy from one fold's held-out rows, and its place."""
-    training, held_out = (rows[0, :MAX_COMPARED].cpu().numpy() for rows in folds)
+    held_out, training = (rows[0, :MAX_COMPARED].cpu().numpy() for rows in folds[:2])
     record = -math.inf
     for place, design in enumerate(choices):
-        mean, target = _fit(design, training)[0][held_out], design.target[held_out]
+        mean, target = robust_fit(design, training)[0][held_out], design.target[held_out]
         if (removed := _entropy(target) - _entropy(target - mean)) > record + MARGIN:
             best, record = (design, place, removed), removed
     return best
@@ -139,19 +144,20 @@ class Regression(Model):
     """q(y | x) = N(mean(x), Σ). Both `target` and `mean` (FOLDS, rows, k) are whitened by Σ."""
 
     def __init__(self, design: Design, folds: Folds) -> None:
-        self.folds, self.plain_target = folds, design.target
+        self.folds = folds
         targets, means, volumes, smallest = [], [], [], []
         for rows in folds.training.cpu().numpy():
-            mean, covariance = _fit(design, rows)
-            white, variance = _whitening(covariance, MIN_VARIANCE)
+            mean, covariance = robust_fit(design, rows)
+            white, variance = _whitening(covariance)
             targets.append(design.target @ white)
             means.append(mean @ white)
             volumes.append([np.linalg.slogdet(white)[1]])
             smallest.append(variance[0])
-        self.target, self.mean, self.log_volume = (
+        self.target, self.mean, log_volume = (
             torch.from_numpy(np.array(part)).to(folds.training.device)
             for part in (targets, means, volumes)
         )
+        self.marginal = Marginal(design.target, folds, log_volume)
         self.is_noiseless = min(smallest) < MIN_VARIANCE
         # The gap's correction is exact to first order in parameters per row.
         columns = design.terms.shape[1] + design.groups.max() + design.target.shape[1]
@@ -177,11 +183,9 @@ class Regression(Model):
         scores = torch.baddbmm(mean.square().sum(2)[:, None], y, mean.mT, beta=-0.5)
         return scores.sub_((y.square().sum(2, keepdim=True) + constant) / 2).float()
 
-    @cached_property
-    def marginal(self) -> Marginal:
-        return Marginal(self.plain_target, self.folds)
-
-    def sharp_terms(self, compared: Comparison) -> Tensor:
-        """ln q(y | x) - ln q(y)."""
-        log_density = self.marginal(compared.rows, compared.others + self.log_volume)
-        return floored(compared.own + self.log_volume - log_density)
+    def residuals(self) -> Residuals:
+        values = self.folds.by_row(self.target - self.mean)
+        # As in the score, an outlier costs only so much.
+        squares = values.square().clamp(max=50).mean(0) + math.log(2 * math.pi)
+        misfit = shape_misfit(values.cpu().numpy(), -float(squares.sum()) / 2, self.folds)
+        return Residuals(values, Independent(), misfit)

@@ -9,11 +9,11 @@ MARGIN = 0.02  # nats
 MAX_COMPARED = 100_000  # rows
 
 
-def _linear_information(sides: list[np.ndarray]) -> float:
+def linear_information(sides: list[np.ndarray]) -> float:
     """Of a Gaussian with the same correlations."""
     stride, d = 1 + len(sides[0]) // MAX_COMPARED, sides[0].shape[1]
     both = np.hstack([side[::stride] for side in sides]).astype(float)
-    covariance = np.cov(both.T) + 1e-9 * np.eye(both.shape[1])
+    covariance = np.corrcoef(both.T) + 1e-9 * np.eye(both.shape[1])
     whole, x, y = (
         np.linalg.slogdet(part)[1] for part in (covariance, covariance[:d, :d], covariance[d:, d:])
     )
@@ -30,5 +30,5 @@ def scaled(sides: list[Columns]) -> list[np.ndarray]:
         for side in sides
     ]
     is_light = all(max(side.max(), -side.min()) < LIGHT_TAILS for side in plain)
-    is_linear = is_light and _linear_information(plain) > _linear_information(ranked) + MARGIN
+    is_linear = is_light and linear_information(plain) > linear_information(ranked) + MARGIN
     return plain if is_linear else ranked

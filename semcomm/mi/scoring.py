@@ -1,4 +1,4 @@
-"""From a fitted model to each row's information, ln p(x, y) / (p(x) p(y))."""
+"""From a fitted model to each row's information density, ln p(x, y) / (p(x) p(y))."""
 
 import math
 from abc import ABC, abstractmethod
@@ -10,9 +10,10 @@ from torch import Tensor
 
 from semcomm.mi.columns import Columns
 from semcomm.mi.folds import Folds
+from semcomm.mi.marginal import Marginal
 
 BLOCK, LARGE_BLOCK = 512, 2048  # rows that are compared with each other
-CLOSE = 0.02  # nats; a ceiling that moves the value by less needs no remedy
+SMALL_BIAS = 0.02  # nats; a block's size that moves the value by less needs no remedy
 MAX_PAIRS = 2**19  # held at once
 MAX_WORK = 2**28  # pairs times components, past which blocks get smaller
 MAX_STATES = 4096  # of a discrete x, for a sum over all of them
@@ -21,13 +22,15 @@ FLOOR = 1e-4  # the weight of "independent" in every model, which limits the cos
 
 
 class Score(NamedTuple):
-    """A candidate's mean information, in nats."""
+    """A candidate's mean information density, in nats."""
 
     held_out: float
     gap: float  # how much higher it is on training rows
     stderr: float
-    doubt: float = 0.0  # how much more there may be, beyond what the gap shows
+    shortfall: float = 0.0  # how much more there may be, beyond what the gap shows
     trust: float = 0.0  # the share of the gap's correction that theory vouches for
+    excess: float = 0.0  # how much a poor law of y alone may have added
+    has_marginal: bool = False  # whether that law was fitted, and isn't a mean over other rows
 
     @property
     def value(self) -> float:
@@ -35,20 +38,23 @@ class Score(NamedTuple):
         return self.held_out + self.gap / 2
 
     @property
-    def assured(self) -> float:
-        return self.held_out + self.trust * self.gap / 2
+    def least(self) -> float:
+        return self.held_out + self.trust * self.gap / 2 - self.excess
 
     @property
     def most(self) -> float:
         """A model that stopped early or was shrunk has missed more than the gap's half."""
         misfit = MISFIT * min(max(self.value, 0), 2)
-        return self.value + (1 - self.trust) * (self.gap + misfit) + self.doubt
+        return self.value + (1 - self.trust) * (self.gap + misfit) + self.shortfall
 
 
-def summarised(held_out: Tensor, seen: Tensor) -> Score:
-    """From each row's information under a model that hasn't seen it, and one that has."""
+INDEPENDENT = Score(0.0, 0.0, 0.0)
+
+
+def summarised(held_out: Tensor, seen: Tensor, folds: Folds) -> Score:
+    """From each row's density under a model that hasn't seen it, and under one that has."""
     gap = max(0.0, float(seen.mean() - held_out.mean()))
-    return Score(float(held_out.mean()), gap, float(held_out.std()) / held_out.numel() ** 0.5)
+    return Score(float(held_out.mean()), gap, folds.stderr(held_out, folds.held_out))
 
 
 class Comparison(NamedTuple):
@@ -56,92 +62,110 @@ class Comparison(NamedTuple):
 
     rows: Tensor
     own: Tensor  # ln q(y | x)
-    others: Tensor  # the log of the mean of q(y | x') over other rows
-    size: int  # the number of those rows, with the own one
+    others: Tensor  # ln of the mean of q(y | x') over the rows of other groups
+    all_rows: Tensor  # the same over all rows, the own one included
 
-    def _included(self) -> Tensor:
-        share = 1 / self.size
-        return torch.logaddexp(self.own + math.log(share), self.others + math.log1p(-share))
-
-    def reach(self) -> Tensor:
-        """With a row's own x in the mean, its information errs low (InfoNCE), and without, high.
+    @property
+    def bias(self) -> Tensor:
+        """With a row's own x in the mean, its density errs low (InfoNCE), and without, high.
 
         To first order both errors have this size.
         """
-        return (self._included() - self.others).clamp(max=2) / 2
+        return (self.all_rows - self.others).clamp(max=2) / 2
 
-    def terms(self) -> Tensor:
-        return floored(self.own - self._included() + self.reach())
+    @property
+    def densities(self) -> Tensor:
+        return floored(self.own - self.all_rows + self.bias)
+
+
+class Residuals(NamedTuple):
+    """What a regression leaves of y."""
+
+    values: Tensor  # (rows, k), each by the fit that hasn't seen its row
+    model: "Model"  # of their law, given x
+    misfit: float  # nats by which their shape clearly differs from that law's
 
 
 class Model(ABC):
     """One fit for each fold. Arguments are row numbers of shape (FOLDS, n)."""
 
     components = 1
+    # Where `pairs` is a normalised density, a fitted q(y) removes the ceiling of ln(rows).
+    marginal: Marginal | None = None
 
     @abstractmethod
     def pairs(self, x_rows: Tensor, y_rows: Tensor) -> Tensor:
         """(FOLDS, y, x): ln q(y | x), up to any function of y."""
 
-    def sharp_terms(self, compared: Comparison) -> Tensor | None:
-        """Each row's information by a way that has no ceiling, if the model has one."""
+    def residuals(self) -> Residuals | None:
         return None
 
+    def score(self, folds: Folds, x: Columns) -> Score:
+        """The mean of ln q(y | x) / E q(y | X): the rate of a receiver that believes the model."""
+        sets = folds.held_out, folds.seen
+        affordable = MAX_WORK // (len(x.states) * self.components)
+        if x.is_discrete and x.states.max() < min(MAX_STATES, 4 * affordable):
+            held_out, seen = (_against_states(self, rows, x.states) for rows in sets)
+            return summarised(held_out.densities, seen.densities, folds)
+        size, large_size = (min(n, max(n // 4, affordable)) for n in (BLOCK, LARGE_BLOCK))
+        small, seen = (_within_blocks(self, rows, size, folds) for rows in sets)
+        found = summarised(small.densities, seen.densities, folds)
+        if small.bias.mean() < SMALL_BIAS:
+            return found
+        large = _within_blocks(self, folds.held_out, large_size, folds)
+        bias = float(large.bias.mean())
+        found = summarised(large.densities, large.densities + found.gap, folds)
+        if bias > SMALL_BIAS and (marginal := self.marginal):
+            own, unfitted, fitted = (
+                floored(each.own - marginal(each.rows, each.others))
+                for each in (large, small, seen)
+            )
+            score = summarised(own, own + fitted.mean() - unfitted.mean(), folds)
+            if (gain := score.held_out - (found.held_out - bias)) > 0:
+                return score._replace(excess=min(gain, marginal.error), has_marginal=True)
+        return found._replace(shortfall=2 * max(0.0, bias - SMALL_BIAS))
 
-def floored(terms: Tensor) -> Tensor:
-    return torch.logaddexp(terms + math.log1p(-FLOOR), terms.new_tensor(math.log(FLOOR)))
+
+class Independent(Model):
+    def pairs(self, x_rows: Tensor, y_rows: Tensor) -> Tensor:
+        return torch.zeros(*y_rows.shape, x_rows.shape[1], device=x_rows.device)
+
+
+def floored(densities: Tensor) -> Tensor:
+    return torch.logaddexp(densities + math.log1p(-FLOOR), densities.new_tensor(math.log(FLOOR)))
 
 
 def blocks(rows: Tensor, size: int) -> tuple[Tensor, ...]:
     return rows.tensor_split(math.ceil(rows.shape[1] / size), 1)
 
 
-def _against(model: Model, rivals: Tensor, counts: Tensor, rows: Tensor, place: Tensor) -> Tensor:
-    """(2, FOLDS, n): `own` and `others`. Each rival stands for `counts` rows, and `place` says
-    which rival has the row's own x.
-    """
-    found, size = [], max(1, MAX_PAIRS // rivals.numel())
-    for part, own in zip(blocks(rows, size), blocks(place[..., None], size), strict=True):
-        scores = model.pairs(rivals, part)
-        score = scores.gather(2, own)
-        scores = (scores + counts.log()).scatter_(2, own, score + (counts[own] - 1).log())
-        found.append(torch.stack([score[..., 0], scores.logsumexp(2) - (counts.sum() - 1).log()]))
-    return torch.cat(found, 2).double()
-
-
-def _within_blocks(model: Model, rows: Tensor, size: int) -> Comparison:
+def _within_blocks(model: Model, rows: Tensor, size: int, folds: Folds) -> Comparison:
     found = []
     for block in blocks(rows, size):
-        place = torch.arange(block.shape[1], device=rows.device)
-        found.append(_against(model, block, torch.ones_like(place), block, place.expand_as(block)))
-    own, others = torch.cat(found, 2)
-    return Comparison(rows, own, others, block.shape[1])
+        places = torch.arange(block.shape[1], device=rows.device)
+        for place in places.split(max(1, MAX_PAIRS // block.numel())):
+            scores = model.pairs(block, block[:, place])
+            own, top = scores[:, place - place[0], place], scores.amax(2)
+            weights = (scores - top[..., None]).exp_()
+            is_same = folds.is_same_group(block[:, place], block)
+            all_rows, count = weights.mean(2), len(places) - is_same.sum(2)
+            others = weights.masked_fill_(is_same, 0).sum(2).clamp(min=1e-30) / count
+            # A fold that holds one group has no others.
+            means = torch.stack([others.where(count > 0, all_rows), all_rows])
+            found.append(torch.cat([own[None].double(), top + means.double().log()]))
+    return Comparison(rows, *torch.cat(found, 2))
 
 
 def _against_states(model: Model, rows: Tensor, states: np.ndarray) -> Comparison:
+    """The mean is a sum over the values of a discrete x, weighted by their counts."""
     _, *arrays = np.unique(states, return_index=True, return_counts=True)
     first, counts, codes = (torch.from_numpy(part).to(rows.device) for part in (*arrays, states))
-    own, others = _against(model, first.expand(len(rows), -1), counts, rows, codes[rows])
-    return Comparison(rows, own, others, len(states))
-
-
-def scored(model: Model, folds: Folds, x: Columns) -> Score:
-    """The mean of ln q(y | x) / E q(y | X): the rate of a receiver that believes the model."""
-    sets = folds.held_out, folds.seen
-    affordable = MAX_WORK // (len(x.states) * model.components)
-    block, large_block = (min(size, max(size // 4, affordable)) for size in (BLOCK, LARGE_BLOCK))
-    if x.is_discrete and x.states.max() < min(MAX_STATES, 4 * affordable):
-        return summarised(*(_against_states(model, rows, x.states).terms() for rows in sets))
-    small, seen = (_within_blocks(model, rows, block) for rows in sets)
-    found = summarised(small.terms(), seen.terms())
-    if small.reach().mean() < CLOSE:
-        return found
-    large = _within_blocks(model, folds.held_out, large_block)
-    reach = float(large.reach().mean())
-    found = summarised(large.terms(), large.terms() + found.gap)
-    sharp = model.sharp_terms(large) if reach > CLOSE else None
-    if sharp is None or sharp.mean() < found.held_out - reach:
-        return found._replace(doubt=2 * max(0.0, reach - CLOSE))
-    unfitted, fitted = (model.sharp_terms(compared) for compared in (small, seen))
-    assert unfitted is not None and fitted is not None
-    return summarised(sharp, sharp + fitted.mean() - unfitted.mean())
+    found, total = [], len(states)
+    for part in blocks(rows, max(1, MAX_PAIRS // (len(rows) * len(first)))):
+        scores, place = model.pairs(first.expand(len(rows), -1), part), codes[part][..., None]
+        own = scores.gather(2, place)
+        scores = (scores + counts.log()).scatter_(2, place, own + (counts[place] - 1).log())
+        found.append(torch.stack([own[..., 0], scores.logsumexp(2)]))
+    own, others = torch.cat(found, 2).double()
+    all_rows = torch.logaddexp(own, others) - math.log(total)
+    return Comparison(rows, own, others - math.log(total - 1), all_rows)

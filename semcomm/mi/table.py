@@ -45,7 +45,7 @@ def table_score(x: np.ndarray, y: np.ndarray, folds: Folds) -> Score:
     x_share, y_share = np.bincount(x) / len(x), np.bincount(y) / len(y)
     terms = []
     for held_out, training, seen in zip(
-        *(r.cpu().numpy() for r in (*folds, folds.seen)), strict=True
+        *(r.cpu().numpy() for r in (folds.held_out, folds.training, folds.seen)), strict=True
     ):
         cells = np.ravel_multi_index((x[training], y[training]), shape)
         counts = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
@@ -55,4 +55,5 @@ def table_score(x: np.ndarray, y: np.ndarray, folds: Folds) -> Score:
         ratio[~counts.any(1)] = ratio[:, ~counts.any(0)] = 1  # nothing is known of a new label
         terms.append([np.log(ratio[x[rows], y[rows]]) for rows in (held_out, seen)])
     trust = TRUST if max(shape) * ROWS_PER_LEVEL <= len(x) else 0.0
-    return summarised(*torch.from_numpy(np.array(terms)).unbind(1))._replace(trust=trust)
+    held_out, seen = torch.from_numpy(np.array(terms)).unbind(1)
+    return summarised(held_out, seen, folds)._replace(trust=trust)

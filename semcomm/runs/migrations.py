@@ -134,6 +134,10 @@ def upgrade_weights(stored: Any) -> Any:
     """Weights, alone or within a training state, under the names of today's modules."""
     if not isinstance(stored, dict):
         return stored
+    if stored.keys() == {"scores", "history"}:
+        # Release 0.4's task=mi kept five numbers for each candidate, and scored it on other folds.
+        is_earlier = any(score and len(score) == 5 for score in stored["scores"].values())
+        return stored | {"scores": {}} if is_earlier else stored
     stored = _with_shared_transformer(stored)
     if not {"lexicon.directions", "lexicon.kind", "accuracy"} <= stored.keys():
         return {_weight_name(key): upgrade_weights(value) for key, value in stored.items()}

@@ -1,31 +1,29 @@
-"""task=mi: the mutual information of the rows in a file."""
+"""task=mi: the mutual information of the rows in a file, or the rate of a capture."""
 
 import math
 import time
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
-from semcomm.estimators import Estimator
+from semcomm.captures.result import CaptureResult
+from semcomm.estimate import Estimate
 from semcomm.files import fingerprint
-from semcomm.mi.api import DEFAULT, information_of, method_for
-from semcomm.mi.method import Fit, FitSettings, Information, Method
+from semcomm.mi.api import Estimation, MiKeys, method_for
+from semcomm.mi.capture import information_of
+from semcomm.mi.method import Fit, FitSettings
+from semcomm.resolver import Group
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
 from semcomm.samples import SampleFile
 from semcomm.schema import Config
-from semcomm.tasks.base import Group, Task
+from semcomm.tasks.base import Task
 
 MEANING = """This is the mutual information at the input that the file holds, and not a capacity.
 The interval allows for sampling error and for bias."""
 
 
-class MiTask(Task):
-    groups: ClassVar = {
-        "estimator": Group((Estimator, Method), DEFAULT),
-        "data": Group(SampleFile, "samples"),
-    }
-    sections: ClassVar = {"train": FitSettings}
-    uses: ClassVar = {"trials"}
+class MiTask(MiKeys, Task):
+    groups: ClassVar = MiKeys.groups | {"data": Group(SampleFile, "samples")}
     advice: ClassVar = {
         "channel": "for the capacity behind pilots, use task=capacity channel=measured",
     }
@@ -33,7 +31,7 @@ class MiTask(Task):
     def __init__(self, config: Config, typed: Mapping[str, str]) -> None:
         super().__init__(config, typed)
         self.method, source = method_for(self.build("estimator")), self.build("data")
-        self.samples = source.read()
+        self.samples, self.hints = source.read(), source.hints
         print(source.description)
         self.hashes["data_hash"] = fingerprint(source.files)
         self.labels = Row(
@@ -44,7 +42,7 @@ class MiTask(Task):
         earlier: list[Row] = []
         started = time.process_time()
 
-        def resumably(fit: Fit, seed: int, name: str) -> Information:
+        def resumably(fit: Fit, seed: int, name: str) -> Estimate:
             def trace() -> list[Row]:
                 return earlier + [
                     self.information_row(f"validation_value{name}", value, seed=seed, step=step)
@@ -60,9 +58,10 @@ class MiTask(Task):
 
         seeds = range(self.config.seed, self.config.seed + self.config.trials)
         settings = FitSettings(**self.settings["train"] or {})
-        found = information_of(
-            self.samples, self.method, seeds, self.device, settings, resumably, with_rate=True
-        )
+        estimation = Estimation(self.method, seeds, self.device, settings, resumably)
+        found = information_of(self.samples, estimation, self.hints)
+        if isinstance(found, CaptureResult):
+            found.save(folder.path)
         for note in found.notes:
             print(note)
         yield from self.rows(found.quantities)

@@ -125,11 +125,11 @@ def test_unrelated_slow_series_share_nothing(estimator):
     assert quick_rate(x, y) < 0.01
 
 
-def test_files_of_unrelated_lengths_are_refused(semcomm):
+def test_files_of_unrelated_lengths_are_flagged_or_refused(semcomm):
     rng = np.random.default_rng(0)
     np.save("x.npy", rng.integers(2, size=1000))
     np.save("y.npy", rng.normal(size=2000))
-    assert "don't pair up" in semcomm("task=mi data.x_path=x.npy data.y_path=y.npy")[0]
+    assert "unaligned" in semcomm("task=mi data.x_path=x.npy data.y_path=y.npy")[1]
     with pytest.raises(UserError, match="don't pair up"):
         library.information_rate(np.arange(1000), np.arange(1500))
     with pytest.raises(UserError, match="500 symbols"):

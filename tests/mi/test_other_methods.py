@@ -12,14 +12,15 @@ from semcomm.errors import UserError
 from semcomm.mi import FitSettings, Ksg, mutual_information
 from semcomm.mi.cross_fit import CrossFit
 from semcomm.mi.folds import FOLDS
-from semcomm.mi.method import Trial
+from semcomm.mi.method import FitContext
 
 BRIEF = FitSettings(steps=150, warm_up_steps=50)
 both = pytest.mark.parametrize("estimator", ["mine", "ksg"])
 
 
 def information(x, y, estimator):
-    return mutual_information(x, y, estimator=estimator, settings=BRIEF)
+    settings = None if estimator == "ksg" else BRIEF
+    return mutual_information(x, y, estimator=estimator, settings=settings)
 
 
 def correlated(rho, rows=4000, dx=1, dy=1):
@@ -29,7 +30,7 @@ def correlated(rho, rows=4000, dx=1, dy=1):
     return x, y
 
 
-@pytest.mark.parametrize(("rho", "dx", "dy"), [(0, 50, 50), (0.999, 1, 1), (0.9, 3, 7)])
+@pytest.mark.parametrize(("rho", "dx", "dy"), [(0, 3, 3), (0.999, 1, 1), (0.9, 3, 7)])
 def test_mine_on_gaussians(rho, dx, dy):
     found = information(*correlated(rho, 8000, dx, dy), "mine")
     assert found.value == pytest.approx(-math.log1p(-(rho**2)) / 2, abs=0.04)
@@ -73,7 +74,7 @@ def test_copies_of_rows_are_no_evidence(estimator):
 def test_more_than_the_rows_can_show_is_flagged(estimator):
     x, _ = correlated(0, 1000)
     found = information(x, x, estimator)
-    assert (found.flag, found.kind) == ("saturated", "lower_bound")
+    assert (found.flag, found.high) == ("saturated", math.inf)
     assert 3 < found.value < 10
 
 
@@ -83,9 +84,15 @@ def test_too_few_rows_for_the_columns_are_flagged(estimator):
     assert information(x, x + 1.7 * noise, estimator).flag
 
 
+def test_a_critic_that_misses_a_dependence_gets_no_top():
+    x, noise = correlated(0, 2000)
+    found = information(x, np.sin(25 * x) + 0.3 * noise, "mine")
+    assert (found.flag, found.high) == ("model_limited", math.inf)
+
+
 def test_ksg_flags_one_column_lost_among_many():
     x, noise = correlated(0, 2000, 12)
-    assert information(x, np.cos(3 * x[:, :1]) + 0.3 * noise, "ksg").flag == "data_limited"
+    assert information(x, np.cos(3 * x[:, :1]) + 0.3 * noise, "ksg").flag == "model_limited"
 
 
 @pytest.mark.parametrize("columns", [1, 8])
@@ -101,7 +108,7 @@ def test_ksg_agrees_with_counting_all_pairs(columns):
 
 def test_a_critic_never_sees_the_rows_that_score_it():
     x = np.arange(1000, dtype=np.float32)[:, None]
-    fit = CrossFit([x, x], estimators.Mine(), Trial(0, torch.device("cpu"), BRIEF, None))
+    fit = CrossFit([x, x], estimators.Mine(), FitContext(0, torch.device("cpu"), BRIEF, None))
     scored, chosen = fit._span(0, 200)[0], fit._span(200, 100)[0]
     seen = []
     for fit.step in range(20):

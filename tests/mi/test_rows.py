@@ -17,7 +17,7 @@ def kept(x, y):
 def test_no_model_learns_from_the_rows_that_score_it(rows):
     folds = random_folds(rows, 0, torch.device("cpu"))
     assert len(folds.held_out.unique()) == len(folds.seen.unique()) == rows - rows % 5
-    for held_out, training, seen in zip(*folds, folds.seen, strict=True):
+    for held_out, training, seen in zip(*folds[:2], folds.seen, strict=True):
         assert not torch.isin(held_out, training).any()
         assert torch.isin(seen, training).all()
 
