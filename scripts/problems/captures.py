@@ -139,6 +139,13 @@ def bits(rng: Generator) -> Problem:
     return _recorded(rng, capture, 1)
 
 
+def periodic(rng: Generator) -> Problem:
+    """tx was saved before a step of the transmitter that changes with time."""
+    capture = laws.awgn(rng, modulations.uniform_modulation(rng), pick(rng, 10_000, 20_000))
+    _apply(rng, capture, (imp.interleaved, imp.scrambled), 1, 1)
+    return _recorded(rng, capture, 1)
+
+
 def unrelated(rng: Generator) -> Problem:
     modulation = modulations.any_modulation(rng)
     capture = laws.awgn(rng, modulation, laws.size(rng))
@@ -177,4 +184,5 @@ KINDS = (
     _kind(laws.distorted, *_USUAL),
     _kind(laws.other_noise, *_USUAL),
     _kind(laws.hard_decisions, imp.late, imp.other_units),
+    periodic,
 )

@@ -54,6 +54,21 @@ def dispersed(rng: Generator, capture: Capture) -> None:
     capture.receive(f"an all-pass filter over {spread} symbols", rx)
 
 
+def interleaved(rng: Generator, capture: Capture) -> None:
+    depth, is_whole = pick(rng, 2, 4, 16), rng.random() < 0.5
+    order, blocks = np.arange(len(capture.rx)), len(capture.rx) // depth**2
+    order[: blocks * depth**2] = np.arange(blocks * depth**2).reshape(-1, depth, depth).mT.ravel()
+    rx = capture.rx[order] if is_whole else capture.rx.real + 1j * capture.rx.imag[order]
+    capture.receive(f"{'symbols' if is_whole else 'Q alone'} interleaved, {depth} by {depth}", rx)
+
+
+def scrambled(rng: Generator, capture: Capture) -> None:
+    period = pick(rng, 7, 31, 127)
+    signs = rng.permutation(np.resize([1, -1], period))
+    step = f"signs scrambled with a period of {period}"
+    capture.receive(step, capture.rx * np.resize(signs, (len(capture.rx), 1)))
+
+
 def pulse_shaped(
     rng: Generator, capture: Capture, samples: float, ppm: float = 0.0, spread: float = 0.0
 ) -> None:

@@ -92,6 +92,8 @@ def pulses(count):
 )
 def test_pulses_stay_orthonormal_at_any_sample_rate(samples, ppm, spread):
     capture, rng = pulses(200), np.random.default_rng(0)
+    impairments.interleaved(rng, capture)
+    impairments.scrambled(rng, capture)
     impairments.dispersed(rng, capture)
     impairments.pulse_shaped(rng, capture, samples, ppm, spread)
     impairments.carrier_offset(rng, capture)

@@ -76,12 +76,12 @@ def test_mutual_information_is_symmetric_and_ignores_invertible_maps():
     assert noisier.value < found.value
 
 
-def test_a_rate_ignores_delay_and_gain_and_falls_with_noise():
+def test_a_rate_ignores_delay_gain_and_order_and_falls_with_noise():
     rng = np.random.default_rng(0)
     tx = modulations.qam(16).draw(rng, 4000)
     rx = tx + modulations.noise_like(rng, tx, 0.1)
     found = semcomm.information_rate(tx, rx)
-    assert_agree(found, semcomm.information_rate(tx, 300j * np.roll(rx, 40).conj()))
+    assert_agree(found, semcomm.information_rate(300j * np.roll(rx, 40).conj(), tx))
     noisier = semcomm.information_rate(tx, rx + modulations.noise_like(rng, tx, 0.05))
     assert noisier.value < found.value
 
