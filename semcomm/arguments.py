@@ -11,7 +11,7 @@ from functools import wraps
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from semcomm.errors import UserError, require
-from semcomm.torch_state import torch_defaults
+from semcomm.tensor_modes import torch_defaults
 
 Function = TypeVar("Function", bound=Callable)
 
@@ -42,7 +42,7 @@ def _without_numpy(value: Any) -> Any:
     return value.tolist() if type(value).__module__ == "numpy" else value
 
 
-def check_range(key: str, value: Any, annotation: Any) -> None:
+def _check_range(key: str, value: Any, annotation: Any) -> None:
     for limits in typing.get_args(annotation):
         if isinstance(limits, Range) and value is not None:
             listed = _without_numpy(value)
@@ -93,7 +93,7 @@ def converted(key: str, value: Any, annotation: Any) -> Any:
             is_option or isinstance(value, tuple(kinds)),
             f"{key} is {value!r}; it must be an instance of {kinds[0].__name__}",
         )
-    check_range(key, value, annotation)
+    _check_range(key, value, annotation)
     return value
 
 

@@ -19,7 +19,6 @@ from semcomm.arguments import BaseKeys as BaseKeys
 from semcomm.arguments import Checked as Checked
 from semcomm.arguments import Range as Range
 from semcomm.arguments import arguments_of, converted, is_plain, plain, plain_defaults
-from semcomm.arguments import check_range as check_range
 from semcomm.arguments import checked as checked
 from semcomm.arguments import parameters as parameters
 from semcomm.errors import UserError, explain, require

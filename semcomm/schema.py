@@ -7,7 +7,7 @@ from semcomm.parts import SYMBOLS_PER_WORD, Checked, Range, Seed, Trials
 
 
 @dataclass(frozen=True)
-class Limits(Checked):
+class ConstraintKeys(Checked):
     """The `constraint` keys. They combine with what `snr_db` sets."""
 
     power: float | None = None

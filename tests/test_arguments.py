@@ -127,6 +127,15 @@ def test_a_call_is_refused_as_a_command_is(given, message):
         LabKeys.choose(**given)
 
 
+def test_the_public_calls_refuse_an_unknown_key():
+    for call in (
+        lambda train: semcomm.channel_capacity("awgn_complex", model="qam", train=train),
+        lambda train: semcomm.train_link("deepsc", train=train),
+    ):
+        with pytest.raises(UserError, match=r"unknown key train\.stepz"):
+            call({"stepz": 3})
+
+
 def test_a_job_from_python_is_the_commands(tmp_path, monkeypatch):
     monkeypatch.setattr(writing, "FIGURES", {})
     out = tmp_path / "run"

@@ -15,7 +15,7 @@ from semcomm.estimators import Estimator
 from semcomm.parts import keys_under
 from semcomm.resolver import Group, Keys, Settings
 from semcomm.runs.device import select_device
-from semcomm.schema import Limits
+from semcomm.schema import ConstraintKeys
 
 SHORT_BLOCK_KEYS = ("blocklength", "error_rate", "outage")
 
@@ -27,7 +27,7 @@ class CapacityKeys(Keys):
         "model": Group((InputModel, Method, Modulation)),
         "estimator": Group((Estimator, ExactSolver)),
     }
-    sections: ClassVar = {"constraint": Limits, "train": SearchSettings, "eval": Evaluation}
+    sections: ClassVar = {"constraint": ConstraintKeys, "train": SearchSettings, "eval": Evaluation}
     uses: ClassVar = {"trials", "snr_db", "objective"}
 
     @classmethod

@@ -60,7 +60,7 @@ class JobConfig:
 
     def make_task(self) -> "Task":
         """Check the job and build its objects."""
-        return self.task_class(self.config, self.typed)
+        return self.task_class(self.config)
 
     def with_keys(self, **keys: Any) -> "JobConfig":
         """With other values of top-level keys that no default depends on, such as `out`."""

@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from semcomm.errors import UserError, require
 from semcomm.randomness import kept_globals
-from semcomm.torch_state import torch_defaults
+from semcomm.tensor_modes import torch_defaults
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4
 # glibc hands large tensors back to the kernel, and every step would fault them in again.
@@ -121,6 +121,3 @@ def library_call() -> Iterator[None]:
     with _call_lock, kept_globals(), torch_defaults(), torch.enable_grad(), warnings:  # noqa: SIM117
         with _tuned_process():
             yield
-
-
-fast_arithmetic = library_call

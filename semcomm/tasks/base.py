@@ -1,15 +1,13 @@
 """What the tasks share: building parts from the config, labelling rows, and checkpoints."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, ClassVar, cast
 
 from omegaconf import OmegaConf
 
 from semcomm.compute.resumable import Resumable
-from semcomm.resolver import Group as Group
-from semcomm.resolver import Keys
-from semcomm.resolver import Settings as Settings
+from semcomm.resolver import Keys, Settings
 from semcomm.result import PER_NAT, Quantity, require_unit
 from semcomm.runs import tensorboard
 from semcomm.runs.checkpoints import Checkpoint
@@ -25,8 +23,8 @@ class Task(Keys):
     main_metric: ClassVar[str] = "estimate"
     labels: Row
 
-    def __init__(self, config: Config, typed: Mapping[str, str]) -> None:
-        self.config, self.typed = config, typed
+    def __init__(self, config: Config) -> None:
+        self.config = config
         self.settings = cast(Settings, OmegaConf.to_container(cast(Any, config), resolve=True))
         self.hashes: dict[str, str] = {}  # of the files that the run reads
         require_unit(config.unit)

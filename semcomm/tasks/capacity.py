@@ -1,7 +1,7 @@
 """task=capacity: `channel_capacity`, with its numbers, laws and networks written to a folder."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -22,8 +22,8 @@ CALL_RECORD = "resume-calls.sqlite"
 
 
 class CapacityTask(CapacityKeys, Task):
-    def __init__(self, config: Config, typed: Mapping[str, str]) -> None:
-        super().__init__(config, typed)
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
         channel, model, estimator = map(self.build, ("channel", "model", "estimator"))
         if channel.files:
             self.hashes["channel_hash"] = fingerprint(channel.files)

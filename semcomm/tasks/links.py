@@ -1,15 +1,16 @@
 """What the text tasks share: their channel and rows, and the link that `run=` names."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, ClassVar
 
 from semcomm.files import fingerprint, fingerprint_bytes
+from semcomm.resolver import Settings
 from semcomm.result import Quantity
 from semcomm.runs.results import Row
 from semcomm.schema import Config
-from semcomm.tasks.base import Settings, Task
+from semcomm.tasks.base import Task
 from semcomm.text.assembly import LinkKeys, make_layer, naming_option
 from semcomm.text.metrics import Received
 from semcomm.text.stored import StoredLink
@@ -18,8 +19,8 @@ from semcomm.text.stored import StoredLink
 class LinkTask(LinkKeys, Task):
     main_metric: ClassVar = "sentence_bleu1"
 
-    def __init__(self, config: Config, typed: Mapping[str, str]) -> None:
-        super().__init__(config, typed)
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
         with naming_option(self.settings, "channel"):
             self.phy = make_layer(self.settings)
         if files := self.phy.channel.files:
@@ -44,8 +45,8 @@ class StoredLinkTask(LinkTask):
         keys = ("model", "estimator", "prior", "harq", "symbols_per_word", "names", *cls.groups)
         return {key: stored.get(key) for key in keys}
 
-    def __init__(self, config: Config, typed: Mapping[str, str]) -> None:
-        super().__init__(config, typed)
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
         self.stored = StoredLink(self.settings["run"], str(self.device))
         self.hashes["link_hash"] = fingerprint(self.stored.files)
         setting = repr((self.stored.settings["seed"], self.stored.calibration))

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import ClassVar
 
 from semcomm.captures.result import CaptureResult
@@ -28,8 +28,8 @@ class MiTask(MiKeys, Task):
         "channel": "for the capacity behind pilots, use task=capacity channel=measured",
     }
 
-    def __init__(self, config: Config, typed: Mapping[str, str]) -> None:
-        super().__init__(config, typed)
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
         self.method, source = method_for(self.build("estimator")), self.build("data")
         self.samples, self.hints = source.read(), source.hints
         print(source.description)

@@ -13,13 +13,13 @@ from semcomm.arguments import plain_defaults
 from semcomm.errors import UserError
 from semcomm.files import fingerprint, fingerprint_bytes
 from semcomm.reports.run import File, Flat, Run, text_of
-from semcomm.resolver import EVERY_TASK
+from semcomm.resolver import EVERY_TASK, Settings
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.migrations import is_ours, upgrade_settings
 from semcomm.runs.records import Record
 from semcomm.runs.user_code import WORKING_FOLDER, targets_in
 from semcomm.schema import Config
-from semcomm.tasks.base import Settings, Task
+from semcomm.tasks.base import Task
 from semcomm.text.harq import Harq
 
 # Runs that differ in these keys are one system; in the second set, unless a sweep varies them.

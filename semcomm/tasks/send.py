@@ -2,15 +2,16 @@
 
 import io
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from semcomm.errors import require
 from semcomm.files import decode, existing, fingerprint_bytes, write_text
+from semcomm.resolver import Settings
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
 from semcomm.schema import Config
-from semcomm.tasks.base import Settings, Task
+from semcomm.tasks.base import Task
 from semcomm.tasks.links import LinkTask, StoredLinkTask
 from semcomm.text import untrained
 from semcomm.text.assembly import make_link
@@ -46,8 +47,8 @@ class SendTask(LinkTask):
     def completed(cls, settings: Settings, built: dict[str, Any], asked: Settings) -> Settings:
         return settings if "snr_db" in asked else settings | {"snr_db": DEFAULT_SNR_DB}
 
-    def __init__(self, config: Config, typed: Mapping[str, str]) -> None:
-        super().__init__(config, typed)
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
         require(config.snr_db is not None, "task=send needs snr_db")
         require(config.sweep is None, "task=send writes to standard output: leave out -m")
         content, name = _read(config.input)

@@ -1,7 +1,7 @@
 """task=text makes a link and scores it against SNR. task=evaluate scores a finished one again."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from types import NoneType
 from typing import Any, ClassVar
@@ -11,11 +11,11 @@ import pandas as pd
 from semcomm.errors import require
 from semcomm.estimators import Estimator
 from semcomm.files import existing, write_text
+from semcomm.resolver import Group, Settings
 from semcomm.runs.checkpoints import Checkpoint
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
 from semcomm.schema import Config
-from semcomm.tasks.base import Group, Settings
 from semcomm.tasks.links import LinkTask, StoredLinkTask
 from semcomm.text.assembly import link_groups
 from semcomm.text.corpus import Corpus, Source, load_corpus
@@ -110,8 +110,8 @@ class TextTask(ScoringTask):
     sections: ClassVar = {"train": TrainingSettings, "eval": ScoringSettings, "harq": Harq}
     uses: ClassVar = {"symbols_per_word"}
 
-    def __init__(self, config: Config, typed: Mapping[str, str]) -> None:
-        super().__init__(config, typed)
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
         self.new = NewLink(self.settings, self.phy, self.device)
         self.read_corpus()
 
@@ -147,8 +147,8 @@ class EvaluateTask(ScoringTask, StoredLinkTask):
             data = data | {key: None for key in stale if f"data.{key}" not in asked}
         return super().completed(settings | {"data": data}, built, asked)
 
-    def __init__(self, config: Config, typed: Mapping[str, str]) -> None:
-        super().__init__(config, typed)
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
         self.read_corpus()
 
     def open_corpus(self, source: Source, runs: list[Path]) -> Corpus:

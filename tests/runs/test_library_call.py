@@ -15,6 +15,8 @@ from semcomm.runs.device import library_call
 
 SHORT = {"steps": 3, "warm_up_steps": 2, "settle_steps": 2, "batch_size": 32}
 X, NOISE = np.random.default_rng(0).normal(size=(2, 300))
+SYMBOLS = np.random.default_rng(1).choice([-1.0, 1.0], 600)
+RECEIVED = SYMBOLS + np.random.default_rng(2).normal(size=600)
 
 
 @contextmanager
@@ -49,6 +51,7 @@ def capacity(channel, seed=0):
 CALLS = {
     "capacity": lambda: capacity(semcomm.Mimo([[1.0, 0.5], [0.2, 0.8]])),
     "mi": lambda: semcomm.mutual_information(X, X + NOISE, estimator="ksg").value,
+    "rate": lambda: semcomm.information_rate(SYMBOLS, RECEIVED).value,
 }
 
 
