@@ -1,15 +1,17 @@
 """tx given as bits: how many make a symbol, and which point each label was sent as."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import fft
+from scipy.ndimage import uniform_filter1d
 
 from semcomm.captures.correlation import power_of
 from semcomm.captures.resampling import advanced, as_columns
 from semcomm.captures.response import Lock
 from semcomm.captures.timing import Timing
-from semcomm.constellations.shapes import label_bits, product
+from semcomm.constellations.shapes import label_bits, product, unit_power
 from semcomm.errors import require
 
 MAX_BITS = 8  # for each polarisation
@@ -85,8 +87,7 @@ def symbols_in_group(timing: Timing) -> int:
 def _equalised(lock: Lock, timing: Timing) -> tuple[np.ndarray, np.ndarray]:
     """Blocks (blocks, channels, BLOCK) of rx behind the inverse response, and their symbols."""
     start, first, count = timing.excerpt(SYMBOLS, BLOCK)
-    clock = lock.clock._replace(ratio=timing.ratio)
-    y = lock.correlator.received(clock, start, count)
+    y = lock.correlator.received(lock.clock, start, count)
     size, middle = fft.next_fast_len(count + len(lock.mask)), len(lock.mask) // 2
     response = fft.fft(np.roll(np.pad(lock.templates[0], (0, size - len(lock.mask))), -middle))
     y = fft.ifft(fft.fft(y, size) * response.conj() / (power_of(response) + 0.02))[:, :count]
@@ -94,19 +95,27 @@ def _equalised(lock: Lock, timing: Timing) -> tuple[np.ndarray, np.ndarray]:
     return y.reshape(len(y), -1, BLOCK).swapaxes(0, 1), symbols.reshape(-1, BLOCK)
 
 
-def _centroids(y: np.ndarray, labels: np.ndarray, size: int) -> np.ndarray:
-    """The points p that fit y = gain · p[label], with a gain for each block and channel."""
-    counts = np.zeros((len(y), size))
+def _centroids(y: np.ndarray, labels: np.ndarray, size: int) -> tuple[np.ndarray, float]:
+    """The points p that fit y = gain · p[label], with a gain for each block and channel.
+
+    They have unit power, and come with their standard error.
+    """
     sums = np.zeros((len(y), size, y.shape[1]), complex)
-    places = np.arange(len(y))[:, None], labels
-    np.add.at(counts, places, 1)
-    np.add.at(sums, places, y.swapaxes(1, 2))
-    sums, counts = sums.swapaxes(1, 2).reshape(-1, size), counts.repeat(y.shape[1], 0)
-    points = np.linalg.svd(sums / np.sqrt(counts.sum(0) + 1), full_matrices=False)[2][0]
-    for _ in range(10):
+    np.add.at(sums, (np.arange(len(y))[:, None], labels), y.swapaxes(1, 2))
+    counts = np.array([np.bincount(block, minlength=size) for block in labels]).repeat(
+        y.shape[1], 0
+    )
+    # A block holds too few of many labels to start from, and its neighbours have a like gain.
+    wide = uniform_filter1d(sums, max(1, size // 16), 0).swapaxes(1, 2).reshape(-1, size)
+    points = np.linalg.svd(wide, full_matrices=False)[2][0]
+    sums = sums.swapaxes(1, 2).reshape(-1, size)
+    for _ in range(20):
+        points /= np.sqrt(power_of(points).mean())
         gains = sums @ points.conj() / (counts @ power_of(points) + 1e-300)
-        points = gains.conj() @ sums / (power_of(gains) @ counts + 1e-300)
-    return points / np.sqrt(power_of(points).mean())
+        weights = power_of(gains) @ counts + 1e-300
+        points = gains.conj() @ sums / weights
+    noise = max(0, power_of(y).sum() - weights @ power_of(points)) / y.size
+    return points - points.mean(), math.sqrt(noise / np.median(weights))
 
 
 def _averaged(axis: np.ndarray) -> np.ndarray:
@@ -119,43 +128,52 @@ def _averaged(axis: np.ndarray) -> np.ndarray:
     return axis
 
 
-def _snapped(points: np.ndarray) -> np.ndarray:
-    """The nearest points of a grid or a circle, where those are clearly meant, as real columns."""
-    size, centred = len(points), points - points.mean()
-    is_line = abs(np.mean(centred**2)) > 0.9 * power_of(centred).mean()
-    power, target = (2, 1) if is_line else (4, -1)
-    turned = centred * np.exp(-1j * np.angle(target * np.mean(centred**power)) / power)
-    columns = as_columns(turned[None])[:, : 2 - is_line]
-    smooth = columns if is_line else np.stack([_averaged(axis) for axis in columns.T], 1)
-    for levels in range(2, 2 + size * is_line + 2 * int(size**0.5), 2):
-        scaled = smooth * (levels - 1) / np.quantile(np.abs(smooth), 1 - 0.5 / levels)
-        grid = 2 * np.floor(scaled / 2) + 1
+def _on_grid(columns: np.ndarray, levels: int) -> np.ndarray:
+    """The nearest odd integers, once the outermost values are scaled to ±(levels - 1)."""
+    scaled = columns * (levels - 1) / np.quantile(np.abs(columns), 1 - 0.25 / levels)
+    for _ in range(3):
+        grid = (2 * np.floor(scaled / 2) + 1).clip(1 - levels, levels - 1)
         scaled *= np.vdot(grid, grid) / np.vdot(scaled, grid)
-        if len(np.unique(grid, axis=0)) == size and (scaled - grid).std() < 0.2:
-            return grid
-    turned = centred * np.exp(-1j * np.angle(-np.mean(centred**size)) / size)
-    circle = np.exp(1j * np.pi / size * (2 * np.floor(np.angle(turned) * size / (2 * np.pi)) + 1))
-    if len(np.unique(circle)) == size and (turned - circle).std() < 0.6 / size:
-        return as_columns(circle[None])
-    return columns
+    return grid
+
+
+def _standard_shapes(points: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The points as real columns, turned to face a standard shape, and that shape's nearest."""
+    size = len(points)
+
+    def turned(power: int, sign: int) -> np.ndarray:
+        angle = np.angle(sign * np.mean(points**power)) / power
+        return as_columns((points * np.exp(-1j * angle))[None])
+
+    if abs(np.mean(points**2)) > 0.9 * power_of(points).mean():
+        yield turned(2, 1)[:, :1], _on_grid(turned(2, 1)[:, :1], size)
+        return
+    square, levels = turned(4, -1), 2 * math.ceil(math.sqrt(size) / 2)
+    yield square, _on_grid(np.stack([_averaged(axis) for axis in square.T], 1), levels)
+    yield square, _on_grid(square, levels)
+    ring = turned(size, -1)
+    sectors = np.floor(np.arctan2(ring[:, 1], ring[:, 0]) * size / (2 * np.pi))
+    yield ring, as_columns(np.exp(1j * np.pi * (2 * sectors + 1) / size)[None])
+
+
+def _snapped(points: np.ndarray, error: float) -> np.ndarray:
+    """Real columns: those of PAM, QAM or PSK, if the points are one of these within their error."""
+    candidates = list(_standard_shapes(points))
+    for measured, shape in candidates:
+        distance = math.sqrt(np.square(unit_power(measured) - unit_power(shape)).sum(1).mean())
+        if distance < 2 * error + 0.01 and len(np.unique(shape, axis=0)) == len(shape):
+            return shape
+    return candidates[0][0]
 
 
 def labels_of(bits: np.ndarray) -> np.ndarray:
     """The number that each row spells, with the highest bit first."""
-    return (bits @ 2.0 ** np.arange(bits.shape[1])[::-1]).astype(np.int32)
+    return (bits @ 2.0 ** np.arange(bits.shape[-1])[::-1]).astype(np.int32)
 
 
 def measured_points(lock: Lock, timing: Timing) -> np.ndarray:
     """(2 ** bits, dimensions): each label's point. Two polarisations share the bits equally."""
     bits, (y, symbols) = lock.correlator.tx.columns, _equalised(lock, timing)
     halves = np.hsplit(bits, 2 if y.shape[1] == 2 and bits.shape[1] % 2 == 0 else 1)
-    return product(
-        *(
-            _snapped(
-                _centroids(
-                    y, labels_of(half[symbols.ravel()]).reshape(symbols.shape), 2 ** half.shape[1]
-                )
-            )
-            for half in halves
-        )
-    )
+    labels = [(labels_of(half[symbols]), 2 ** half.shape[1]) for half in halves]
+    return product(*(_snapped(*_centroids(y, *each)) for each in labels))

@@ -31,6 +31,11 @@ def _losses(stretches: list[Stretch], ratio: float, period: int) -> tuple[list[i
     return lost, pauses
 
 
+def sentence(clauses: list[str]) -> str:
+    *others, last = clauses
+    return f"rx {', '.join(others)}{' and ' * bool(others)}{last}."
+
+
 def findings(
     retiming: Retiming, stretches: list[Stretch], period: int, hint: float | None
 ) -> tuple[list[str], list[Quantity]]:
@@ -45,7 +50,8 @@ def findings(
     add(f"has {ratio:.7g} sample{'s' * (ratio != 1)} for each symbol", "samples_per_symbol", ratio)
     if (nominal := _nominal_ratio(ratio, hint)) and (ppm := round(1e6 * (ratio / nominal - 1), 1)):
         add(f"runs on a clock {ppm:+.1f} ppm off {nominal}", "clock_offset", ppm, "ppm")
-    delay = (first.samples[0] + retiming.offsets[0]) / ratio - first.symbols[0]
+    offset = retiming.offsets[0] if retiming.is_whole else delays.rx[0] * ratio
+    delay = (first.samples[0] + offset) / ratio - first.symbols[0]
     delay = round(delay, 2) + 0.0
     add(f"has a delay of {delay:,.10g} symbols", "delay", delay)
     if retiming.timing.has_wander:

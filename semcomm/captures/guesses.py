@@ -10,10 +10,14 @@ import numpy as np
 
 from semcomm.captures import spectrum
 from semcomm.captures.correlation import Clock, Correlator, Side
+from semcomm.captures.framing import levels_in
 
 SHORT_PROBE = 256  # symbols
 EXCERPT = 2**16  # samples whose spectrum is taken
 MAX_PROBES = 32
+SYMBOL_LEVELS = (
+    16  # in each column; with more, tx may be a waveform that fills only part of its band
+)
 SILENCE = 256  # equal rows
 MIN_RATIO = 0.999  # a clock can be slow
 CARRIER_STEP, RATIO_STEP = 0.7, 1.5  # the cycles and symbols that neighbours part by, in a probe
@@ -94,11 +98,10 @@ class Guesses:
         self.rx = Side.of(rx, self.part)
         self.excerpt = self.rx.levels(self.rx.columns[self.part])
         self.bands = spectrum.bands_of(self.excerpt)
-        sent = self.tx[0].levels(self.tx[0].columns[: EXCERPT // 4])
-        # Chance shapes the spectrum of a short pattern of symbols, but never narrows it much.
-        bands = spectrum.bands_of(np.tile(sent, 1 + 2048 // sent.shape[1]))
-        self.is_waveform = bands[1].width < 0.9 and not is_bits
-        self.sent_band = bands[0] if self.is_waveform else spectrum.Band()
+        sent, self.sent_band = self.tx[0].columns[: EXCERPT // 4], spectrum.Band()
+        if levels_in(sent) > SYMBOL_LEVELS and len(sent) >= 1024:
+            half, outer = spectrum.bands_of(self.tx[0].levels(sent))
+            self.sent_band = half if outer.width < 0.9 else self.sent_band
 
     @functools.cached_property
     def _lines(self) -> list[float]:
@@ -152,6 +155,8 @@ class Guesses:
             yield Guess(correlator, clock, length, np.zeros(1))
             return
         has_mirror = correlator.tx.levels.is_complex and (is_complex or centre != 0)
+        if self.sent_band.width < 1:  # the bands would hardly overlap any further out
+            spread = min(spread, self.sent_band.width / 4)
         offsets = _outwards(spread, CARRIER_STEP / length)
         for sign in (1, -1)[: 1 + has_mirror]:
             mirrored = replace(correlator, is_mirrored=sign < 0)

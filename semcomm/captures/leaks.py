@@ -27,7 +27,7 @@ class Leaks(NamedTuple):
 
 def leaks_of(lock: Lock, timing: Timing) -> Leaks:
     """From what rx has beyond the known signal. That is far more precise than rx's own moments."""
-    correlator, clock = lock.correlator, lock.clock._replace(ratio=timing.ratio)
+    correlator, clock = lock.correlator, lock.clock
     start, first, count = timing.excerpt(SYMBOLS, BLOCK)
     lags, levels = len(lock.mask) // 2, correlator.rx.levels
     sent = correlator.sent(first - lags, count + 2 * lags)

@@ -146,7 +146,7 @@ def are_related_rows(x: np.ndarray, y: np.ndarray) -> bool:
 def find_delay(x: np.ndarray, y: np.ndarray) -> int:
     """The lag, up to half the rows, at which y[t + lag] follows x[t] most clearly; or 0."""
     x, y = x[:PIECE], y[:PIECE]
-    period = int(min(len(x), period_of(x)))
+    period = period_of(x)
     if period < MIN_PERIOD:
         return 0
     search = Search([x[:period]], y, ratio=1)

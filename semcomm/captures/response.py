@@ -17,6 +17,7 @@ CLEAR = 14  # the surprise, in nats, of a lag that belongs to the response
 UPSAMPLING = 4
 BLOCK_STRENGTH = 80  # the response's energy in one block, in units of the noise at one lag
 BATCHES = 12
+MOST_SYMBOLS = 2**16  # that are surveyed
 FAINT_LAG, FAINT_PATH = 0.02, 0.15  # of the power of the strongest
 
 
@@ -78,24 +79,28 @@ class Lock:
 
     correlator: Correlator
     clock: Clock
-    carrier_error: float  # the standard error of the clock's carrier
     length: int  # of a block, in symbols
     mask: np.ndarray  # (lags,): where the response is, with lag 0 in the middle
     templates: np.ndarray  # (templates, lags): orthonormal, and spanning the channels' responses
     colour: float
 
 
-def _survey(
-    match: Match, count: int, length: int, lags: int
-) -> tuple[np.ndarray, np.ndarray, Profile]:
-    """The responses of blocks around the match, the lags of their main paths, and their profile.
+class Survey(NamedTuple):
+    responses: np.ndarray  # (blocks, rx, tx, lags), cut to the lags that matter
+    mask: np.ndarray  # (lags,): those of the main paths
+    excess: np.ndarray  # (lags,): their power in a block that has them, over the noise at one lag
+    colour: float
+
+
+def _survey(match: Match, count: int, lags: int) -> Survey:
+    """Of up to `count` blocks around the match.
 
     Lost samples shift the response in some blocks. Only the blocks that have the strongest path
     say which other paths there are. Faint ones may be the pattern's likeness to itself.
     """
     lags = min(lags, (match.correlator.period - 1) // 2)
-    start, count = blocks_around(match, count, length)
-    responses = match.correlator.responses(match.clock, start, count, length, lags)
+    start, count = blocks_around(match, count, match.length)
+    responses = match.correlator.responses(match.clock, start, count, match.length, lags)
     profile = Profile.of(responses, match.correlator.parts)
     mask = profile.support(CLEAR, FAINT_LAG * (profile.ratio.max() - 1))
     mask[profile.ratio.argmax()] = True
@@ -104,27 +109,22 @@ def _survey(
     power -= np.median(power, 1, keepdims=True) / (1 - 1 / (3 * responses[0, ..., 0].size))
     energies = np.array([np.bincount(paths, block, paths.max() + 1)[1:] for block in power])
     energies = energies.clip(min=1e-30)
-    strongest = energies[:, energies.sum(0).argmax()]
-    energies = np.median(energies[_are_strong(strongest)], 0)
-    return responses, np.r_[False, energies / energies.max() >= FAINT_PATH][paths], profile
+    is_strong = _are_strong(energies[:, energies.sum(0).argmax()])
+    energies = np.median(energies[is_strong], 0)
+    mask = np.r_[False, energies >= FAINT_PATH * energies.max()][paths]
+    excess = (Profile.of(responses[is_strong], match.correlator.parts).ratio - 1).clip(min=0)
+    extent = int(np.abs(np.flatnonzero(mask) - lags).max()) + 2
+    kept = slice(max(0, lags - extent), lags + extent + 1)
+    return Survey(responses[..., kept], mask[kept], (excess * mask)[kept], profile.colour)
 
 
 def _are_strong(energies: np.ndarray) -> np.ndarray:
-    return energies >= np.quantile(energies, 0.9) / 2
+    return energies >= np.sort(energies)[-3:][0] / 2
 
 
-def _cropped(series: np.ndarray, lags: int) -> np.ndarray:
-    middle = series.shape[-1] // 2
-    return series[..., max(0, middle - lags) : middle + lags + 1]
-
-
-def _extent(mask: np.ndarray) -> int:
-    return int(np.abs(np.flatnonzero(mask) - len(mask) // 2).max())
-
-
-def _better_ratio(match: Match, responses: np.ndarray, length: int) -> float:
+def _better_ratio(match: Match, responses: np.ndarray) -> float:
     """A wrong ratio moves the response from each block to the next."""
-    ratio = match.clock.ratio
+    ratio, length = match.clock.ratio, match.length
     if len(responses) > 1:
         flat = responses.reshape(len(responses), -1, responses.shape[-1])
         ratio /= 1 - relative_lag(flat[1:], flat[:-1], 8)[0] / length
@@ -132,18 +132,16 @@ def _better_ratio(match: Match, responses: np.ndarray, length: int) -> float:
     return float(round(ratio)) if is_whole else ratio
 
 
-def _better_carrier(
-    match: Match, mask: np.ndarray, symbols: int, length: int
-) -> tuple[float, float]:
-    """The carrier and its standard error, from how the response turns between short blocks.
+def _better_carrier(match: Match, mask: np.ndarray, blocks: int) -> float:
+    """From how the response turns between short blocks.
 
     Blocks further apart give it more precisely, for as long as the phase holds between them.
     """
-    correlator, clock = match.correlator, match.clock
+    correlator, clock, length = match.correlator, match.clock, match.length
     if not correlator.is_linear or not (correlator.rx.levels.is_complex or clock.carrier):
-        return 0.0, 0.0
+        return 0.0
     short = max(8, length // 8, len(mask) // 16 if len(mask) < length else length // 4)
-    start, count = blocks_around(match, symbols // short, short)
+    start, count = blocks_around(match, blocks * length // short, short)
     responses = correlator.responses(clock, start, count, short, len(mask) // 2)[..., mask]
     responses = responses.reshape(count, -1).astype(complex)
     turn, error, distance = 0.0, math.inf, 1  # in radians for each block
@@ -160,7 +158,7 @@ def _better_carrier(
             break
     cycles = 1 / (2 * np.pi * short * clock.ratio)
     carrier, error = clock.carrier + turn * cycles, min(error, 0.3) * cycles
-    return float(carrier if abs(carrier) > 4 * error else 0.0), error
+    return float(carrier if abs(carrier) > 4 * error else 0.0)
 
 
 def _templates(responses: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -182,32 +180,35 @@ def _templates(responses: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return components[: int(np.clip(is_kept.sum(), 1, min(4, channels)))]
 
 
-def lock_on(match: Match) -> Lock:
-    length, lags, error = match.length, max(256, 4 * match.width), 0.0
-    for count, is_wide in ((6, False), (12, True), (48, False)):
-        count = min(count, max(4, 2**16 // length))
-        responses, mask, profile = _survey(match, count, length, MAX_LAGS if is_wide else lags)
-        excess = (profile.ratio - 1).clip(min=0) * mask
-        mask = _cropped(mask, _extent(mask) + 2)
-        responses = _cropped(responses, len(mask) // 2)
-        carrier, error = _better_carrier(match, mask, count * length, length)
-        ratio = _better_ratio(match, responses * mask, length)
-        centre = Shape.of(excess).centre
-        clock = Clock(match.clock.sample, match.clock.symbol - centre, ratio, carrier)
-        match = match._replace(clock=clock)
-        lags = int(np.clip(4 * (_extent(mask) + abs(centre)), 128, 2 * MAX_LAGS))
-        if is_wide:
-            channels = responses.shape[1] * responses.shape[2]
-            needed = BLOCK_STRENGTH * profile.colour / max(1, channels) ** 0.5
-            needed += math.sqrt(mask.sum()) * 8
-            length = _block_length(match, length * needed / (excess.sum() + 1e-9), profile.colour)
-    responses, mask, profile = _survey(match, count, length, lags)
-    mask = _cropped(mask, _extent(mask) + 4)
-    templates = _templates(_cropped(responses, len(mask) // 2), mask)
-    return Lock(match.correlator, match.clock, error, length, mask, templates, profile.colour)
+def _refined(match: Match, count: int, lags: int) -> tuple[Match, Survey]:
+    """With a better ratio and carrier, and its response at lag 0."""
+    survey = _survey(match, count, lags)
+    carrier = _better_carrier(match, survey.mask, count)
+    ratio = _better_ratio(match, survey.responses * survey.mask)
+    symbol = match.clock.symbol - Shape.of(survey.excess).centre
+    return match._replace(clock=Clock(match.clock.sample, symbol, ratio, carrier)), survey
 
 
-def _block_length(match: Match, needed: float, colour: float) -> int:
+def _block_length(match: Match, survey: Survey) -> int:
     """A power of two: long enough to be sure of, and short enough to place a loss of samples."""
+    channels = survey.responses[0, ..., 0].size
+    strength = BLOCK_STRENGTH * survey.colour / channels**0.5 + 8 * survey.mask.sum() ** 0.5
+    needed = max(match.length * strength / (survey.excess.sum() + 1e-9), 128 * survey.colour, 256)
     most = min(4 * match.length, len(match.correlator.rx.columns) / match.clock.ratio / 6)
-    return 2 ** round(math.log2(max(16, min(max(needed, 128 * colour, 256), most))))
+    return 2 ** round(math.log2(max(16, min(needed, most))))
+
+
+def lock_on(match: Match) -> Lock:
+    """Ever more blocks are used, as the clock comes to hold over them."""
+    for _ in range(3):
+        before, (match, _) = match.clock, _refined(match, 6, max(256, 4 * match.width))
+        if abs(match.clock.ratio / before.ratio - 1) * match.length < 0.5:
+            break
+    match, survey = _refined(match, min(12, max(4, MOST_SYMBOLS // match.length)), MAX_LAGS)
+    match = match._replace(length=_block_length(match, survey))
+    count = min(48, max(4, MOST_SYMBOLS // match.length))
+    lags = int(np.clip(2 * len(survey.mask), 128, 2 * MAX_LAGS))
+    match, _ = _refined(match, count, lags)
+    responses, mask, _, colour = _survey(match, count, lags)
+    templates = _templates(responses, mask)
+    return Lock(match.correlator, match.clock, match.length, mask, templates, colour)

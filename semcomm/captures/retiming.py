@@ -8,7 +8,7 @@ import numpy as np
 from scipy import fft
 from scipy.ndimage import uniform_filter1d
 
-from semcomm.captures.correlation import Profile
+from semcomm.captures.correlation import Profile, colour_of
 from semcomm.captures.framing import MAX_OUTPUTS
 from semcomm.captures.leaks import leaks_of
 from semcomm.captures.resampling import Reader, as_channels, as_columns, padded_reader, resampled
@@ -20,16 +20,17 @@ from semcomm.captures.timing import Stretch, Timing
 CHUNK, MARGIN = 2**15, 1024  # symbols that are resampled at once, and values read around them
 FEWEST_CYCLES = 0.25  # of a carrier in the recording; a slower one is a drift that receivers follow
 MOST_SAMPLES = 8  # for each symbol, after resampling
+WAVEFORM = 1.4  # the colour of a tx that needs no more than its own rate
 NEGLIGIBLE = 0.003  # of the signal's power
 
 
-def _has_power_beyond(lock: Lock, ratio: float, samples: int, density: np.ndarray) -> bool:
+def _has_power_beyond(lock: Lock, samples: int, density: np.ndarray) -> bool:
     """Whether so many samples a symbol would cut off some of the signal.
 
     Distortion shows in the spectrum. The sidelobes of short pulses can lie under the noise, but
     they correlate with tx.
     """
-    correlator, clock = lock.correlator, lock.clock
+    correlator, clock, ratio = lock.correlator, lock.clock, lock.clock.ratio
     frequencies = fft.fftfreq(len(density)) * (-1 if correlator.is_mirrored else 1)
     carrier = clock.carrier
     if correlator.parts == 1:
@@ -41,7 +42,7 @@ def _has_power_beyond(lock: Lock, ratio: float, samples: int, density: np.ndarra
     if samples == 1 or ratio < 3.5:
         return False
     blocks = max(1, min(32, int((len(correlator.rx.columns) - clock.sample) / ratio / lock.length)))
-    beyond = clock._replace(ratio=ratio, carrier=clock.carrier + 2 / ratio)
+    beyond = clock._replace(carrier=clock.carrier + 2 / ratio)
     lags = min(len(lock.mask) + 64, (correlator.period - 1) // 2)
     responses = correlator.responses(beyond, round(clock.sample), blocks, lock.length, lags)
     return bool(Profile.of(responses, 2).support(CLEAR).any())
@@ -50,9 +51,7 @@ def _has_power_beyond(lock: Lock, ratio: float, samples: int, density: np.ndarra
 class Retiming:
     """Decides what has to be done to the samples, and does no more than that."""
 
-    def __init__(
-        self, rx: np.ndarray, lock: Lock, timing: Timing, delays: Delays, is_waveform: bool
-    ) -> None:
+    def __init__(self, rx: np.ndarray, lock: Lock, timing: Timing, delays: Delays) -> None:
         self.rx, self.timing, self.delays, ratio = rx, timing, delays, timing.ratio
         correlator, clock = lock.correlator, lock.clock
         self.is_complex, self.is_mirrored = correlator.parts == 2, correlator.is_mirrored
@@ -76,9 +75,10 @@ class Retiming:
             channels / (scale := channels.std()), 128 * 2 ** round(math.log2(ratio))
         )
         density = uniform_filter1d(density, 1 + 2 * round(len(density) / ratio / 12), mode="wrap")
-        self.noise = scale * math.sqrt(density.min() / len(channels))
+        self.noise = scale * math.sqrt(min(density.min(), density.mean() / 100) / len(channels))
+        is_waveform = correlator.period > 1024 and colour_of(correlator.sent(0, 1024)) > WAVEFORM
         fewest = 1 if is_waveform or ratio < 1.02 else 2
-        if ratio > fewest and _has_power_beyond(lock, ratio, fewest, density):
+        if ratio > fewest and _has_power_beyond(lock, fewest, density):
             if self.is_whole and ratio <= most:
                 return
             fewest = max(

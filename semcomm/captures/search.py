@@ -22,7 +22,7 @@ from semcomm.captures.correlation import (
     power_of,
     surprise,
 )
-from semcomm.captures.guesses import MIN_RATIO, Effort, Guesses
+from semcomm.captures.guesses import MIN_RATIO, SHORT_PROBE, Effort, Guesses
 
 FOUND = 25  # the surprise, in nats, that the test asks for
 COINCIDENCES = 16  # of the two sides' largest values, whose energy the test also asks for
@@ -208,21 +208,26 @@ class Search:
         return match and self._regrouped(match if effort.is_linear else self._as_linear(match))
 
     def _with_any_carrier(self, correlator: Correlator, clock: Clock, reach: int) -> list[Match]:
-        """The best linear matches at a clock's ratio, within `reach` symbols of its place."""
+        """Linear matches at a clock's ratio, within `reach` symbols of its place, best first."""
         symbols = range(round(clock.symbol) - reach, round(clock.symbol) + reach)
         symbols = min(symbols, range(correlator.period), key=len)
         correlator = replace(correlator, is_linear=True)
         guesses = list(self.guesses.carriers_at(correlator, clock))
         reference = Reference(correlator, symbols, guesses[0].length)
-        return [reference.best(each.correlator, each.clock, each.offsets) for each in guesses]
+        found = [reference.best(each.correlator, each.clock, each.offsets) for each in guesses]
+        return sorted(found, key=lambda each: -each.surprise)
 
     def _as_linear(self, match: Match) -> Match:
         """Features don't show the carrier. In a PRBS they also fit at a place that is wrong."""
+        start, count = blocks_around(match, 128, 2 * SHORT_PROBE)
+        lags = min(match.width + TEST_BLOCKS // 2, (match.correlator.period - 1) // 2)
+        responses = match.correlator.responses(match.clock, start, count, 2 * SHORT_PROBE, lags)
+        strongest = power_of(responses).sum((1, 2)).max(1).argmax()
+        sample = round(start + (2 * strongest + 0.5) * SHORT_PROBE * match.clock.ratio)
+        clock = Clock(sample, match.clock.symbol_at(sample), match.clock.ratio)
         for reach in (NEARBY, NEAR):
-            found = self._with_any_carrier(
-                match.correlator, match.clock._replace(carrier=0.0), reach
-            )
-            if is_confirmed(best := max(found, key=lambda each: each.surprise)):
+            found = self._with_any_carrier(match.correlator, clock, reach)
+            if best := next(filter(is_confirmed, found), None):
                 return best
         return match
 
@@ -235,8 +240,8 @@ class Search:
             scale = tx.columns.shape[1] / match.correlator.tx.columns.shape[1]
             if clock.ratio * scale >= MIN_RATIO:
                 own = Clock(clock.sample, clock.symbol / scale, clock.ratio * scale)
-                matches = self._with_any_carrier(replace(match.correlator, tx=tx), own, NEARBY)
-                found.append(max(matches, key=lambda each: each.surprise))
+                correlator = replace(match.correlator, tx=tx)
+                found.append(self._with_any_carrier(correlator, own, NEARBY)[0])
         shares = [each.share * each.correlator.tx.columns.shape[1] for each in found]
         ranked = [found[place] for place in np.argsort(shares)[::-1]]
         return next(filter(is_confirmed, ranked), match)

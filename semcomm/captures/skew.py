@@ -5,7 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from semcomm.captures.correlation import power_of
-from semcomm.captures.response import UPSAMPLING, Lock, Shape, matched_power, peak_lag, relative_lag
+from semcomm.captures.response import (
+    FAINT_PATH,
+    UPSAMPLING,
+    Lock,
+    Shape,
+    matched_power,
+    peak_lag,
+    relative_lag,
+)
 from semcomm.captures.timing import Timing
 
 SMALLEST_SKEW = 0.3  # symbols
@@ -18,38 +26,41 @@ class Delays(NamedTuple):
     tx: np.ndarray  # whole numbers, the first of them 0
 
 
-def _centre(responses: np.ndarray) -> tuple[float, float]:
-    """Of (blocks, lags), to a fraction of a symbol where one path stands out; and the spread."""
-    centre, spread = Shape.of(power_of(responses).sum(0))
-    power = matched_power(responses[:, None, None], np.ones((1, 1))).sum(0)
+def _centre(response: np.ndarray) -> tuple[float, float]:
+    """To a fraction of a symbol where one path stands out; and the spread."""
+    centre, spread = Shape.of(power_of(response))
+    power = matched_power(response[None, None, None], np.ones((1, 1)))[0]
     place = round(UPSAMPLING * centre) + len(power) // 2
     near = np.pad(power, UPSAMPLING)[place : place + 2 * UPSAMPLING + 1]
     return centre + peak_lag(near) * (0 < near.argmax() < 2 * UPSAMPLING), spread
 
 
+def _typical_responses(timing: Timing, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each pair of channels, its principal response (rx, tx, lags), and the energy in that."""
+    fixes = timing.fixes[:256]
+    responses = np.moveaxis(np.array([fix.response for fix in fixes]), 0, 2)
+    _, gains, components = np.linalg.svd(responses, full_matrices=False)
+    noise = np.mean([fix.noise for fix in fixes]) * (len(fixes) ** 0.5 + mask.sum() ** 0.5) ** 2
+    return components[:, :, 0], (np.square(gains[:, :, 0]) - noise).clip(min=1e-30)
+
+
 def delays_of(lock: Lock, timing: Timing, has_skew: bool) -> Delays:
     """The centre of the response, with the skew between channels on whichever side it lies."""
-    responses = np.array([fix.response for fix in timing.fixes[:256]])
-    _, outputs, inputs, lags = responses.shape
-    energies = power_of(responses).sum((0, 3))
-    strongest = np.unravel_index(energies.argmax(), energies.shape)
-    centre, spread = _centre(responses[:, *strongest])
-    rows, found = [], []
-    for output, sent in np.argwhere(energies > 0.1 * energies.max()) if has_skew else ():
-        own = responses[:, output, sent]
-        if power_of(own).sum(0).max() > 3 * np.median(power_of(own).sum(0)[lock.mask]) or (
-            energies[output, sent] > 0.4 * energies.max()
-        ):
-            best = responses[power_of(responses[:, *strongest]).sum(1).argmax(), *strongest]
-            lag, likeness = relative_lag(own[:, None], np.tile(best, (len(own), 1, 1)), lags)
-            is_clear = abs(lag) > (SMALLEST_SKEW if likeness > 0.5 else 1 + 2 * spread)
-            rows.append(np.r_[np.eye(outputs)[output], np.eye(inputs)[sent, 1:]])
-            found.append(lag * is_clear)
-    if not np.any(found):
+    responses, energies = _typical_responses(timing, lock.mask)
+    outputs, inputs, lags = responses.shape
+    strongest = responses.reshape(-1, lags)[energies.argmax()]
+    centre, spread = _centre(strongest)
+    pairs, found = np.argwhere(energies > FAINT_PATH * energies.max()), []
+    for output, sent in pairs:
+        lag, likeness = relative_lag(
+            responses[None, None, output, sent], strongest[None, None], lags
+        )
+        # Paths that differ in shape have no precise lag.
+        found.append(lag * (abs(lag) > (SMALLEST_SKEW if likeness > 0.5 else 1 + 2 * spread)))
+    if not (has_skew and any(found)):
         return Delays(np.full(outputs, centre), np.zeros(inputs, int))
+    on_rx, on_tx = np.eye(outputs)[pairs[:, 0]], np.eye(inputs)[pairs[:, 1], 1:]
     # Unless the channels mix, either side could hold the skew, and rx is taken to.
-    design = np.array(rows)
-    weights = np.r_[np.ones(outputs), np.full(inputs - 1, 1e-3)]
-    shifts = (weights * np.linalg.lstsq(design * weights, found)[0])[outputs:].round()
-    late = np.linalg.lstsq(design[:, :outputs], found - design[:, outputs:] @ shifts)[0]
+    shifts = (1e-3 * np.linalg.lstsq(np.c_[on_rx, 1e-3 * on_tx], found)[0][outputs:]).round()
+    late = np.linalg.lstsq(on_rx, found - on_tx @ shifts)[0]
     return Delays(centre + late, np.r_[0, shifts].astype(int))

@@ -1,5 +1,6 @@
 """The clock of a recording: its rate, its lost samples, and where the signal begins and ends."""
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -8,9 +9,11 @@ from scipy.ndimage import gaussian_filter1d
 
 from semcomm.captures.correlation import Clock
 from semcomm.captures.response import Lock
+from semcomm.captures.search import Match, is_confirmed
 from semcomm.captures.tracking import Fix, Tracker, scatter
 
 FEW_BLOCKS, MANY_BLOCKS = 24, 128  # to look at; the few will do if the clock never moves
+STEADY_PHASE = 0.25  # radians around a line
 SMALLEST_DRIFT = 1 / 3  # of the smallest jump that the tracker would notice
 
 
@@ -24,6 +27,7 @@ class Stretch(NamedTuple):
 
 class Timing(NamedTuple):
     ratio: float
+    carrier: float
     stretches: list[Stretch]
     is_steady: bool  # whether the response keeps its shape
 
@@ -127,7 +131,7 @@ def _tracked(lock: Lock, blocks: int) -> Timing | None:
         first, stop = _end(tracker, group, clock, before, -1), _end(tracker, group, clock, after, 1)
         if stop > first:
             stretches.append(_stretch(tracker, group, clock, first, stop))
-    return Timing(ratio, stretches, tracker.is_steady) if stretches else None
+    return Timing(ratio, lock.clock.carrier, stretches, tracker.is_steady) if stretches else None
 
 
 def _untracked(lock: Lock) -> Timing:
@@ -139,12 +143,37 @@ def _untracked(lock: Lock) -> Timing:
     symbols = np.array(
         [round(clock.symbol_at(end)) for end in (0, len(lock.correlator.rx.columns))]
     )
-    if np.ptp(symbols) < 1.5 * period:
+    far = len(lock.correlator.rx.columns) * (0.1 if clock.symbol > symbols.mean() else 0.9)
+    there = clock._replace(sample=round(far), symbol=clock.symbol_at(round(far)))
+    is_looped = np.ptp(symbols) > 1.5 * period and is_confirmed(
+        Match(lock.correlator, there, lock.length)
+    )
+    if not is_looped:
         first = period * math.floor(clock.symbol / period)
         symbols = symbols.clip(first, first + period)
     fix = Fix(clock.sample, clock.symbol, 0, 0, lock.templates[0].reshape(1, 1, -1), 0)
     samples = clock.sample + (symbols - clock.symbol) * clock.ratio
-    return Timing(clock.ratio, [Stretch(symbols, samples, [fix])], False)
+    return Timing(clock.ratio, clock.carrier, [Stretch(symbols, samples, [fix])], False)
+
+
+def _with_fitted_carrier(timing: Timing) -> Timing:
+    """Where the phase of the fixes lies on a line, its slope corrects the carrier."""
+    rows = []
+    for _, _, fixes in timing.stretches:
+        steps = [np.vdot(one.response, other.response) for one, other in itertools.pairwise(fixes)]
+        own = np.c_[[fix.sample for fix in fixes], np.cumsum(np.r_[0, np.angle(steps)])]
+        rows.append(own - own.mean(0))
+    samples, phases = np.vstack(rows).T
+    if len(samples) < 6 + len(rows):
+        return timing
+    slope = samples @ phases / (samples @ samples)
+    if (phases - slope * samples).std() > STEADY_PHASE:
+        return timing
+    stretches = [
+        each._replace(fixes=[fix.turned(-slope * fix.sample) for fix in each.fixes])
+        for each in timing.stretches
+    ]
+    return timing._replace(carrier=timing.carrier + slope / (2 * np.pi), stretches=stretches)
 
 
 def timing_of(lock: Lock) -> Timing:
@@ -152,4 +181,6 @@ def timing_of(lock: Lock) -> Timing:
     timing = _tracked(lock, FEW_BLOCKS) or _tracked(lock, MANY_BLOCKS) or _untracked(lock)
     shift = lock.correlator.period * round(timing.stretches[0].symbols[0] / lock.correlator.period)
     counted = [each._replace(symbols=each.symbols - shift) for each in timing.stretches]
-    return timing._replace(stretches=counted)
+    timing = timing._replace(stretches=counted)
+    has_phase = lock.correlator.is_linear and (lock.correlator.parts == 2 or timing.carrier)
+    return _with_fitted_carrier(timing) if has_phase else timing

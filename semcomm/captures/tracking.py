@@ -28,6 +28,9 @@ class Fix(NamedTuple):
     response: np.ndarray  # (rx, tx, lags), aligned with the templates
     noise: float  # in the response, at one lag
 
+    def turned(self, angle: float) -> "Fix":
+        return self._replace(response=self.response * np.exp(1j * angle))
+
 
 def scatter(values: np.ndarray) -> float:
     """A standard deviation that outliers don't raise."""
@@ -102,8 +105,10 @@ class Tracker:
         """Over evenly spaced blocks, outwards from the first match."""
         count = min(count, 1 + math.ceil((self.ends[1] - self.ends[0]) / self.span))
         middles, anchor = np.linspace(*self.ends, count), self.lock.clock.sample + self.span / 2
-        if count == 1 or np.abs(middles - anchor).min() > self.span:
-            self._visit(anchor, self.lock.clock)
+        if count == 1 or middles[1] - middles[0] > 3 * self.span:  # a burst could lie between
+            for middle in np.unique(np.clip(anchor + self.span * np.arange(-1, 2), *self.ends)):
+                self._visit(float(middle), self.lock.clock)
+            middles = middles[np.abs(middles - anchor) > 1.5 * self.span]
         for side in (middles[middles >= anchor], middles[middles < anchor][::-1]):
             clock = self.lock.clock
             for middle in side.tolist():

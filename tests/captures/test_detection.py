@@ -59,7 +59,7 @@ def test_memory_in_the_channel_is_found(channel):
     assert (found.in_input, found.in_channel) == (False, True)
 
 
-@pytest.mark.parametrize("delay", [-1500, 1, 1999])
+@pytest.mark.parametrize("delay", [-1500, 1, 8999])
 @pytest.mark.parametrize("channel", [np.square, np.negative])
 def test_a_delay_is_found(delay, channel):
     x, noise = np.random.default_rng(0).normal(size=(2, ROWS))
@@ -69,3 +69,10 @@ def test_a_delay_is_found(delay, channel):
 def test_the_correlation_time_of_an_autoregression():
     found = correlation_time(slow(np.random.default_rng(0), 0.8)[:, None])
     assert found == pytest.approx((1 + 0.8) / (1 - 0.8), rel=0.2)
+
+
+def test_a_delay_is_found_behind_dispersion_and_a_carrier_offset():
+    x, noise = np.random.default_rng(0).normal(size=(2, ROWS, 2)) @ [1, 1j]
+    y = np.fft.ifft(np.fft.fft(x) * np.exp(100j * np.pi * np.fft.fftfreq(ROWS) ** 2)) + noise
+    y = np.roll(y * np.exp(1j * np.arange(ROWS)), 6000)
+    assert memory(np.c_[x.real, x.imag], np.c_[y.real, y.imag]).delay == pytest.approx(6000, abs=60)
