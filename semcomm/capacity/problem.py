@@ -123,10 +123,16 @@ class Method(Part, ABC):
     """A way to find a capacity: the exact solver, a neural search, or a family of inputs."""
 
     has_labels = False  # whether its inputs carry bit labels, as objective=gmi needs
+    is_for_secrecy: ClassVar[bool] = False
     max_input_dim: ClassVar[float] = MAX_DIMENSIONS
 
     def check(self, problem: Problem) -> None:
         """Refuse a problem that the method doesn't fit, without calling the channel."""
+        require(
+            self.is_for_secrecy or not problem.channel.has_eavesdropper,
+            "this channel has an eavesdropper, which only model=secrecy allows for: call "
+            "secrecy_capacity, or leave out model and estimator",
+        )
         require(
             problem.objective == "mi" or self.has_labels,
             "objective=gmi needs labelled points; choose model=qam, pam, psk or constellation",

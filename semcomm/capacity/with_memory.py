@@ -45,7 +45,7 @@ def result_with_memory(problem: Problem, method: Method) -> CapacityResult | Non
     channel = problem.channel
     if isinstance(channel, Pilots):
         return _from_pilots(channel, problem)
-    if isinstance(method, StreamMethod) or channel.memory:
+    if isinstance(method, StreamMethod) or channel.memory or method.is_for_secrecy:
         return None
     if not (probe := probed(problem)).finding:
         return None

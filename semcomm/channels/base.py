@@ -52,6 +52,7 @@ class Channel(Part, ABC):
     memory = 0  # numbers that `step` carries from one symbol to the next
     stated_memory: bool | str = "auto"  # True or False, where the user spares it the test
     feedback = False
+    has_eavesdropper = False  # whether the output's last columns go to one
     fade_length: int | None = None  # in symbols of text; None for a whole frame
     support: Tensor | None = None  # (n, input_dim): the only inputs that it takes, if it has such
     likelihood: Any = None  # a `Mixture` fitted to samples, if the channel is such a model

@@ -58,6 +58,7 @@ class FunctionChannel(Channel):
     """
 
     differentiable = False
+    caller = Simulator
 
     def __init__(
         self,
@@ -77,7 +78,7 @@ class FunctionChannel(Channel):
             not (max_rows and block) or max_rows >= MIN_BLOCKS * block,
             f"channel.max_rows is {max_rows}; it must be at least {MIN_BLOCKS} times channel.block",
         )
-        self.simulator = Simulator(target, arguments or {}, may_bisect=not (max_rows or block))
+        self.simulator = self.caller(target, arguments or {}, may_bisect=not (max_rows or block))
         self.name = self.simulator.name
         self.input_dim, self.carries_text = input_dim, input_dim <= 2
         self.max_rows, self.block, self.workers = max_rows, block, workers

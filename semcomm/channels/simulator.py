@@ -49,10 +49,20 @@ class Simulator:
         with suppress(ValueError):  # compiled functions may have no signature
             self.takes_rng = "rng" in inspect.signature(self.function).parameters
 
+    def _call(self, x: np.ndarray, **keys: Any) -> Any:
+        return self.function(x, **keys)
+
+    def _columns(self, returned: Any, x: np.ndarray) -> np.ndarray:
+        given = f"for an input of shape {x.shape} that starts with {_shown(x[0])}"
+        y = real_columns(returned, f"what {self.name} returned {given}")
+        if len(y) != len(x) or not 0 < y.shape[1] <= MAX_OUTPUTS:
+            raise self.wrong_shape(np.shape(returned), x)
+        return y
+
     def _returned(self, x: np.ndarray, seed: int) -> Any:
         given = {"rng": np.random.default_rng(seed)} if self.takes_rng else {}
         with seeded_globals(seed, "simulator"):
-            return self.function(x.copy(), **given, **self.arguments)
+            return self._call(x.copy(), **given, **self.arguments)
 
     def _raises(self, x: np.ndarray, seed: int) -> bool:
         try:
@@ -92,10 +102,7 @@ class Simulator:
                 f"{self.name} raised {type(error).__name__} ({' '.join(str(error).split())}) "
                 f"for {self._failing_input(x, seed)}"
             ) from error
-        given = f"for an input of shape {x.shape} that starts with {_shown(x[0])}"
-        y = real_columns(returned, f"what {self.name} returned {given}")
-        if len(y) != len(x) or not 0 < y.shape[1] <= MAX_OUTPUTS:
-            raise self.wrong_shape(np.shape(returned), x)
+        y = self._columns(returned, x)
         if not np.isfinite(y).all():
             row, column = np.argwhere(~np.isfinite(y))[0]
             value = str(y[row, column]).replace("nan", "NaN")

@@ -95,6 +95,13 @@ class WeightedPoints:
             min(max(OUTPUTS_PER_LEVEL * math.exp(self.rate), BATCH_LIMITS[0]), BATCH_LIMITS[1])
         )
 
+    def bonus(self, x: Tensor, outputs: int) -> Tensor:
+        """(m,): nats that each point gains besides its divergence, with their gradient in x.
+
+        A subclass with further terms in its objective finds them from so many outputs.
+        """
+        return x.new_zeros(len(x))
+
     def _direction(self, x: Tensor, gradient: Tensor) -> Tensor:
         """The gradient, less the part that points out of the range at its boundary."""
         if self.simulation.constraint.nonnegative:
@@ -128,12 +135,12 @@ class WeightedPoints:
         for step in range(steps := int(length * steps)):
             left, x = 1 - step / steps, self.points.detach().requires_grad_()
             with torch.enable_grad():
-                phi = model.critic.inputs(x)
+                phi, bonus = model.critic.inputs(x), self.bonus(x, size)
             divergence, slope = divergences_and_slopes(phi, self.probability, model.batch(size))
             rates.append(self.probability @ divergence)
-            prices = self._reweigh(divergence, 0.7 * left)
+            prices = self._reweigh(divergence + bonus, 0.7 * left)
             with torch.enable_grad():
-                objective = (phi * slope).sum() - (prices @ self.simulation.costs(x)).sum()
+                objective = (phi * slope).sum() + (bonus - prices @ self.simulation.costs(x)).sum()
             gradient = self._direction(self.points, torch.autograd.grad(objective, x)[0])
             momentum.lerp_(gradient, max(0.4, 1 / (step + 1)))
             power.lerp_(gradient.square().mean(1, keepdim=True), max(0.05, 1 / (step + 1)))
@@ -144,10 +151,10 @@ class WeightedPoints:
 
     def settle(self, model: ModelChannel) -> None:
         """Weigh the points where they are, on larger batches, which have less bias and noise."""
-        phi = model.critic.inputs(self.points)
+        phi, size = model.critic.inputs(self.points), SETTLING_PAIRS // len(self.points)
         for step in range(SETTLING_STEPS):
-            divergence = divergences(phi, self.probability, model.batch(SETTLING_PAIRS // len(phi)))
-            self._reweigh(divergence, 4 / (step + 5))
+            divergence = divergences(phi, self.probability, model.batch(size))
+            self._reweigh(divergence + self.bonus(self.points, size), 4 / (step + 5))
 
     def merge(self, model: ModelChannel) -> None:
         """Each point takes the probability of less likely ones that have about its outputs."""

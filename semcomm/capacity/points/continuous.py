@@ -23,7 +23,9 @@ POINTS_PER_LEVEL, LAW_POINTS = 128, (2**12, 2**20)  # of the sample that stands 
 SHELLS, TAIL = 4096, {1: 20.0, 2: 6.0}  # the latter in units of the allowed mean or deviation
 
 
-def _mean(term: Callable[[Tensor, Tensor], Tensor], x: Tensor, y: Tensor) -> tuple[float, float]:
+def mean_over_rows(
+    term: Callable[[Tensor, Tensor], Tensor], x: Tensor, y: Tensor
+) -> tuple[float, float]:
     """Of a term for each row, with its standard error."""
     terms = torch.cat(list(map(term, x.split(ROWS_AT_ONCE), y.split(ROWS_AT_ONCE))))
     return float(terms.mean()), float(terms.std()) / len(terms) ** 0.5
@@ -99,7 +101,7 @@ def water_filled(gains: Tensor, power: float) -> tuple[Tensor, float]:
     return root, max(0.0, gap)
 
 
-def _passed_misfit(fit: LinearGaussianFit, rows: Rows) -> float | None:
+def passed_misfit(fit: LinearGaussianFit, rows: Rows) -> float | None:
     """The most that the model may miss, in nats, or None if the rows reject it."""
     misfit, error = fit.misfit(Rows(rows.points, rows.sent[:MISFIT_ROWS], rows.y[:MISFIT_ROWS]))
     return max(0.0, misfit) + error if misfit - 3 * error < MAX_MISFIT else None
@@ -109,12 +111,12 @@ def gaussian_input(simulation: Simulation, first: Rows, is_state: Tensor) -> Fou
     """The best input under a power limit alone, if the channel is linear with Gaussian noise."""
     if (power := simulation.constraint.power_alone) is None:
         return None
-    if _passed_misfit(LinearGaussianFit(first.x, first.y, is_state), first) is None:
+    if passed_misfit(LinearGaussianFit(first.x, first.y, is_state), first) is None:
         return None
     more = simulation.draw(first.points, _even(first.points), simulation.rows_left / 4)
     rows = Rows(first.points, torch.cat([more.sent, first.sent]), torch.cat([more.y, first.y]))
     fit, rng = LinearGaussianFit(rows.x, rows.y, is_state), simulation.rng
-    if (misfit := _passed_misfit(fit, rows)) is None:
+    if (misfit := passed_misfit(fit, rows)) is None:
         return None
     root, gap = water_filled(fit.whitened(rows.y[: STATES if is_state.any() else 1])[0], power)
 
@@ -126,7 +128,7 @@ def gaussian_input(simulation: Simulation, first: Rows, is_state: Tensor) -> Fou
         return volume + (z.square().sum(1) - error.square().sum(1)) / 2
 
     z = rng.normal(simulation.scoring_rows(), len(root)).double()
-    value, stderr = _mean(densities, z, simulation.send(z @ root))
+    value, stderr = mean_over_rows(densities, z, simulation.send(z @ root))
     above = gap + fit.sampling_loss + misfit
     x = torch.special.ndtri(sobol_levels(_law_size(value), len(root), rng.device)).double() @ root
     x *= math.sqrt(power / float(x.square().sum(1).mean()))
@@ -152,7 +154,7 @@ def plain_input(simulation: Simulation, features: Features, steps: int) -> Found
     schedule = Schedule(steps, 6e-3, max(50, steps // 8))
     fit_rows(network, log_posterior, (x, simulation.send(x)), 512, schedule, rng, label="posterior")
     x = source.draw(simulation.scoring_rows())
-    value, stderr = _mean(log_posterior, x, simulation.send(x))
+    value, stderr = mean_over_rows(log_posterior, x, simulation.send(x))
     lower = Estimate(source.entropy + value, stderr, flag="model_limited")
     note = (
         "The channel tells apart more inputs than model.count can cover, and isn't linear with "

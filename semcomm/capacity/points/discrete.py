@@ -56,7 +56,8 @@ class DiscreteSearch:
         self.drawn: list[Rows] = []  # the newest first, since the first rows validate
         self.gain = math.inf  # nats, of the critic's last fit
 
-    def _fit(self, rows: Rows, plan: Round) -> ModelChannel:
+    def fit(self, rows: Rows, plan: Round) -> ModelChannel:
+        """Fit the critic to all rows so far. Returns its model on these newest ones."""
         self.drawn.insert(0, rows)
         x, y = torch.cat([r.x for r in self.drawn]), torch.cat([r.y for r in self.drawn])
         steps, rng = math.ceil(plan.steps * self.steps), self.simulation.rng
@@ -69,7 +70,7 @@ class DiscreteSearch:
 
     def _round(self, plan: Round) -> ModelChannel:
         rows = plan.rows * self.simulation.rows_left
-        return self._fit(self._draw(self.law.points, self.law.probability, rows), plan)
+        return self.fit(self._draw(self.law.points, self.law.probability, rows), plan)
 
     def _renew(self) -> None:
         wanted = POINTS_PER_LEVEL * math.exp(self.law.rate)
@@ -82,7 +83,7 @@ class DiscreteSearch:
 
     def start(self, first: Rows) -> float:
         """Fit the first rows, which were drawn at the law's points. Returns the model's rate."""
-        self.first_model = self._fit(first, FIRST)
+        self.first_model = self.fit(first, FIRST)
         self.law.start(self.first_model)
         return self.law.rate
 

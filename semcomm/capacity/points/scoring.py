@@ -41,7 +41,7 @@ def rate(phi: Tensor, probability: Tensor, sent: Tensor, psi: Tensor) -> Estimat
     return Estimate(float(value), float((weights * (terms - value)).norm()))
 
 
-def _model_divergences(phi: Tensor, reference: Tensor, psi: Tensor) -> tuple[Tensor, Tensor]:
+def model_divergences(phi: Tensor, reference: Tensor, psi: Tensor) -> tuple[Tensor, Tensor]:
     """For each input (m,), the logarithm of its row's sum, and then its divergence."""
     parts = psi[: DUAL_PAIRS // len(phi)].split(max(1, PAIRS_AT_ONCE // len(phi)))
     log_sums = torch.stack([(phi @ part.T).logsumexp(1) for part in parts]).logsumexp(0)
@@ -62,7 +62,7 @@ def dual_bound(
     is then sent through the channel itself. `start` is a guess of λ.
     """
     phi, reference = model.critic.inputs(points), (1 - SPREAD) * law.float() + SPREAD / len(law)
-    log_sums, divergence = _model_divergences(phi, reference, model.psi)
+    log_sums, divergence = model_divergences(phi, reference, model.psi)
     excess = simulation.costs(points) - 1
     charge = best_multipliers(divergence, excess, start) @ excess
     # λ is a compromise between cheap and costly inputs, so both kinds get finalists.

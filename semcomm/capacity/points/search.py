@@ -3,7 +3,7 @@
 import math
 import time
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 import torch
@@ -18,7 +18,7 @@ from semcomm.capacity.reference import Reference, reference_for
 from semcomm.capacity.result import CapacityResult, input_rows, laws_table
 from semcomm.errors import require
 from semcomm.fitting.features import Features
-from semcomm.fitting.linear_gaussian import state_columns
+from semcomm.fitting.linear_gaussian import Rows, state_columns
 from semcomm.fitting.separable_critic import SeparableCritic
 from semcomm.parts import Range
 from semcomm.randomness import Rng
@@ -30,6 +30,8 @@ MIN_ROWS, MIN_POINTS = 4000, 16
 HEADROOM = 2.2  # nats below ln(count), past which a continuous input does better
 BAR = "{desc}: {percentage:3.0f}%|{bar}| [{elapsed}<{remaining}]"
 
+Points = TypeVar("Points", bound=WeightedPoints)
+
 
 def _trial(
     problem: Problem,
@@ -38,7 +40,7 @@ def _trial(
     law: tuple[np.ndarray, np.ndarray],
     seed: int,
 ) -> Trial:
-    estimate, rows = found.estimate, []
+    estimate, rows = found.estimate, list(found.quantities)
     if reference.truth is not None:  # which then gives the top
         estimate = reference.bracketed(replace(estimate, flag=""))
     if found.upper and problem.evaluation.upper_estimate is not False:
@@ -92,7 +94,7 @@ class MovingPoints(Method):
             channel.support is None, "this channel takes only its own inputs; choose model=grid"
         )
 
-    def _budget(self, problem: Problem) -> tuple[int, int]:
+    def budget(self, problem: Problem) -> tuple[int, int]:
         """Rows of each trial for the search and for the score. A budget cuts both alike."""
         block, samples = problem.channel.block or 1, problem.evaluation.samples
         least, left = max(MIN_ROWS, MAX_DRAWS * block), problem.channel.rows_left / problem.trials
@@ -106,13 +108,17 @@ class MovingPoints(Method):
         scoring = max(block, int(min(samples, left - search)))
         return int(min(search, left - scoring)), scoring
 
-    @torch.no_grad()
-    def _search(self, simulation: Simulation, progress: tqdm) -> Found:
+    def _first_rows(self, simulation: Simulation, kind: type[Points]) -> tuple[Points, Rows]:
+        """Points over the whole range, and the channel's outputs for them."""
         least, most = (share * simulation.rows_left for share in FIRST_SHARES)
         rows = simulation.whole_blocks(min(max(FIRST_ROWS, least), most))
         count = min(FIRST_POINTS, self.count, rows // ROWS_PER_FIRST_POINT)
-        law = WeightedPoints(simulation, max(MIN_POINTS, count))
-        first = simulation.draw(law.points, law.probability, rows)
+        law = kind(simulation, max(MIN_POINTS, count))
+        return law, simulation.draw(law.points, law.probability, rows)
+
+    @torch.no_grad()
+    def _search(self, simulation: Simulation, progress: tqdm) -> Found:
+        law, first = self._first_rows(simulation, WeightedPoints)
         is_state = state_columns(first)
         if found := gaussian_input(simulation, first, is_state):
             return found
@@ -127,7 +133,7 @@ class MovingPoints(Method):
         return search.run()
 
     def solve(self, problem: Problem) -> CapacityResult:
-        reference, budget = reference_for(problem), self._budget(problem)
+        reference, budget = reference_for(problem), self.budget(problem)
         started, trials, laws, notes = time.process_time(), [], {}, []
         with tqdm(None, "capacity", problem.trials, False, bar_format=BAR, disable=None) as bar:
             for seed in problem.seeds:

@@ -12,6 +12,7 @@ from semcomm.errors import require
 from semcomm.estimate import Estimate
 from semcomm.fitting.linear_gaussian import Rows
 from semcomm.randomness import Rng
+from semcomm.result import Quantity
 
 MAX_DRAWS = 9  # of one search, each of which takes at least one block
 ROUNDING = 1e-6  # inputs shrink by this share, so that float32 can't round them past a limit
@@ -26,6 +27,7 @@ class Found(NamedTuple):
     note: str
     upper: Estimate | None = None  # the dual bound
     is_discrete: bool = False
+    quantities: tuple[Quantity, ...] = ()
 
 
 class Simulation:
