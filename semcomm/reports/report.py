@@ -21,7 +21,7 @@ from semcomm.reports.systems import (
 from semcomm.runs.results import COLUMNS, read_results, to_frame
 
 SENTENCES = "sentences.csv"
-MAIN_METRICS = ("sentence_bleu1", "estimate", "rate", "lower")  # the first that the runs have
+MAIN_METRICS = ("sentence_bleu1", "rate", "estimate", "lower")  # the first that the runs have
 LABELS = ("data", "channel", "constraint", "model", "estimator")
 
 
@@ -121,6 +121,9 @@ class Report:
         """Those chosen, or else the task's main one, and similarity if it was asked for."""
         there = list(self.summary["metric"].unique())
         main = [*(metric for metric in MAIN_METRICS if metric in there), *there][0]
+        has_rate = (self.counted["metric"] == "rate").groupby(self.counted["source"]).any()
+        if main == "rate" and not has_rate.all() and "estimate" in there:
+            main = "estimate"  # captures beside data sets, which have no rate
         usual = [main, *["similarity"] * ("similarity" in there)]
         return [metric for metric in self.settings.metric if metric in there] or usual
 

@@ -192,3 +192,8 @@ def test_outside_curves_join_the_table(semcomm, stored):
     assert "these runs have no blue" in semcomm(command)[0]
     Path("theirs.csv").write_text("system,snr_db,value\nTheirs,6,0.7\n")
     assert "column called channel" in semcomm(command)[0]
+
+
+def test_a_captures_main_metric_is_its_rate_unless_data_sets_are_beside_it():
+    capture, pairs = (FIXTURES / "release-0.4" / name for name in ("mi-capture", "mi"))
+    assert (report(capture).metrics, report(capture, pairs).metrics) == (["rate"], ["estimate"])
