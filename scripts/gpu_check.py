@@ -22,6 +22,7 @@ from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.nit import Nit
 from semcomm.capacity.search import CapacitySearch, SearchSettings
 from semcomm.channels import Awgn, Rician
+from semcomm.errors import UserError
 from semcomm.estimators import Mine
 from semcomm.randomness import Rng
 from semcomm.runs.checkpoints import Checkpoint
@@ -29,6 +30,7 @@ from semcomm.runs.device import tune_process
 from semcomm.runs.results import read_results
 from semcomm.text.corpus import Corpus, Sotu, load_corpus
 from semcomm.text.frames import Frames, Reception
+from semcomm.text.language import PretrainedPrior, hub
 from semcomm.text.models import DeepSC
 from semcomm.text.phy import Ideal
 from semcomm.text.settings import TrainingSettings
@@ -46,6 +48,7 @@ TRAINED = ("deepsc_paper", "deepsc", "bilstm_jscc", "lm_jscc")
 SEPARATE = ["huffman_rs", "huffman_rs_best", "huffman_ldpc", "huffman_ldpc model.code=turbo"]
 SEPARATE += ["lm_ldpc", "lm_ldpc harq.rounds=4", "lm_polar", "lm_polar harq.rounds=4"]
 LAYERS = ("phy=pilots", "phy=ofdm", "phy.qam=16")
+SHAPED = ("awgn_complex", "fibre constraint.power=30")
 CRITICS = ("mine", "smile", "infonce", "nwj", "tuba", "js", "classifier")
 
 
@@ -56,11 +59,24 @@ class Case(NamedTuple):
     tolerance: float = 0.03  # the devices draw different random numbers
 
 
-def first_cases(pairs: Path) -> Iterator[Case]:
+def has_pretrained_model() -> bool:
+    try:
+        hub.find(PretrainedPrior().name)
+    except UserError as error:
+        print(f"The pretrained prior is left out: {error}", file=sys.stderr)
+        return False
+    return True
+
+
+def first_cases(pairs: Path, capture: Path) -> Iterator[Case]:
     for name in (*TRAINED, "per_word", *(f"lm_jscc {layer}" for layer in LAYERS)):
         yield Case(f"model={name}", LEARNED, "sentence_bleu1", 0.06)
     for name in (*SEPARATE, *(f"lm_ldpc {layer}" for layer in LAYERS)):
         yield Case(f"model={name}", TEXT, "sentence_bleu1", 0.005)
+    if has_pretrained_model():
+        few = TEXT.replace("eval.sentences=1000", "eval.sentences=64")
+        yield Case("model=lm_polar prior=pretrained", few, "sentence_bleu1", 0.005)
+        yield Case("model=lm_jscc prior=pretrained", few, "sentence_bleu1", 0.06)
     for name in ("mine", "infonce", "none channel.coherence=symbol"):
         yield Case(f"model=deepsc estimator={name}", LEARNED, "sentence_bleu1", 0.06)
     for name in (*CRITICS, "dine", "dine_lstm", "chi2"):
@@ -74,6 +90,10 @@ def first_cases(pairs: Path) -> Iterator[Case]:
         "fibre model=qam constraint.power=10",
     ):
         yield Case(f"channel={name}", "model.symbols=100000")
+    for name, shaping in itertools.product(SHAPED, ("geometric", "probabilistic")):
+        shaped = f"channel={name} model=qam model.shaping={shaping}"
+        yield Case(shaped, "model.symbols=100000 objective=gmi", "gmi")
+    yield Case("channel=fibre model=points", "constraint.power=30", tolerance=0.04)
     yield Case("channel=awgn_peak estimator=exact", "", "upper", 1e-6)
     for name in ("rayleigh", "rician", "rayleigh_noncoherent", "mimo", "ma1 channel.feedback=true"):
         yield Case(f"channel={name}", tolerance=0.04)
@@ -85,6 +105,7 @@ def first_cases(pairs: Path) -> Iterator[Case]:
         yield Case(f"channel=measured channel.model={name}", given, tolerance=0.05)
     for name in ("auto", *CRITICS, "dine", "chi2", "ksg"):
         yield Case(f"task=mi estimator={name}", f"data.path={pairs}")
+    yield Case("task=mi", f"data.path={capture}", "rate")
 
 
 def folder(root: Path, case: Case, device: str) -> Path:
@@ -225,9 +246,14 @@ def main() -> None:
         root, random = Path(name), np.random.default_rng(0)
         x = random.uniform(-3, 3, 30_000)
         np.savez(root / "pairs.npz", x=x, y=x + random.normal(size=len(x)))
+        levels = random.choice([-3.0, -1, 1, 3], 30_000)
+        detected = (levels + 0.6 * np.roll(levels, 1) + 1) ** 2 + random.normal(size=len(levels))
+        np.savez(root / "capture.npz", x=levels, y=detected)
         (root / "letter.txt").write_text("\n".join(corpus.test[:50]), encoding="utf-8")
         with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
-            rows = list(compare(pool, root, list(first_cases(root / "pairs.npz"))))
+            rows = list(
+                compare(pool, root, list(first_cases(root / "pairs.npz", root / "capture.npz")))
+            )
             rows += compare(pool, root, list(moved_cases(root, root / "letter.txt")))
         rows += resumed(root, corpus)
         print(tabulate(rows, ["", "metric", *DEVICES, "agree"], floatfmt=".4f"), flush=True)
