@@ -8,7 +8,7 @@ from scipy import fft
 from scipy.ndimage import uniform_filter1d
 
 from semcomm.captures.correlation import power_of
-from semcomm.captures.resampling import advanced, as_columns
+from semcomm.captures.resampling import as_columns
 from semcomm.captures.response import Lock
 from semcomm.captures.timing import Timing
 from semcomm.constellations.shapes import label_bits, product, unit_power
@@ -65,23 +65,6 @@ def likely_sizes(bits: np.ndarray, rx: np.ndarray, hint: int | None) -> list[int
     if columns == 1 or (columns, rx.shape[1]) == (2, 4):
         return [size for size in USUAL_BITS[rx.shape[1]] if size % columns == 0]
     return [columns]
-
-
-def symbols_in_group(timing: Timing) -> int:
-    """More than 1 if the group is several symbols, whose responses are alike but for a delay."""
-    responses = np.array([fix.response for fix in timing.fixes])
-    blocks, channels, size, lags = responses.shape
-    for count in range(min(size, round(timing.ratio)), 1, -1):
-        if size % count == 0:
-            parts = responses.reshape(blocks, channels, count, -1, lags)
-            parts = advanced(parts, (np.arange(count) / count)[:, None])
-            # Products of neighbouring blocks measure energies without their noise.
-            whole = parts.sum(2).reshape(blocks, -1)
-            apart = parts.reshape(blocks, -1)
-            together, each = (np.abs(np.vecdot(h[:-1], h[1:])).sum() for h in (whole, apart))
-            if together > 0.85 * count * each:
-                return count
-    return 1
 
 
 def _equalised(lock: Lock, timing: Timing) -> tuple[np.ndarray, np.ndarray]:

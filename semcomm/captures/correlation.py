@@ -37,7 +37,7 @@ class Levels:
 
     def __init__(self, sample: np.ndarray, is_complex: bool) -> None:
         sample = sample[:: 1 + len(sample) // SAMPLE_ROWS].astype(float)
-        self.is_complex, self.centre = is_complex, np.median(sample, 0)
+        self.is_complex, self.centre = is_complex, np.quantile(sample, [0.2, 0.8], axis=0).mean(0)
         sizes = np.abs(as_channels(sample - self.centre, is_complex))
         usual = np.quantile(sizes, 0.9, axis=1)
         self.scale = np.where(usual > 0, usual, sizes.max(1) + 1e-300).repeat(1 + is_complex)

@@ -22,7 +22,7 @@ from semcomm.captures.correlation import (
     power_of,
     surprise,
 )
-from semcomm.captures.guesses import MIN_RATIO, SHORT_PROBE, Effort, Guesses
+from semcomm.captures.guesses import SHORT_PROBE, Effort, Guesses
 
 FOUND = 25  # the surprise, in nats, that the test asks for
 COINCIDENCES = 16  # of the two sides' largest values, whose energy the test also asks for
@@ -144,6 +144,17 @@ def is_confirmed(match: Match) -> bool:
     return confirmed_lag(match) is not None
 
 
+def _explained_power(match: Match) -> float:
+    """The power in rx that is linear in tx. Blocks are short, since the carrier is still coarse."""
+    length, reach = match.length // 4, match.width + TEST_BLOCKS // 2
+    start, count = blocks_around(match, 4 * TEST_BLOCKS, length)
+    lags = min(4 * reach + 64, (match.correlator.period - 1) // 2)
+    responses = match.correlator.responses(match.clock, start, count, length, lags)
+    power = power_of(responses).sum((1, 2), dtype=float).mean(0)
+    excess = (power - np.median(power))[max(0, lags - reach) : lags + reach + 1]
+    return max(0.0, excess.sum() / length**2)
+
+
 def _first_confirmed(proposals: Iterable[tuple[Match, float]], cells: float) -> Match | None:
     """Tests the best of the proposals so far, from time to time, until their cost reaches `cells`.
 
@@ -238,10 +249,13 @@ class Search:
         clock, found = match.clock, []
         for tx in self.guesses.tx:
             scale = tx.columns.shape[1] / match.correlator.tx.columns.shape[1]
-            if clock.ratio * scale >= MIN_RATIO:
-                own = Clock(clock.sample, clock.symbol / scale, clock.ratio * scale)
+            if clock.ratio * scale > 0.97:
+                ratio = 1.0 if clock.ratio * scale < 1.005 else clock.ratio * scale
+                own = Clock(clock.sample, clock.symbol / scale, ratio)
                 correlator = replace(match.correlator, tx=tx)
                 found.append(self._with_any_carrier(correlator, own, NEARBY)[0])
-        shares = [each.share * each.correlator.tx.columns.shape[1] for each in found]
-        ranked = [found[place] for place in np.argsort(shares)[::-1]]
-        return next(filter(is_confirmed, ranked), match)
+        found = [each for each in found if is_confirmed(each)] or [match]
+        sizes = np.array([each.correlator.tx.columns.shape[1] for each in found])
+        powers = np.array([_explained_power(each) for each in found])
+        # Behind a low-pass filter, two symbols in one group explain as much as each does alone.
+        return found[int(np.where(powers >= 0.9 * powers.max(), sizes, np.inf).argmin())]

@@ -87,10 +87,6 @@ class Sides:
     def _with_points(self, reading: Reading, lock: Lock, timing: Timing) -> Synchronised | None:
         """Bits correlate with rx only in part. Their points give a more precise clock."""
         size = reading.symbols.shape[1]
-        may_split = size > self.tx.shape[1] and self.hints.bits_per_symbol is None
-        if may_split and (count := bits.symbols_in_group(timing)) > 1:
-            hints = self.hints._replace(bits_per_symbol=size // count)
-            return _paired([Sides(self.tx, self.rx, hints)])
         points = bits.measured_points(lock, timing)
         found = _paired([Sides(points[bits.labels_of(reading.symbols)], self.rx, self.hints)])
         note = f"tx has {size} bits for each symbol, and each label's point is measured in rx."
