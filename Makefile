@@ -116,7 +116,7 @@ mi-benchmark: $(READY)
 		$(if $(MI_SETS),--sets "$(MI_SETS)")
 	$(publish)
 
-## trust          40   random problems with known answers: how many results can be trusted
+## trust          16   random problems with known answers: how many results can be trusted
 trust: $(READY)
 	$(BIN)/python scripts/trust.py "$(OUT)/$@" --seeds 1000-1049 $(or $(ARGS),--publish)
 
