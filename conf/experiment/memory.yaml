@@ -17,20 +17,25 @@ cases:
   epr4-5: channel=isi channel.taps=[1,1,-1,-1] snr_db=5
   epr4-20: channel=isi channel.taps=[1,1,-1,-1] snr_db=20
   coloured-10:
-    channel=function channel.target=semcomm.examples.simulators.coloured_noise constraint.power=10
+    model=stream channel=function channel.target=semcomm.examples.simulators.coloured_noise
+    constraint.power=10
   taps-80:
-    channel=function channel.target=semcomm.examples.simulators.long_echo constraint.power=10
+    model=stream channel=function channel.target=semcomm.examples.simulators.long_echo
+    constraint.power=10
   taps-80-few-rows:
-    channel=function channel.target=semcomm.examples.simulators.long_echo constraint.power=10
+    model=stream channel=function channel.target=semcomm.examples.simulators.long_echo
+    constraint.power=10
     channel.max_rows=100000
   ising:
-    channel=function channel.target=semcomm.examples.simulators.ising
+    model=stream channel=function channel.target=semcomm.examples.simulators.ising
     constraint.peak=1 constraint.nonnegative=true
   slow-fading:
-    channel=function channel.target=semcomm.examples.simulators.slow_fading constraint.power=10
+    model=stream channel=function channel.target=semcomm.examples.simulators.slow_fading
+    constraint.power=10
     eval.outage=0.1
   slow-fading-slots:
-    channel=function channel.target=semcomm.examples.simulators.slow_fading constraint.power=10
+    model=stream channel=function channel.target=semcomm.examples.simulators.slow_fading
+    constraint.power=10
     eval.outage=0.1 channel.block=1008
   slow-fading-pam:
     channel=function channel.target=semcomm.examples.simulators.slow_fading constraint.power=10

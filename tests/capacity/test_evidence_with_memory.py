@@ -114,6 +114,17 @@ def test_differential_coding_is_noticed(is_encoder):
     assert probed(problem).memory.in_channel
 
 
+@pytest.mark.parametrize("model", [None, semcomm.Qam(16, symbols=16_000)])
+def test_a_transform_of_the_block_is_never_taken_for_noise(model):
+    def ofdm(x, rng):
+        return np.fft.ifft(x @ [1, 1j], norm="ortho") + rng.normal(size=x.shape) @ [1, 1j] / 2**0.5
+
+    given = {"input_dim": 2, "power": 10, "block": 64, "max_rows": 20_000}
+    found = semcomm.channel_capacity(ofdm, model=model, **given)
+    assert (found.kind, found.flag) == ("lower_bound", "model_limited")
+    assert found.high > np.log(11)
+
+
 def test_a_mere_delay_is_taken_out():
     def late(x, rng):
         return np.roll(x + rng.normal(size=x.shape), 17, 0)

@@ -1,5 +1,6 @@
 """What every method that sends streams shares: its trials, and their result."""
 
+import math
 import time
 from abc import abstractmethod
 from dataclasses import dataclass, replace
@@ -23,6 +24,8 @@ from semcomm.estimate import worst
 from semcomm.result import Quantity, Trial
 
 MIN_TRIAL_ROWS = 5000
+# A rate far below what the outputs' SNR suggests shows signal that the receivers have missed.
+MIN_SHARE_OF_REPEATABLE = 0.25
 SPECTRUM_BINS, SPECTRUM_ROWS = 128, 2**17
 
 
@@ -85,9 +88,14 @@ class StreamMethod(Method):
     def trial(self, scorer: Scorer) -> Scored:
         """The input that one trial chooses, and its rate."""
 
-    def _completed(self, found: Scored, problem: Problem, reference: Reference) -> Trial:
+    def _completed(
+        self, found: Scored, problem: Problem, reference: Reference, probe: Probe
+    ) -> Trial:
         """With what the channel's own law says of it, and with the input's use of each limit."""
         estimate, truth = found.trial.estimate, reference.truth
+        expected = min(probe.repeatable, estimate.ceiling)
+        if estimate.high < MIN_SHARE_OF_REPEATABLE * expected and probe.memory.in_channel:
+            estimate = replace(estimate, above=math.inf)
         if self.seeks_capacity:
             estimate = reference.bracketed(estimate)
         elif truth and estimate.value - 3 * estimate.stderr > truth.upper + 1e-6:
@@ -116,7 +124,7 @@ class StreamMethod(Method):
         spectra = map(_spectrum, found) if sender.has_memory or is_filtered else None
         notes = [self.description, *probe.finding, *(note for each in found for note in each.notes)]
         result = reference.result(
-            [self._completed(each, problem, reference) for each in found],
+            [self._completed(each, problem, reference, probe) for each in found],
             totals,
             filter(None, notes),
             learned_input=table,

@@ -8,6 +8,7 @@ from scipy import special
 
 from semcomm.capacity.problem import Problem
 from semcomm.capacity.streams.calls import Framing, send_calls
+from semcomm.capacity.streams.repeats import depends_on_other_rows, repeatable_rates, with_repeats
 from semcomm.captures.memory import Memory, find_memory, standardised
 from semcomm.channels import Channel
 from semcomm.constellations.shaping import INSIDE
@@ -16,12 +17,11 @@ from semcomm.receivers.series import correlations
 
 LEVELS = 8  # of the input, in each dimension
 ROWS, BUDGET_SHARE = 2**15, 1 / 16  # of the test for memory; comparing calls takes half as many
-COMPARED_CALLS, MIN_CALLS, MIN_CALL_ROWS = 64, 8, 64
+COMPARED_CALLS, MIN_CALLS, MIN_CALL_ROWS = 63, 9, 64  # in triples
 SEGMENTS = 4  # of a block
 STEPPED_CALLS = 16  # which run side by side
 FALSE_ALARM = 1e-7
 MAX_COLUMNS, MAX_PAIRED_COLUMNS = 16, 4
-PRODUCT_STDERRS = 8
 SPANS = (16, 64, 256)  # of lags that are tested together
 
 Calls = tuple[np.ndarray, np.ndarray]  # inputs and outputs, each (calls, n, ·)
@@ -34,6 +34,7 @@ class Probe:
     memory: Memory = field(default_factory=Memory)
     is_only_delayed: bool = False
     has_state: bool = False
+    repeatable: float = 0.0  # nats that the clearest output would carry, by its SNR alone
     rows: int = 0  # that were sent
     calls: Calls | None = None  # those that tested for memory, without the delay
 
@@ -99,18 +100,6 @@ def has_long_response(x: np.ndarray, y: np.ndarray) -> bool:
     return any(sums[span - 1].max() > special.chdtri(span, FALSE_ALARM / 1000) for span in spans)
 
 
-def has_products(x: np.ndarray, y: np.ndarray) -> bool:
-    """Whether one side follows products of the other's neighbours, as with differential coding."""
-    signs = [np.sign(standardised(_bounded(side[:, :2]))) for side in (x, y)]
-    sent, heard = (side - side.mean(0) for side in signs)
-    for one, other in ((sent, heard), (heard, sent)):
-        products = np.hstack([one[:, :, None] * np.roll(one, lag, 0)[:, None] for lag in (1, 2)])
-        found = correlations(products.reshape(len(x), -1), other, 8)
-        if np.square(found).max() / len(x) > PRODUCT_STDERRS**2:
-            return True
-    return False
-
-
 def _has_state(groups: list[Calls], length: int) -> bool:
     """Cuts each group of calls into segments of `length` rows, and compares them."""
 
@@ -126,23 +115,35 @@ def _memory(x: np.ndarray, y: np.ndarray) -> Memory:
     """Of calls that are joined end to end."""
     x, y = (side.reshape(-1, side.shape[2]) for side in (x, y))
     found = find_memory(x, y)
-    return (
-        found
-        if found.in_channel
-        else found._replace(in_channel=has_long_response(x, y) or has_products(x, y))
-    )
+    return found if found.in_channel else found._replace(in_channel=has_long_response(x, y))
 
 
 def _plan(channel: Channel) -> tuple[list[tuple[int, int]], int]:
-    """The number and length of the calls in each group; and the segments' length, or 0 for none."""
+    """The number and length of the plain calls, and of any repeated ones; and the length of the
+    segments that are compared, or 0 for none.
+    """
     rows = int(min(ROWS, BUDGET_SHARE * channel.rows_left))
     if block := channel.block:
-        calls = int(max(1, min(MIN_CALLS, channel.rows_left / 3 / block), 1.5 * rows / block))
-        return [(calls, block)], block // SEGMENTS if block >= MIN_CALL_ROWS and calls > 1 else 0
+        affordable = channel.rows_left / 3 / block
+        calls = int(max(1, min(MIN_CALLS - 3, affordable), rows / block))
+        triples = int(max(1, rows / 6 / block)) * (affordable >= calls + 3)
+        segment = block // SEGMENTS if block >= MIN_CALL_ROWS and calls > 1 else 0
+        return [(calls, block), *[(3 * triples, block)] * bool(triples)], segment
     if channel.is_stepped:
         return [(STEPPED_CALLS, rows // STEPPED_CALLS)], 0
-    length = max(MIN_CALL_ROWS, rows // 2 // COMPARED_CALLS)
-    return [(1, rows), (max(MIN_CALLS, rows // 2 // length), length)], length
+    length = max(MIN_CALL_ROWS, rows // 2 // (COMPARED_CALLS + 1))
+    calls = np.clip(rows // 2 // length // 3 * 3, MIN_CALLS, COMPARED_CALLS)
+    return [(1, rows), (int(calls), length)], length
+
+
+def _by_repeats(y: np.ndarray) -> tuple[bool, float]:
+    """Whether outputs depend on other rows' inputs, and `Probe.repeatable`."""
+    bounded = _bounded(y.reshape(-1, y.shape[2])).reshape(y.shape)
+    first, same, _ = np.split(bounded, 3)
+    if len(first) > 1:  # what every call has, such as a transient, is no signal
+        first, same = first - first.mean(0), same - same.mean(0)
+    rates = repeatable_rates(*(side.reshape(-1, y.shape[2]) for side in (first, same)))
+    return depends_on_other_rows(bounded), float(rates.max())
 
 
 def probed(problem: Problem) -> Probe:
@@ -155,6 +156,7 @@ def probed(problem: Problem) -> Probe:
     random = np.random.default_rng(stream_seed(problem.seed, "probe inputs"))
     rng, (shapes, segment) = Rng(problem.seed, problem.device, "probe"), _plan(channel)
     inputs = [probe_inputs(problem, *shape, random) for shape in shapes]
+    inputs[1:] = map(with_repeats, inputs[1:])
     groups = [(x, send_calls(channel, x, rng)) for x in inputs]
     has_state = bool(segment) and _has_state(groups, segment)
     # Calls with different states would look like memory, if they were joined.
@@ -162,5 +164,7 @@ def probed(problem: Problem) -> Probe:
     memory = _memory(x, y)
     calls = Framing(channel, memory.delay).paired(x, y)
     is_only_delayed = bool(memory.delay) and not has_state and not _memory(*calls).in_channel
+    has_other_rows, repeatable = _by_repeats(groups[1][1]) if len(groups) > 1 else (False, 0.0)
+    memory = memory._replace(in_channel=memory.in_channel or has_other_rows)
     channel.has_independent_rows = not (channel.memory or memory.in_channel or has_state)
-    return Probe(memory, is_only_delayed, has_state, sum(map(math.prod, shapes)), calls)
+    return Probe(memory, is_only_delayed, has_state, repeatable, sum(map(math.prod, shapes)), calls)

@@ -54,7 +54,9 @@ def _ceiling(sender: Sender) -> float:
     if fit.misfit(x[None], y[None]) >= MAX_MISFIT:
         return math.inf
     margin = 3 * math.sqrt(fit.inputs / fit.rows) + 2 * MAX_MISFIT
-    return best_spectrum(fit.gains(FREQUENCIES), variance)[1] + margin
+    upper = best_spectrum(fit.gains(FREQUENCIES), variance)[1] + margin
+    # A model that takes a part of the signal for noise falls short of what the repeats show.
+    return upper if upper > 0.75 * sender.probe.repeatable else math.inf
 
 
 def _best_grid(scorer: Scorer) -> tuple[SymbolProcess, float]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from semcomm.capacity.streams.linear import LinearFit, Samples, best_spectrum, gaussian_rates
 from semcomm.capacity.streams.processes import GaussianProcess
+from semcomm.capacity.streams.repeats import repeatable_rates
 from semcomm.capacity.streams.residuals import MAX_MISFIT
 from semcomm.capacity.streams.sender import Scored, Sender
 from semcomm.estimate import Estimate
@@ -14,16 +15,29 @@ from semcomm.result import Quantity, Trial
 FREQUENCIES, TAPS = 4096, 1025
 
 
+def _inputs(sender: Sender, process: GaussianProcess, rows: int) -> np.ndarray:
+    calls, length = sender.framing.layout(rows)
+    return process.draw(calls * length, sender.random).inputs.reshape(calls, length, -1)
+
+
 def gaussian_calls(sender: Sender, process: GaussianProcess, rows: int) -> Samples:
     """New calls, as the samples of one state."""
-    calls, length = sender.framing.layout(rows)
-    x = process.draw(calls * length, sender.random).inputs.reshape(calls, length, -1)
-    x, y = sender.calls(x)
+    x, y = sender.calls(_inputs(sender, process, rows))
     return x[None], y[None]
 
 
 def water_filled(start: GaussianProcess, fit: LinearFit, taps: int) -> GaussianProcess:
     return start.with_spectrum(best_spectrum(fit.gains(FREQUENCIES), start.power)[0], taps)
+
+
+def _missed_signal(sender: Sender, fit: LinearFit, process: GaussianProcess) -> float:
+    """Nats of the residuals that come again with the same inputs, and so are no noise."""
+    x = _inputs(sender, process, sender.search_rows // 2)
+    runs = [[side[None] for side in sender.calls(x)] for _ in range(2)]
+    one, other = (fit.signal_and_noise(*run)[1][..., fit.is_noisy] for run in runs)
+    return float(
+        repeatable_rates(*(side.reshape(-1, side.shape[3]) for side in (one, other))).sum()
+    )
 
 
 def by_linear_model(
@@ -35,7 +49,10 @@ def by_linear_model(
     process = water_filled(white, fit, TAPS)
     second = gaussian_calls(sender, process, sender.final_rows // 4)
     fit = LinearFit([first, second], fit.reach * 3 // 2)  # more rows can afford more taps
-    if (misfit := fit.misfit(*second)) >= MAX_MISFIT:
+    misfit = fit.misfit(*second)
+    if sender.can_search(sender.search_rows + (sender.channel.block or 0)):
+        misfit += _missed_signal(sender, fit, white)
+    if misfit >= MAX_MISFIT:
         return None
     process = water_filled(white, fit, TAPS)
     rest = gaussian_calls(sender, process, sender.final_rows)
