@@ -10,7 +10,7 @@ import numpy as np
 from semcomm.errors import require
 from semcomm.files import existing
 from semcomm.parts import Checked, Range
-from semcomm.samples.arrays import Samples, Side, is_grid, joined
+from semcomm.samples.arrays import Samples, Side, joined
 from semcomm.samples.selection import Selection
 from semcomm.samples.table import Table
 
@@ -98,7 +98,6 @@ class SampleFile(Checked):
         self.files = list(dict.fromkeys(self.paths.values()))
         self.name = "+".join(file.name for file in self.files)
         self.description = ""  # one line on what `read` found
-        self.is_grid = False  # and whether both sides may be OFDM symbols by subcarriers
 
     def read(self) -> Samples:
         """The checked samples. `files` then also has the other file of a SigMF pair."""
@@ -121,13 +120,10 @@ class SampleFile(Checked):
         )
         source = content.source * (len(paths) == 1)
         samples = joined(found, source and f"{source}: ", self.is_pilots, not self.is_pilots)
-        x, y = samples.x.values, samples.y.values
-        arrays = [*found["x"].values(), *found["y"].values()]
-        self.is_grid = x.shape == y.shape and all(map(is_grid, arrays))
         parts = [
             _described(side, list(found[side]), getattr(samples, side)) for side in self.wanted
         ]
-        lengths = " and ".join(dict.fromkeys(f"{len(side):,}" for side in (x, y)))
+        lengths = " and ".join(dict.fromkeys(f"{len(side.values):,}" for side in samples[:2]))
         rows = f"Read {lengths} rows" + (source and f" of {source}")
         self.description = f"{rows}: {'; '.join(parts + notes)}."
         return samples

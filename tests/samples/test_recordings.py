@@ -179,7 +179,6 @@ def test_an_ofdm_grid_keeps_its_shape_and_its_empty_subcarriers(shape):
     source = SampleFile("grid.npz")
     for samples in (source.read(), checked_capture(grid, 2 * grid)):
         assert np.array_equal(samples.y.values, (2 * grid).view(float))
-    assert source.is_grid
     with pytest.raises(UserError, match="14 rows"):
         checked_samples(grid[:14], grid[:14])
 
