@@ -16,6 +16,7 @@ from semcomm.receivers.alphabets import symbols_of
 from semcomm.receivers.rate import MAX_INPUTS, RATE_NEEDS, fits_capture
 from semcomm.result import Result
 from semcomm.samples import Samples
+from semcomm.samples.arrays import MIN_ROWS
 
 BRIEF_ROWS, BRIEF_STEPS = 5000, 100  # for the information of one row of a stream
 MAX_GRID_LEVELS = 64
@@ -58,6 +59,8 @@ def information_of(samples: Samples, estimation: Estimation, hints: Mapping[str,
     if any(hint is not None for hint in hints.values()):
         if samples.groups is not None:
             raise UserError("data.groups is for a data set, but the hints are for a capture")
+        return rate()
+    if max(rows) < MIN_ROWS:  # only an OFDM grid is read with so few
         return rate()
     if rows[0] != rows[1]:
         try:

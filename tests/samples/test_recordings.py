@@ -194,3 +194,12 @@ def test_a_long_recording_is_held_once(name, most):
         assert tracemalloc.get_traced_memory()[1] < most * rx.nbytes
     finally:
         tracemalloc.stop()
+
+
+def test_a_grid_of_few_ofdm_symbols_gets_a_rate(semcomm):
+    tx, noise = np.random.default_rng(0).normal(size=(2, 40, 64, 2)) @ [1, 1j]
+    np.savez("grid.npz", x=tx, y=tx + noise / 3)
+    code, printed, _ = semcomm("task=mi data.path=grid.npz")
+    assert code == 0
+    rate = next(line for line in printed.splitlines() if line.startswith("rate "))
+    assert float(rate.split()[1]) == pytest.approx(np.log(10), abs=0.1)
