@@ -20,7 +20,7 @@ from semcomm.mi.columns import Columns
 from semcomm.mi.entropy import total_correlation
 from semcomm.mi.folds import FOLDS, Folds
 from semcomm.mi.marginal import Marginal
-from semcomm.mi.networks import Network
+from semcomm.mi.networks import EDGE_ROWS, Network, edge_shortfall
 from semcomm.mi.scoring import LARGE_BLOCK, MISFIT, SMALL_BIAS, Model, Residuals, Score
 from semcomm.mi.unmixing import Unmixed
 from semcomm.randomness import Rng
@@ -153,10 +153,12 @@ class Columnwise(Network):
     def score(self, folds: Folds, x: Columns) -> Score:
         each = [self._column_score(j, x) for j in range(len(self.product.columns))]
         total, correlation = Score(*map(sum, zip(*each, strict=True))), self.unmixed.correlation
+        edges = edge_shortfall(self._law(folds.held_out[:, :EDGE_ROWS]))
         error = correlation.error + COPULA_ERROR * correlation.gaussian
         found = total._replace(
             held_out=total.held_out - correlation.value - self.unmixed.optimism,
             stderr=math.hypot(*(score.stderr for score in each)),
+            shortfall=total.shortfall + edges,
             excess=total.excess + error,
             trust=TRUST,
             has_marginal=True,
@@ -166,7 +168,8 @@ class Columnwise(Network):
         # Comparing whole rows needs no estimate of TC(Y), but sees only so many nats.
         joint = super().score(folds, x)
         if joint.shortfall < found.excess or joint.value + joint.shortfall < found.value:
-            return joint._replace(held_out=joint.held_out - self.unmixed.optimism)
+            held_out = joint.held_out - self.unmixed.optimism
+            return joint._replace(held_out=held_out, shortfall=joint.shortfall + edges)
         return found._replace(excess=min(found.excess, max(0.0, found.held_out - joint.held_out)))
 
     def residuals(self) -> Residuals:

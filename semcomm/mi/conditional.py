@@ -13,9 +13,9 @@ from semcomm.mi.folds import states
 from semcomm.mi.scaling import linear_information
 from semcomm.samples import Side
 
-MIN_LABELS = 10
 MAX_COMPARED_COLUMNS = 6
 FALSE_ALARM = 1e-5
+MOMENT_KURTOSIS = 12  # the excess, of a Gaussian's square
 MAX_NONLINEAR = 0.02  # nats
 
 # Of two sides, their groups, and a name among the trial's fits.
@@ -32,10 +32,10 @@ class Centred(NamedTuple):
 
 
 def labels_of(z: Side) -> np.ndarray | None:
-    """z's rows as codes, if it has many values and they repeat."""
+    """z's rows as codes, if its values repeat."""
     codes = states(z.values)
     is_repeated = np.bincount(codes)[codes] > 1
-    return codes if codes.max() + 1 >= MIN_LABELS and is_repeated.mean() > 0.8 else None
+    return codes if is_repeated.mean() > 0.8 and codes.max() > 0 else None
 
 
 def centred(x: Side, y: Side, labels: np.ndarray) -> Centred | None:
@@ -61,9 +61,9 @@ def _is_alike_in_all_labels(rows: Centred) -> bool:
     moments = np.c_[x**2, y**2, (x[:, :, None] * y[:, None]).reshape(len(x), -1)]
     grouped = pd.DataFrame((moments - moments.mean(0)) / moments.std(0)).groupby(rows.labels)
     freedom = grouped.size().to_numpy() - 1
-    each = freedom[:, None] * grouped.mean().to_numpy() ** 2
-    excess = (each.mean(0) - 1) / np.maximum(each.std(0), 1) * len(each) ** 0.5
-    return bool(excess.max() < stats.norm.isf(FALSE_ALARM))
+    statistics = freedom @ grouped.mean().to_numpy() ** 2
+    inflation = 1 + MOMENT_KURTOSIS / 2 * np.mean(1 / freedom)  # of its variance, for few rows
+    return bool(stats.chi2.sf(statistics.max() / inflation, len(freedom) / inflation) > FALSE_ALARM)
 
 
 def by_centring(estimate: Estimator, rows: Centred, groups: np.ndarray | None) -> Estimate | None:

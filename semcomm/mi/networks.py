@@ -10,16 +10,19 @@ from torch.nn import functional
 from semcomm.compute.batched import BatchedLinear, take_rows
 from semcomm.fitting.mixture import StudentHead, StudentMixture
 from semcomm.fitting.scaling import canonical_pairs
+from semcomm.mi.columns import Columns
 from semcomm.mi.entropy import shape_misfit
 from semcomm.mi.folds import Folds
 from semcomm.mi.regression import Regression
-from semcomm.mi.scoring import LARGE_BLOCK, Model, Residuals, blocks
+from semcomm.mi.scoring import LARGE_BLOCK, Model, Residuals, Score, blocks
 from semcomm.randomness import Rng
 
 RANK, MAX_LABEL_RANK = 12, 32  # coordinates of the critic, beside the canonical ones
 SHRINK = 0.3  # the lasso's pull, as a share of Adam's largest step
 WIDE = 40  # inputs; with fewer there is less to drop, and the pull is weaker
 USEFUL = 0.25  # the size of an input's weights at which that pull is halved
+EDGE_COST, MIN_STEEPNESS = 1.1, 15.0  # a Gaussian's steepness is 6, and a Gumbel law's 12
+EDGE_ROWS = 64
 
 
 Inputs = tuple[Tensor, Tensor]  # of one side: numbers (rows, m) and labels (rows, c)
@@ -146,6 +149,11 @@ class Mixture(Network):
         y, mean = take_rows(self.base.target, y_rows), take_rows(self.base.mean, x_rows)
         return _student_pairs(self.law(x_rows), mean, y)
 
+    def score(self, folds: Folds, x: Columns) -> Score:
+        found = super().score(folds, x)
+        edges = edge_shortfall(self.law(folds.held_out[:, :EDGE_ROWS])) if self.k == 1 else 0.0
+        return found._replace(shortfall=found.shortfall + edges)
+
     def residuals(self) -> Residuals:
         folds = self.base.folds
         each = [self.objective(rows).mean() for rows in blocks(folds.held_out, LARGE_BLOCK)]
@@ -174,3 +182,19 @@ def _student_pairs(law: StudentMixture, mean: Tensor, y: Tensor) -> Tensor:
     scores = (powers @ coefficients).float().clamp_(min=1).log_()
     scores.mul_(-(law.freedom + y.shape[2]).movedim(1, 0)[..., None] / 2)
     return scores.add_(law.log_heights.movedim(1, 0)[:, :, None]).logsumexp(0)
+
+
+def edge_shortfall(law: StudentMixture) -> float:
+    """Nats that laws of one column may lose at an edge, such as uniform noise has, summed.
+
+    The data can't show how sharp an edge is beyond what the fit resolves. Blurring it costs about
+    the peak density times the blur's width, and the steepest slope of ln q gives that width.
+    """
+    steps = torch.linspace(-4, 4, 33, device=law.means.device).view(-1, *[1] * law.means.ndim)
+    grid = (law.means + law.log_scales.exp() * steps).movedim(-2, 0).flatten(0, 1)
+    step = 0.01 * law.log_scales.amin(-2).exp()
+    density = law.log_density(grid)
+    slopes = ((law.log_density(grid + step) - density) / step[..., 0, :]).abs()
+    peak = density.amax(0)
+    steepness = (slopes.where(density > peak - 3, 0).amax(0) / peak.exp()).median(-1).values
+    return float((EDGE_COST / steepness).where(steepness > MIN_STEEPNESS, 0).mean(0).sum())

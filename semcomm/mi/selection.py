@@ -23,8 +23,8 @@ from semcomm.samples import Side
 ROWS_PER_CELL = 50  # with as many, a table of counts needs no other candidate
 MAX_NARROW_COLUMNS = 8  # of a side; among more, a few shared dimensions are sought
 CLOSED_FORMS = ("table", "copula", "regression 0", "regression 1")
-# A critic that gains g nats over the closed forms was seen to fall short by up to this times g².
-CRITIC_SHORTFALL = 0.12
+# A joint network that gains g nats over the closed forms may fall short by this times g².
+JOINT_SHORTFALL = 0.12
 
 Step = Callable[[Score], Fitted]  # given the best score so far
 Steps = Iterator[tuple[str, Step]]
@@ -57,6 +57,13 @@ class ModelSelection(Fit):
     def _is_shared_leading(self) -> bool:
         return self.leader.startswith("shared")
 
+    @property
+    def _is_joint_leading(self) -> bool:
+        """Whether the leader is one network for several columns at once."""
+        candidates = (self._is_shared_leading and self.shared) or self.given
+        is_narrow = any(side.width == 1 for side in candidates.targets.values())
+        return self.leader.endswith("critic") or (self.leader.endswith("mixture") and not is_narrow)
+
     def _closed_forms(self, candidates: Candidates) -> Steps:
         if candidates.targets:
             yield f"{candidates.prefix}copula", candidates.copula
@@ -79,8 +86,8 @@ class ModelSelection(Fit):
     def _further_densities(self, candidates: Candidates) -> Steps:
         """For many columns. A joint network can fall short on them without failing a check."""
         for given in candidates.mixture_targets:
-            is_joint = self.leader.endswith(("critic", "mixture"))
-            if candidates.targets[given].width > 1 and (is_joint or not self._is_settled()):
+            is_wide = candidates.targets[given].width > 1
+            if is_wide and (self._is_joint_leading or not self._is_settled()):
                 name = f"{candidates.prefix}columnwise {given}"
                 yield name, partial(candidates.columnwise, given)
         if candidates.mixture_targets and not self._is_settled():
@@ -123,10 +130,10 @@ class ModelSelection(Fit):
     def _estimate(self) -> tuple[Estimate, str]:
         rows, groups = len(self.folds.groups), self.folds.group_count
         best = self.best._replace(stderr=max(self.best.stderr, 1 / rows))
-        if self.leader.endswith("critic"):
+        if self._is_joint_leading:
             names = (prefix + name for prefix in ("", "shared ") for name in CLOSED_FORMS)
             gain = max(0.0, best.value - max(self._score(name).value for name in names))
-            best = best._replace(shortfall=best.shortfall + CRITIC_SHORTFALL * gain**2)
+            best = best._replace(shortfall=best.shortfall + JOINT_SHORTFALL * gain**2)
         # Counts and linear laws see many weak effects at once, even where too weak to win.
         broad = [] if self._is_shared_leading else map(self._score, ("table", "copula"))
         most = max([best.most, *(score.most for score in broad if math.isfinite(score.most))])
