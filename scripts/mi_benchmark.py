@@ -37,7 +37,7 @@ def command(path: Path, estimator: str, seed: int, given: argparse.Namespace) ->
 
 
 def peak_gigabytes(path: Path, given: argparse.Namespace) -> float:
-    """Of the whole command, in a process of its own. It is kept, since a finished run is skipped."""
+    """Of the whole command, in its own process. It is kept, since a finished run is skipped."""
     if not (kept := path.with_suffix(".gigabytes")).exists():
         program = [sys.executable, "-m", "semcomm.train", *command(path, "auto", 0, given)]
         subprocess.run(program, check=True, stdout=subprocess.DEVNULL)

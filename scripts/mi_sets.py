@@ -11,9 +11,9 @@ from functools import cache, partial
 import numpy as np
 import torch
 from numpy.random import Generator
+from problems import truths
 from scipy import integrate, linalg, special, stats
 
-from problems import truths
 from semcomm import Sotu
 from semcomm.text.corpus import load_corpus
 
@@ -89,7 +89,7 @@ def at_70_db(rng: Generator) -> Drawn:
 
 
 def embeddings(columns: int, rows: int, rng: Generator) -> Drawn:
-    """Four Gaussian pairs with correlation 0.9. Each side passes two random layers of tanh units."""
+    """Four Gaussian pairs with correlation 0.9. Each side passes two random tanh layers."""
     a, noise = rng.normal(size=(2, rows, 4))
     sides = []
     for values in a, 0.9 * a + math.sqrt(0.19) * noise:

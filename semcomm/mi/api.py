@@ -1,5 +1,6 @@
 """The library's call: from checked samples to a result with its notes."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
@@ -20,6 +21,10 @@ from semcomm.runs.device import library_call, select_device
 from semcomm.samples import checked_samples
 
 DEFAULT = "auto"
+UNKNOWN_CONDITION = (
+    "What z alone tells of a side may be more than was found, and it is subtracted. So the "
+    "interval reaches down to 0."
+)
 
 
 class MiKeys(Keys):
@@ -59,6 +64,8 @@ class Estimation:
 
         found, last = data.estimate(self.method, context), contexts[-1]
         notes = last.notes if found.checked().flag or len(contexts) == 1 else []
+        if data.z and math.isinf(found.below) and not data.dependence.memory:
+            notes = [*notes, UNKNOWN_CONDITION]
         if found.checked().flag == "data_limited":
             notes = [*notes, _rows_note(data, found, last.quantities)]
         return Trial(seed, found, last.quantities), notes

@@ -106,7 +106,8 @@ class Candidates:
         return any(map(is_sparse, self.sides, self.view.relevant))
 
     def table(self, leader: Score) -> Fitted:
-        return Fitted(table.table_score(*(side.states for side in self.sides), self.folds))
+        x, y = self.sides
+        return Fitted(table.table_score(x.states, y.states, self.folds))
 
     def copula(self, leader: Score) -> Fitted:
         given = min(self.targets, key=lambda given: self.targets[given].width)

@@ -108,8 +108,8 @@ def _by_neighbours(errors: Tensor, nearest: Tensor, rows: Tensor, folds: Folds) 
 
 def _missed_dependence(model: Model, x: Probes, y: Probes, folds: Folds) -> float:
     """In nats, by the test that finds the most."""
-    both = (torch.cat([side.coordinates, side.features], 1) for side in (x, y))
-    rows, *errors = _errors(model, *both, folds)
+    of_x, of_y = (torch.cat([side.coordinates, side.features], 1) for side in (x, y))
+    rows, *errors = _errors(model, of_x, of_y, folds)
     groups = folds.groups[rows]
     found = [_by_moments(errors[0][:, x.coordinates.shape[1] :], y.features[rows], groups)]
     in_coordinates = []  # a distortion of each side costs its own nats

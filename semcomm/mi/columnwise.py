@@ -152,7 +152,10 @@ class Columnwise(Network):
 
     def score(self, folds: Folds, x: Columns) -> Score:
         each = [self._column_score(j, x) for j in range(len(self.product.columns))]
-        total, correlation = Score(*map(sum, zip(*each, strict=True))), self.unmixed.correlation
+        total, correlation = (
+            Score._make(map(sum, zip(*each, strict=True))),
+            self.unmixed.correlation,
+        )
         edges = edge_shortfall(self._law(folds.held_out[:, :EDGE_ROWS]))
         error = correlation.error + COPULA_ERROR * correlation.gaussian
         found = total._replace(

@@ -16,12 +16,11 @@ from semcomm.mi.folds import random_folds
 from semcomm.mi.interval import Evidence, entropy_ceiling, estimate_of, student_coverage
 from semcomm.mi.method import Fit, FitContext, undetectable
 from semcomm.mi.scoring import INDEPENDENT, Independent, Score
-from semcomm.mi.views import GivenView
+from semcomm.mi.views import MAX_NARROW_COLUMNS, GivenView
 from semcomm.result import Quantity
 from semcomm.samples import Side
 
 ROWS_PER_CELL = 50  # with as many, a table of counts needs no other candidate
-MAX_NARROW_COLUMNS = 8  # of a side; among more, a few shared dimensions are sought
 CLOSED_FORMS = ("table", "copula", "regression 0", "regression 1")
 # A joint network that gains g nats over the closed forms may fall short by this times g².
 JOINT_SHORTFALL = 0.12

@@ -127,7 +127,7 @@ def _binned_information(first: np.ndarray, second: np.ndarray) -> float:
     """By a histogram of ranks, less what chance gives."""
     bins = round(len(first) ** (1 / 3) / 1.5)
     ranks = special.ndtr(normal_scores(np.c_[first, second]))
-    shares = np.histogram2d(*ranks.T, bins, [(0, 1)] * 2)[0] / len(first)
+    shares = np.histogramdd(ranks, bins, [(0, 1)] * 2)[0] / len(first)
     entropies = [special.entr(p).sum() for p in (shares.sum(0), shares.sum(1), shares)]
     return entropies[0] + entropies[1] - entropies[2] - (bins - 1) ** 2 / (2 * len(first))
 
@@ -181,7 +181,7 @@ def unmixed(x: Columns, y: Columns, folds: Folds, rng: Rng, rival: float) -> Unm
     for column, evidence in zip(fitted, evidences.T, strict=True):
         if not column.design.terms.size and evidence.max() < SIGNIFICANT:
             continue
-        top, second = np.resize(np.argsort(-evidence), 2)
+        top, second = np.resize(np.argsort(-evidence), 2).tolist()
         choices = _directions(numbers, column.residual, top)
         gains = np.array([_rough_information(numbers @ axis, column) for axis in choices])
         best = (gains - [0, MARGIN, MARGIN]).argmax()

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from semcomm.fitting.linear_gaussian import standardised
 from semcomm.fitting.scaling import soft_limit
 from semcomm.mi import bases
 from semcomm.mi.columns import Columns, prepared
@@ -16,6 +17,7 @@ from semcomm.mi.features import probe_features, relevant_columns
 from semcomm.mi.shared import Pair
 from semcomm.samples import Side
 
+MAX_NARROW_COLUMNS = 8  # of a side; among more, a few shared dimensions are sought
 MAX_DIRECT_COLUMNS = 256  # of a wider side, the models see principal components
 KEPT_COMPONENTS = 48
 MAX_COORDINATES = 16
@@ -92,9 +94,9 @@ class GivenView(View):
             given[number] = Side(*map(np.hstack, zip(leading, labels, strict=True)))
         super().__init__(prepared(*given), device)
         for number, (scores, _) in self.wide.items():
-            side, further = self.sides[number], scores[:, self.screened[number]].cpu().numpy()
-            self.sides[number] = side._replace(
-                standard=np.c_[side.standard, further], normal=np.c_[side.normal, further]
+            own, further = self.sides[number], scores[:, self.screened[number]].cpu().numpy()
+            self.sides[number] = own._replace(
+                standard=np.c_[own.standard, further], normal=np.c_[own.normal, further]
             )
 
     @cached_property
@@ -149,8 +151,9 @@ class GivenView(View):
 
     def _on_own_scale(self, number: int) -> Tensor:
         if number in self.wide:
-            values = torch.from_numpy(self.given[number].values).to(self.device, torch.float32)
-            return soft_limit((values - values.mean(0)) / values.std(0).clamp(min=1e-30), OUTLIER)
+            values = torch.from_numpy(self.given[number].values).to(self.device)
+            unit = values / values.abs().amax(0).clamp(min=torch.finfo(values.dtype).tiny)
+            return soft_limit(standardised(unit).float(), OUTLIER)
         side = self.sides[number]
         numbers = side._replace(normal=soft_limit(torch.from_numpy(side.standard), OUTLIER).numpy())
         return bases.scores_and_levels(numbers, self.device)
@@ -172,9 +175,9 @@ class GivenView(View):
         yield [bases.kernel_components(components) for components in self.components]
 
     def reduced(self, coordinates: Pair) -> View:
-        """In these coordinates, but for a side of labels or of fewer columns, which stays."""
+        """In these coordinates, but for a narrow side with still fewer columns, which stays."""
         sides = prepared(*map(as_side, coordinates))
         for number, own in enumerate(self.sides):
-            if not own.normal.size or own.width < max(2, sides[number].width):
+            if own.width < max(2, min(sides[number].width, MAX_NARROW_COLUMNS)):
                 sides[number] = own
         return View(sides, self.device)
