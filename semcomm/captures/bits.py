@@ -83,15 +83,14 @@ def _centroids(y: np.ndarray, labels: np.ndarray, size: int) -> tuple[np.ndarray
 
     They have unit power, and come with their standard error.
     """
-    sums = np.zeros((len(y), size, y.shape[1]), complex)
-    np.add.at(sums, (np.arange(len(y))[:, None], labels), y.swapaxes(1, 2))
-    counts = np.array([np.bincount(block, minlength=size) for block in labels]).repeat(
-        y.shape[1], 0
-    )
+    by_block = np.zeros((len(y), size, y.shape[1]), complex)
+    np.add.at(by_block, (np.arange(len(y))[:, None], labels), y.swapaxes(1, 2))
+    counts = np.array([np.bincount(block, minlength=size) for block in labels])
+    counts = counts.repeat(y.shape[1], 0)
     # A block holds too few of many labels to start from, and its neighbours have a like gain.
-    wide = uniform_filter1d(sums, max(1, size // 16), 0).swapaxes(1, 2).reshape(-1, size)
+    wide = uniform_filter1d(by_block, max(1, size // 16), 0).swapaxes(1, 2).reshape(-1, size)
     points = np.linalg.svd(wide, full_matrices=False)[2][0]
-    sums = sums.swapaxes(1, 2).reshape(-1, size)
+    sums = by_block.swapaxes(1, 2).reshape(-1, size)
     for _ in range(20):
         points /= np.sqrt(power_of(points).mean())
         gains = sums @ points.conj() / (counts @ power_of(points) + 1e-300)

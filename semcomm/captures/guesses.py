@@ -14,10 +14,7 @@ from semcomm.captures.framing import levels_in
 
 SHORT_PROBE = 256  # symbols
 EXCERPT = 2**16  # samples whose spectrum is taken
-MAX_PROBES = 32
-SYMBOL_LEVELS = (
-    16  # in each column; with more, tx may be a waveform that fills only part of its band
-)
+SYMBOL_LEVELS = 16  # in each column; with more, tx may be a waveform
 SILENCE = 256  # equal rows
 MIN_RATIO = 0.999  # a clock can be slow
 CARRIER_STEP, RATIO_STEP = 0.7, 1.5  # the cycles and symbols that neighbours part by, in a probe
@@ -40,7 +37,7 @@ THOROUGH = (
     Effort(True, SHORT_PROBE, carriers=0.02, probes=3),
     Effort(True, SHORT_PROBE, ratios=0.02, carriers=0.015, probes=2),
     ALL_CARRIERS,
-    Effort(True, SHORT_PROBE, carriers=0.005, probes=MAX_PROBES),
+    Effort(True, SHORT_PROBE, carriers=0.005, probes=32),
     Effort(True, 2048, carriers=0.004, probes=2),
     Effort(True, SHORT_PROBE, ratios=0.25, carriers=0.02),
     Effort(True, 1024, ratios=0.01, carriers=0.004),
@@ -49,9 +46,9 @@ THOROUGH = (
     Effort(True, 8192, carriers=0.0005),
     LONGEST,
 )
-AT_ONE_RATE = tuple(
+AT_GIVEN_RATIO = tuple(
     effort._replace(ratios=1e-9) for effort in (QUICK[1], LONGEST, QUICK[0], ALL_CARRIERS)
-)  # only at the ratio that is given
+)
 
 
 class Guess(NamedTuple):
@@ -81,6 +78,8 @@ def _without_silence(tx: np.ndarray) -> np.ndarray:
 
 
 class Guesses:
+    """Holds both sides, and what their spectra suggest."""
+
     def __init__(
         self,
         readings: Sequence[np.ndarray],
@@ -93,10 +92,10 @@ class Guesses:
         self.loud = loud = spectrum.loud_samples(rx)
         middle, spacing = loud[len(loud) // 2], np.diff(loud, prepend=-loud[0]).min()
         start, stop = max(0, loud[0] - spacing // 2), loud[-1] + spacing // 2
-        self.part = slice(max(start, middle - EXCERPT // 2), min(stop, middle + EXCERPT // 2))
+        part = slice(max(start, middle - EXCERPT // 2), min(stop, middle + EXCERPT // 2))
         self.tx = [Side.of(_without_silence(tx), is_bits=is_bits) for tx in readings]
-        self.rx = Side.of(rx, self.part)
-        self.excerpt = self.rx.levels(self.rx.columns[self.part])
+        self.rx = Side.of(rx, part)
+        self.excerpt = self.rx.levels(self.rx.columns[part])
         self.bands = spectrum.bands_of(self.excerpt)
         sent, self.sent_band = self.tx[0].columns[: EXCERPT // 4], spectrum.Band()
         if levels_in(sent) > SYMBOL_LEVELS and len(sent) >= 1024:

@@ -9,7 +9,7 @@ from scipy import fft
 
 from semcomm.captures.correlation import innovations
 from semcomm.captures.framing import period_of
-from semcomm.captures.guesses import AT_ONE_RATE
+from semcomm.captures.guesses import AT_GIVEN_RATIO
 from semcomm.captures.resampling import as_channels, as_columns
 from semcomm.captures.search import MIN_PERIOD, PIECE, Search, confirmed_lag
 
@@ -32,9 +32,10 @@ class Memory(NamedTuple):
     def __str__(self) -> str:
         found = ["x follows its own past"] * self.in_input
         found += ["y depends on neighbouring rows"] * self.in_channel
-        found += [f"y comes {abs(self.delay):,} rows {'late' if self.delay > 0 else 'early'}"] * (
-            self.delay != 0
-        )
+        if self.delay:
+            found.append(
+                f"y comes {abs(self.delay):,} rows {'late' if self.delay > 0 else 'early'}"
+            )
         return ", and ".join(found) or "the rows are independent"
 
 
@@ -150,9 +151,9 @@ def find_delay(x: np.ndarray, y: np.ndarray) -> int:
     if period < MIN_PERIOD:
         return 0
     search = Search([x[:period]], y, ratio=1)
-    match = search.first_match(AT_ONE_RATE[0], is_near=True)
+    match = search.first_match(AT_GIVEN_RATIO[0], is_near=True)
     if match is None and not are_related_rows(x[: len(y)], y[: len(x)]):
-        efforts = [e for e in AT_ONE_RATE if x.shape[1] <= MAX_COLUMNS or not e.is_linear]
+        efforts = [e for e in AT_GIVEN_RATIO if x.shape[1] <= MAX_COLUMNS or not e.is_linear]
         matches = (search.first_match(e, is_near) for e in efforts for is_near in (True, False))
         match = next(filter(None, matches), None)
     if match is None:

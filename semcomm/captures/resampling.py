@@ -8,19 +8,18 @@ import numpy as np
 from scipy import fft
 from scipy.signal import ZoomFFT
 
+from semcomm.receivers.series import as_complex, as_real
+
 Reader = Callable[[int, int], np.ndarray]  # (first sample, count) -> (channels, count)
 
 
 def as_channels(columns: np.ndarray, is_complex: bool) -> np.ndarray:
     """(time, columns) -> (channels, time), where a complex channel is two adjacent columns."""
-    return (columns[:, 0::2] + 1j * columns[:, 1::2] if is_complex else columns).T
+    return (as_complex(columns) if is_complex else columns).T
 
 
 def as_columns(channels: np.ndarray) -> np.ndarray:
-    """The inverse of `as_channels`."""
-    if np.isrealobj(channels):
-        return channels.T
-    return np.stack([channels.real.T, channels.imag.T], 2).reshape(channels.shape[1], -1)
+    return as_real(channels.T)
 
 
 def padded_reader(columns: np.ndarray, convert: Callable[[np.ndarray], np.ndarray]) -> Reader:

@@ -24,6 +24,15 @@ WAVEFORM = 1.4  # the colour of a tx that needs no more than its own rate
 NEGLIGIBLE = 0.003  # of the signal's power
 
 
+def _density_near(rx: np.ndarray, lock: Lock) -> np.ndarray:
+    """The spectral density of one channel around the lock, smoothed over a sixth of the band."""
+    first, ratio = max(0, round(lock.clock.sample) - 2**15), lock.clock.ratio
+    excerpt = rx[first : first + 2**16].astype(float)
+    channels = as_channels(excerpt - excerpt.mean(0), lock.correlator.parts == 2)
+    density = spectral_density(channels, 128 * 2 ** round(math.log2(ratio))) / len(channels)
+    return uniform_filter1d(density, 1 + 2 * round(len(density) / ratio / 12), mode="wrap")
+
+
 def _has_power_beyond(lock: Lock, samples: int, density: np.ndarray) -> bool:
     """Whether so many samples a symbol would cut off some of the signal.
 
@@ -65,26 +74,23 @@ class Retiming:
         is_on_grid = np.abs((starts - starts[0] + 0.5) % 1 - 0.5).max() < 0.1 * ratio
         self.is_whole = ratio.is_integer() and (is_on_grid or not timing.is_steady)
         self.is_whole &= not (timing.has_wander or self.is_passband)
-        self.samples, most = round(ratio), max(1, MAX_OUTPUTS // rx.shape[1])
-        if self.is_whole and ratio <= min(3, most):
-            return
-        first = max(0, round(clock.sample) - 2**15)
-        excerpt = rx[first : first + 2**16].astype(float)
-        channels = as_channels(excerpt - excerpt.mean(0), self.is_complex)
-        density = spectral_density(
-            channels / (scale := channels.std()), 128 * 2 ** round(math.log2(ratio))
-        )
-        density = uniform_filter1d(density, 1 + 2 * round(len(density) / ratio / 12), mode="wrap")
-        self.noise = scale * math.sqrt(min(density.min(), density.mean() / 100) / len(channels))
+        self.samples = round(ratio)
+        if not self.is_whole or ratio > np.clip(MAX_OUTPUTS // rx.shape[1], 1, 3):
+            self._choose_samples(lock)
+
+    def _choose_samples(self, lock: Lock) -> None:
+        """As few for each symbol as hold the whole signal."""
+        correlator, ratio = lock.correlator, lock.clock.ratio
+        density = _density_near(self.rx, lock)
+        self.noise = math.sqrt(min(density.min(), density.mean() / 100))
         is_waveform = correlator.period > 1024 and colour_of(correlator.sent(0, 1024)) > WAVEFORM
-        fewest = 1 if is_waveform or ratio < 1.02 else 2
-        if ratio > fewest and _has_power_beyond(lock, fewest, density):
+        samples, most = 1 if is_waveform or ratio < 1.02 else 2, MAX_OUTPUTS // self.rx.shape[1]
+        if ratio > samples and _has_power_beyond(lock, samples, density):
             if self.is_whole and ratio <= most:
                 return
-            fewest = max(
-                fewest, min(math.ceil(ratio / (1 + self.is_passband) - 0.02), MOST_SAMPLES)
-            )
-        self.is_whole, self.samples = False, min(fewest, most)
+            recorded = math.ceil(ratio / (1 + self.is_passband) - 0.02)
+            samples = max(samples, min(recorded, MOST_SAMPLES))
+        self.is_whole, self.samples = False, max(1, min(samples, most))
 
     def _reader(self, channel: int) -> Reader:
         """An offset and an I/Q imbalance are removed first, since the carrier would turn them."""

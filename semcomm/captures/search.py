@@ -258,4 +258,4 @@ class Search:
         sizes = np.array([each.correlator.tx.columns.shape[1] for each in found])
         powers = np.array([_explained_power(each) for each in found])
         # Behind a low-pass filter, two symbols in one group explain as much as each does alone.
-        return found[int(np.where(powers >= 0.9 * powers.max(), sizes, np.inf).argmin())]
+        return found[int(np.where(powers >= 0.93 * powers.max(), sizes, np.inf).argmin())]

@@ -110,6 +110,13 @@ def _stretch(tracker: Tracker, group: list[Fix], clock: Clock, first: int, stop:
     return Stretch(knots, clock.sample + (knots - clock.symbol) * clock.ratio + wander, group)
 
 
+def _pairs_row_by_row(tracker: Tracker, clock: Clock) -> bool:
+    """Then a silence at either end is an outage of the channel, and counts."""
+    period, samples = tracker.correlator.period, len(tracker.correlator.rx.columns)
+    delay = (clock.symbol + period / 2) % period - period / 2
+    return samples == clock.ratio * period and abs(delay) < 1 + tracker.spread
+
+
 def _tracked(lock: Lock, blocks: int) -> Timing | None:
     """From about so many blocks. None if those are too few for what they show."""
     tracker = Tracker(lock)
@@ -129,6 +136,9 @@ def _tracked(lock: Lock, blocks: int) -> Timing | None:
         groups, clocks, [None, *clocks[:-1]], [*clocks[1:], None], strict=True
     ):
         first, stop = _end(tracker, group, clock, before, -1), _end(tracker, group, clock, after, 1)
+        if len(groups) == 1 and _pairs_row_by_row(tracker, clock):
+            first = lock.correlator.period * round(clock.symbol / lock.correlator.period)
+            stop = first + round(len(lock.correlator.rx.columns) / ratio)
         if stop > first:
             stretches.append(_stretch(tracker, group, clock, first, stop))
     return Timing(ratio, lock.clock.carrier, stretches, tracker.is_steady) if stretches else None

@@ -104,7 +104,7 @@ def test_the_pauses_between_packets_are_left_out(rng):
 
 def test_deep_fades_stay_in_the_capture(rng):
     tx, gains = qam(rng, 12_000), np.ones((12_000, 1))
-    gains[3000:4500] = gains[8000:8700] = 0
+    gains[3000:4500] = gains[8000:8700] = gains[10_000:] = 0
     assert len(paired(tx, noisy(rng, tx * gains, 14)).x) == 12_000
 
 
