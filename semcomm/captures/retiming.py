@@ -15,7 +15,7 @@ from semcomm.captures.resampling import Reader, as_channels, as_columns, padded_
 from semcomm.captures.response import CLEAR, Lock
 from semcomm.captures.skew import Delays
 from semcomm.captures.spectrum import CONTRAST, spectral_density
-from semcomm.captures.timing import Stretch, Timing
+from semcomm.captures.timing import NEIGHBOURS, Stretch, Timing
 
 CHUNK, MARGIN = 2**15, 1024  # symbols that are resampled at once, and values read around them
 FEWEST_CYCLES = 0.25  # of a carrier in the recording; a slower one is a drift that receivers follow
@@ -172,7 +172,8 @@ class Retiming:
         # The carrier ran on while samples were lost. The phase is carried over each break.
         turns: list[complex] = [1]
         for before, after in itertools.pairwise(stretches):
-            inner = np.vdot(after.fixes[0].response, before.fixes[-1].response)
+            sides = after.fixes[:NEIGHBOURS], before.fixes[-NEIGHBOURS:]
+            inner = np.vdot(*(np.sum([fix.response for fix in fixes], 0) for fixes in sides))
             turns.append(turns[-1] * (np.sign(inner) if self.carrier and inner else 1))
         for channel in range(len(offsets)):
             read, parts = self._reader(channel), np.split(out[:, channel], np.cumsum(sizes)[:-1])

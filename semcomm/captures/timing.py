@@ -1,6 +1,5 @@
 """The clock of a recording: its rate, its lost samples, and where the signal begins and ends."""
 
-import itertools
 import math
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from semcomm.captures.search import Match, is_confirmed
 from semcomm.captures.tracking import Fix, Tracker, scatter
 
 FEW_BLOCKS, MANY_BLOCKS = 24, 128  # to look at; the few will do if the clock never moves
+NEIGHBOURS = 12  # fixes over which a polarisation is taken to stand still
 STEADY_PHASE = 0.25  # radians around a line
 SMALLEST_DRIFT = 1 / 3  # of the smallest jump that the tracker would notice
 
@@ -166,12 +166,20 @@ def _untracked(lock: Lock) -> Timing:
     return Timing(clock.ratio, clock.carrier, [Stretch(symbols, samples, [fix])], False)
 
 
+def _phases(fixes: list[Fix]) -> np.ndarray:
+    """Unwrapped. Each fix is compared with a running mean, since errors between pairs add up."""
+    phases, mean = [0.0], fixes[0].response
+    for count, fix in enumerate(fixes[1:], 2):
+        phases.append(phases[-1] + np.angle(np.vdot(mean, fix.turned(-phases[-1]).response)))
+        mean = mean + (fix.turned(-phases[-1]).response - mean) / min(count, NEIGHBOURS)
+    return np.array(phases)
+
+
 def _with_fitted_carrier(timing: Timing) -> Timing:
     """Where the phase of the fixes lies on a line, its slope corrects the carrier."""
     rows = []
     for _, _, fixes in timing.stretches:
-        steps = [np.vdot(one.response, other.response) for one, other in itertools.pairwise(fixes)]
-        own = np.c_[[fix.sample for fix in fixes], np.cumsum(np.r_[0, np.angle(steps)])]
+        own = np.c_[[fix.sample for fix in fixes], _phases(fixes)]
         rows.append(own - own.mean(0))
     samples, phases = np.vstack(rows).T
     if len(samples) < 6 + len(rows):

@@ -56,7 +56,7 @@ def test_everything_at_once(seed):
     found = paired(tx, 1e-6 * (rx.conj() if is_mirrored else rx))
     said = numbers(found)
     assert said["samples_per_symbol"] == pytest.approx(ratio, rel=5e-6)
-    assert said["carrier_offset"] == pytest.approx(-carrier if is_mirrored else carrier, abs=2e-5)
+    assert said["carrier_offset"] == pytest.approx(-carrier if is_mirrored else carrier, abs=6e-7)
     assert (said["lost_samples"], "mirrored" in said) == (lost, is_mirrored)
     assert said.get("skew", 0) == pytest.approx((streams - 1) * 90 / ratio, abs=0.1)
     assert np.array_equal(found.x, real_columns(tx, "tx")[found.rows])
