@@ -20,7 +20,7 @@ READY := .venv/installed
 CAPACITY := table1 table2 peak inputs inputs-peak estimators estimators-init channels memory launch-power
 TEXT := links mi-weight mi-ablation radio-training bandwidth harq domain-links
 EXPERIMENTS := $(CAPACITY) captures constellations mi-benchmark trust $(TEXT) bleu-snr mi-trace
-EXPERIMENTS += finite-state radio bandwidth-fading domain
+EXPERIMENTS += finite-state regions secrecy radio bandwidth-fading domain
 
 sweep = $(BIN)/semcomm experiment=$@ "out=$(OUT)/$@" $(LAUNCH) $(ARGS)
 europarl = $(if $(EUROPARL),"data.path=$(EUROPARL)")
@@ -109,6 +109,12 @@ finite-state: $(READY)
 	$(sweep)
 	$(BIN)/python scripts/check_proof.py "$(OUT)/$@"/*/proof.npz
 	$(publish)
+
+## regions        5    rate regions of two senders, and secrecy capacities
+regions secrecy: $(READY)
+	$(sweep)
+	$(publish)
+regions: secrecy
 
 ## mi-benchmark   8    the information of data sets, beside the truth
 mi-benchmark: $(READY)

@@ -16,6 +16,7 @@ SECTIONS = {
     "Results and errors": ("result", "errors", "estimate"),
     "Channels": ("channels",),
     "Inputs and methods for capacity": ("capacity",),
+    "Two senders, and an eavesdropper": ("multiuser",),
     "Constellations": ("constellations",),
     "Estimators": ("estimators", "mi"),
     "Captures and files": ("receivers", "captures", "samples"),

@@ -29,6 +29,11 @@ from .channels.finite_state import Ising as Ising
 from .channels.finite_state import Post as Post
 from .channels.finite_state import Trapdoor as Trapdoor
 from .channels.measured import Measured as Measured
+from .channels.two_senders import MacAwgn as MacAwgn
+from .channels.two_senders import MacFunction as MacFunction
+from .channels.two_senders import MacTable as MacTable
+from .channels.wiretap import WiretapAwgn as WiretapAwgn
+from .channels.wiretap import WiretapFunction as WiretapFunction
 from .channels.with_memory import GilbertElliott as GilbertElliott
 from .channels.with_memory import Isi as Isi
 from .channels.with_memory import PhaseNoise as PhaseNoise
@@ -55,6 +60,10 @@ from .mi import Auto as Auto
 from .mi import Ksg as Ksg
 from .mi import Method as Method
 from .mi import mutual_information as mutual_information
+from .multiuser.api import rate_region as rate_region
+from .multiuser.api import secrecy_capacity as secrecy_capacity
+from .multiuser.region import RegionResult as RegionResult
+from .multiuser.secrecy import SecrecySearch as SecrecySearch
 from .receivers.base import Receiver as Receiver
 from .receivers.capture import Capture as Capture
 from .result import Result as Result

@@ -11,6 +11,11 @@ task=evaluate:
 task=mi:
   train.steps: 100
   train.warm_up_steps: 25
+task=region:
+  train.steps: 20
+  train.warm_up_steps: 20
+  train.settle_steps: 20
+  eval.samples: 16384
 task=text:
   train.steps: 60
   train.batch_size: 32
@@ -53,6 +58,10 @@ model=points:
   model.rows: 30000
   model.steps: 120
   model.count: 256
+model=secrecy:
+  model.rows: 30000
+  model.steps: 120
+  model.count: 64
 model=stream:
   model.symbols: 16000
 model=pam:

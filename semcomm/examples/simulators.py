@@ -104,3 +104,15 @@ def ising(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def slow_fading(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """One Rayleigh gain of unit mean square for the whole call, and then unit noise."""
     return rng.rayleigh(np.sqrt(0.5)) * x + rng.normal(size=x.shape)
+
+
+def uplink(x1: np.ndarray, x2: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Two senders in unit Gaussian noise, for `task=region`."""
+    return gaussian(x1 + x2, rng)
+
+
+def wiretap(
+    x: np.ndarray, rng: np.random.Generator, variance: float = 10.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Unit noise, and noise of `variance` at an eavesdropper, for `channel=wiretap_function`."""
+    return gaussian(x, rng), gaussian(x, rng, variance**0.5)

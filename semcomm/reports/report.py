@@ -36,7 +36,7 @@ class Report:
         runs = with_files_named(runs)
         require_comparable(runs)
         self.runs, self.settings, self.kind = with_seeds_merged(runs), settings, runs[0].kind
-        self.has_shared_samples = self.kind != "capacity"  # which draws new ones for each seed
+        self.has_shared_samples = self.kind not in ("capacity", "region")  # each seed has its own
         self.conditions = name_conditions(self.runs)
         self.outside = read_curves(settings.curves)
         self.systems, self.styles = self.lines()

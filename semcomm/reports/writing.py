@@ -22,6 +22,7 @@ FIGURES = {
         "inputs": "input_figures:draw_inputs",
         "spectrum": "input_figures:draw_spectra",
     },
+    "region": {"region": "region_figure:draw_regions"},
     "mi": {"estimates": "rate_figures:draw_rates"},
     "text": {
         "bleu": "text_figures:draw_quality",

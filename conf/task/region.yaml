@@ -1,0 +1,2 @@
+# The rates that two senders can reach together.
+_target_: semcomm.tasks.region.RegionTask

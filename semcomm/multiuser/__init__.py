@@ -1,0 +1,1 @@
+"""Beyond one sender and one receiver: rate regions of two senders, and secrecy capacity."""
