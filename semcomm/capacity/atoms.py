@@ -27,6 +27,22 @@ class Atoms(InputModel):
     Neighbours merge when the critic finds their outputs closer than `merge_divergence` nats of
     symmetrised KL divergence; under unit Gaussian noise that is their squared distance. Points
     less likely than `prune_below`, or far less likely than both neighbours, are dropped.
+
+    Args:
+        count: The number of points at the start.
+        merge_divergence: In nats.
+        prune_below: A probability.
+        learning_rate: Adam's, for the positions and the probabilities.
+
+    Examples:
+        >>> import semcomm
+        >>> brief = {"steps": 20, "batch_size": 128, "warm_up_steps": 20, "settle_steps": 10}
+        >>> found = semcomm.channel_capacity(
+        ...     "awgn", peak=1, model=semcomm.Atoms(count=2), train=brief,
+        ...     evaluation={"samples": 4096}
+        ... )
+        >>> round(found["achieved"], 1), found["mass_points"]
+        (0.3, 2.0)
     """
 
     replayable = True

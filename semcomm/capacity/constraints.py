@@ -19,6 +19,17 @@ class Constraint:
     """E[X²] ≤ power, E[X] ≤ mean, |X| ≤ peak and X ≥ 0: whichever are given, all at once.
 
     For a vector, |X| is its Euclidean length, and X ≥ 0 holds in each entry.
+
+    Args:
+        power: The limit on E|X|², in the input's unit squared.
+        mean: The limit on E[X], in the input's unit. It needs `nonnegative`.
+        peak: The limit on |X|, in the input's unit.
+        nonnegative: Whether X ≥ 0.
+
+    Examples:
+        >>> import semcomm
+        >>> print(semcomm.Constraint(power=4, peak=3))
+        power<=4 peak<=3
     """
 
     power: float | None = None

@@ -30,6 +30,7 @@ COMPARISON_SHARE = 0.07  # of the rows, which score each of two laws
 ROUNDS = 6  # of solving histograms
 LOW_RATE = 0.1  # nats, below which histograms need more outputs of fewer inputs
 MAX_MISFIT = 0.003  # nats by which a mixture may miss the outputs before histograms replace it
+MAX_SHORTFALL = 0.03  # nats below the model's rate, at which fresh rows contradict it
 MAX_PASSES = 30  # of the mixture's fit over its rows
 STRETCHES = [4.0**k for k in range(7)]  # of the grid's range
 EDGE, AT_EDGE = 0.8, 0.01  # where the edge starts; the share of a limit that may be spent there
@@ -86,6 +87,15 @@ def _is_as_good(
         rng.load_state_dict(state)  # common noise, which cancels in the difference
     noise = math.sqrt(np.clip(rates[1], 0, 1) / rows) / 2
     return rates[0] > rates[1] - min(MAX_MISFIT, rates[1] / 50) - noise
+
+
+def _auxiliary_rate(solved: GridSolution, channel: Channel, rows: int, rng: Rng) -> Tensor:
+    """The lower bound E ln q(y | x) / Σ P(x') q(y | x') for the fit q, and its standard error."""
+    probability = torch.from_numpy(solved.solution.probability).to(rng.device)
+    sent = draw_indices(probability[None], rows, rng)[0]
+    table, place = solved.fit.table(solved.cells.centres, solved.cells.outputs(sent, channel, rng))
+    terms = (table / (probability @ table)).log()[sent, place]
+    return torch.stack([terms.mean(), terms.std() / rows**0.5])
 
 
 def _leans_on_edge(solved: GridSolution) -> bool:
@@ -217,21 +227,18 @@ class Grid(InputModel):
 
     @torch.no_grad()
     def measure(self, rows: int, rng: Rng) -> SampleMean | None:
-        """The lower bound E ln q(y | x) / Σ P(x') q(y | x'), if each trial kept its mixture q."""
-        if self.channel.support is not None or not all(
-            isinstance(s.fit, Mixture)
-            and s.fit.outputs == 1
-            and s.solution.probability @ s.cells.bonus < GAP
-            for s in self.solutions
-        ):
+        """By each trial's mixture, if all kept one, and a few rows confirm what it expects."""
+        if self.channel.support is not None:
             return None
-        found = []
-        for (cells, _, fit, best, _), own in zip(self.solutions, rng.each_trial(), strict=True):
-            probability = torch.from_numpy(best.probability).to(rng.device)
-            sent = draw_indices(probability[None], rows, own)[0]
-            table, place = fit.table(cells.centres, cells.outputs(sent, self.channel, own))
-            terms = (table / (probability @ table)).log()[sent, place]
-            found.append(torch.stack([terms.mean(), terms.std() / rows**0.5]))
+        trials = list(zip(self.solutions, rng.each_trial(), strict=True))
+        for solved, own in trials:
+            is_spread = solved.solution.probability @ solved.cells.bonus > GAP
+            if is_spread or not isinstance(solved.fit, Mixture) or solved.fit.outputs > 1:
+                return None
+            value, stderr = _auxiliary_rate(solved, self.channel, rows // 32, own)
+            if value + 4 * stderr < solved.solution.lower - MAX_SHORTFALL:
+                return None
+        found = [_auxiliary_rate(s, self.channel, rows - rows // 32, own) for s, own in trials]
         return SampleMean(*torch.stack(found, 1))
 
     def load_state_dict(self, state_dict: Any, *arguments: Any, **keys: Any) -> Any:

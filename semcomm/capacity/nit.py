@@ -35,6 +35,25 @@ class Nit(InputModel):
     The output is clipped, not squashed, so that it can put mass exactly at zero and at the peak.
     For a scalar, the network runs on a few of the seed's quantiles and is interpolated between
     them: a step's cost then doesn't grow with the batch. A vector also gets a learned linear map.
+
+    Args:
+        width: Of the hidden layers.
+        layers: Linear layers of the network.
+        seed_distribution: The law of N: `gaussian`, `uniform` or `exponential`.
+        learning_rate: Adam's.
+
+    References:
+        Mirkarimi, Rini and Farsad, "Neural capacity estimators: how reliable are they?", 2022.
+
+    Examples:
+        >>> import semcomm
+        >>> brief = {"steps": 20, "batch_size": 128, "warm_up_steps": 20, "settle_steps": 10}
+        >>> found = semcomm.channel_capacity(
+        ...     "awgn", power=1, model=semcomm.Nit(width=8), train=brief,
+        ...     evaluation={"samples": 4096}
+        ... )
+        >>> round(found["achieved"], 1)
+        0.3
     """
 
     replayable = True

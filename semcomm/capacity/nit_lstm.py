@@ -23,6 +23,15 @@ class NitLstm(InputModel):
 
     The streams go on from call to call. The constraint holds over them at every time step, and so
     for each of them in the mean.
+
+    Args:
+        width: Of the LSTM's state.
+        learning_rate: Adam's.
+
+    Examples:
+        >>> import semcomm
+        >>> semcomm.NitLstm(width=8).defaults("capacity")["estimator"]
+        'dine_lstm'
     """
 
     replayable = True

@@ -151,8 +151,10 @@ def _from_pilots(pilots: Pilots, constraint: Constraint, grid: Grid, rng: Rng) -
     solved = (grid if channel.likelihood else Grid(grid.count)).solve(mixture, constraint, rng)
     best, points = solved.solution, solved.cells.centres.cpu().numpy()
     margin = _sampling_margin(best.lower, pilots, constraint, grid.count, rng)
+    # A model that is sharper than the pilots gains, and the solver seeks out where it gains most.
+    excess, excess_error = map(float, checks["held_out_excess"])
+    low = max(0.0, best.lower - margin - 2 * excess * (excess > 3 * excess_error))
     # A model that blurs the pilots loses about their divergence from it. A critic sees part of it.
-    low = max(0.0, best.lower - margin)
     high = best.lower + margin + 2 * max(0.0, float(sum(checks["held_out_divergence"])))
     is_thinned = len(points) < inputs
     if is_thinned and pilots.input_dim > 1:  # what more points would add, as half as many lose
@@ -161,7 +163,8 @@ def _from_pilots(pilots: Pilots, constraint: Constraint, grid: Grid, rng: Rng) -
 
     def misfit(held_out: dict) -> Flag:
         divergence, stderr = map(float, held_out["held_out_divergence"])
-        return "model_limited" if divergence - 3 * stderr > MAX_MISFIT else ""
+        worst_misfit = max(divergence - 3 * stderr, excess - 3 * excess_error)
+        return "model_limited" if worst_misfit > MAX_MISFIT else ""
 
     is_saturated = is_thinned and best.lower > solved.cells.ceiling
     found.interval = low, math.inf if is_saturated or misfit(checks) else high

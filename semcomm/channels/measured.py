@@ -28,7 +28,6 @@ TRIMMED = 1e-4  # of the pilots at each end: too few to say what the channel doe
 class FittedChannel(Channel):
     """A model that stands for a measured channel, on the inputs that its pilots cover."""
 
-    replayable = True
     differentiable, replayable = False, True
 
     def __init__(self, model: ConditionalModel, support: Tensor) -> None:
@@ -101,7 +100,30 @@ class Pilots(Channel):
 
 
 class Measured(Pilots):
-    """Pilots in one file, or in a file for each side."""
+    """A channel that is known by pilots in one file, or in a file for each side.
+
+    A model of p(y | x) is fitted to them, and its capacity is found among the pilots' own inputs.
+
+    Args:
+        path: A table or an array file with both sides.
+        x: The names of the sent columns, unless the file makes them plain.
+        y: The names of the received columns.
+        x_path: A file with the sent side alone.
+        y_path: A file with the received side alone.
+        model: `mixture`, a mixture density network, or `gan`, a conditional GAN.
+        steps: Training steps of the model.
+        memory: Whether an output depends on earlier rows. `auto` tests for that.
+
+    Examples:
+        >>> import semcomm
+        >>> import tempfile
+        >>> import numpy as np
+        >>> x = np.linspace(-1, 1, 1000)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     np.savez(f"{folder}/pilots.npz", x=x, y=np.tanh(x))
+        ...     semcomm.Measured(f"{folder}/pilots.npz").input_dim
+        1
+    """
 
     def __init__(
         self,

@@ -6,10 +6,12 @@ from torch import Tensor, nn
 from semcomm.compute.batched import BatchedAdam, batched_mlp
 from semcomm.estimators import bounds
 from semcomm.estimators.base import SampleMean
+from semcomm.fitting.channel_mixture import Mixture
 from semcomm.fitting.conditional import BATCH, ConditionalModel
 from semcomm.randomness import Rng
 
 CRITIC_STEPS = 0.2  # as a share of the fit's
+CONTRASTED, MAX_CONTRASTED_ROWS = 128, 8192  # rows in a batch, and in all
 
 
 def _divergence(
@@ -40,14 +42,34 @@ def _divergence(
     return SampleMean(bounds.donsker_varadhan(found)[0], terms.std() / held**0.5)
 
 
+@torch.no_grad()
+def _excess_rate(model: Mixture, x: Tensor, cells: Tensor, rng: Rng) -> SampleMean:
+    """By how much the model's own outputs say more about x than real ones, for one receiver.
+
+    Each output is scored against the inputs of its batch, as in InfoNCE.
+    """
+
+    def terms(inputs: Tensor, outputs: Tensor) -> Tensor:
+        table = model.likelihoods(inputs, outputs) + 1e-250
+        return (table.diagonal() / table.mean(0)).log()
+
+    batches = zip(x.split(CONTRASTED), cells.split(CONTRASTED), strict=True)
+    excess = torch.cat(
+        [terms(part, model.draw_cells(part, rng)) - terms(part, real) for part, real in batches]
+    )
+    return SampleMean(excess.mean(), excess.std() / len(excess) ** 0.5)
+
+
 def held_out_scores(
     model: ConditionalModel, x: Tensor, y: Tensor, held: int, steps: int, rng: Rng
 ) -> dict[str, SampleMean]:
     """By metric, in nats, on the first `held` rows. The model was fitted for `steps` steps."""
     cells = model.cells.of(y)
     scores = {"held_out_divergence": _divergence(model, x, cells, held, CRITIC_STEPS * steps, rng)}
-    if model.has_likelihood:
+    if isinstance(model, Mixture):
         with torch.no_grad():
             terms = model.log_likelihood(x[:held], cells[:held])
         scores["held_out_log_likelihood"] = SampleMean(terms.mean(), terms.std() / held**0.5)
+        rows = slice(min(held, MAX_CONTRASTED_ROWS))
+        scores["held_out_excess"] = _excess_rate(model, x[rows], cells[rows], rng)
     return scores

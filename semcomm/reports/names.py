@@ -20,6 +20,7 @@ OPTIONS = {
         "nit": "NIT",
         "nit_lstm": "recurrent NIT",
         "atoms": "mass points",
+        "points": "moving points",
     }
     | {name: name.upper() for name in ("qam", "pam", "psk")},
     "estimator": {

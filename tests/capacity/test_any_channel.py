@@ -94,7 +94,7 @@ def test_a_network_input_at_60_db_and_in_any_unit():
         lambda x, rng: x + 1e20 * rng.normal(size=x.shape), power=2e46, input_dim=2, **BRIEF
     )
     assert huge.value == pytest.approx(math.log(1e6), abs=0.02)
-    assert not huge.flag
+    assert huge.flag == "model_limited"  # an input network gives no evidence for a top
 
 
 def test_a_higher_limit_on_a_fibre_starts_where_a_lower_one_did():

@@ -189,3 +189,15 @@ def test_a_large_matrix_is_solved_and_never_searched(tmp_path):
         channel_capacity(Wide(), power=300)
     with pytest.raises(UserError, match="1,024"):
         Mimo(np.ones((2, 1025)))
+
+
+@pytest.mark.parametrize("dimensions", [1, 2])
+def test_an_automatic_gain_control_loses_nothing(dimensions):
+    def levelled(x, rng):
+        y = simulators.gaussian(x, rng)
+        return y / y.std()
+
+    keys = {"input_dim": dimensions, "max_rows": 100_000}
+    found, truth = channel_capacity(levelled, power=10 * dimensions, **keys), math.log(11) / 2
+    assert found.value / dimensions == pytest.approx(truth, abs=0.06)
+    assert found.low - 0.02 < dimensions * truth < found.high

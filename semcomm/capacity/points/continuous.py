@@ -18,6 +18,7 @@ from semcomm.fitting.loop import Schedule, fit_rows
 from semcomm.fitting.mixture import CorrelatedHead, MixtureNetwork, with_outliers
 
 MAX_MISFIT, MISFIT_ROWS = 0.002, 2**16  # nats, at which the linear Gaussian model is rejected
+MAX_SHORTFALL = 0.01  # of the fresh rows' rate below the model's, in nats and as a share
 STATES, WATER_FILLING_STEPS, WATER_FILLING_GAP = 2048, 300, 1e-3
 POINTS_PER_LEVEL, LAW_POINTS = 128, (2**12, 2**20)  # of the sample that stands for a law
 SHELLS, TAIL = 4096, {1: 20.0, 2: 6.0}  # the latter in units of the allowed mean or deviation
@@ -128,13 +129,21 @@ def gaussian_input(simulation: Simulation, first: Rows, is_state: Tensor) -> Fou
         return volume + (z.square().sum(1) - error.square().sum(1)) / 2
 
     z = rng.normal(simulation.scoring_rows(), len(root)).double()
-    value, stderr = mean_over_rows(densities, z, simulation.send(z @ root))
+    y = simulation.send(z @ root)
+    value, stderr = mean_over_rows(densities, z, y)
     above = gap + fit.sampling_loss + misfit
+    note = "The channel is linear with Gaussian noise, so the input is Gaussian, by water-filling."
+    expected = fit.posterior(y[:ROWS_AT_ONCE], root)[1].logdet() / 2
+    if float(expected.mean()) - value > above + 5 * stderr + MAX_SHORTFALL * (1 + value):
+        # The channel changes with the input's law, as under an automatic gain control.
+        half = len(z) // 2
+        fit, above = LinearGaussianFit(z[:half] @ root, y[:half], is_state), math.inf
+        value, stderr = mean_over_rows(densities, z[half:], y[half:])
+        note = "The channel changes with the law of its input. This is a Gaussian input's rate."
     x = torch.special.ndtri(sobol_levels(_law_size(value), len(root), rng.device)).double() @ root
     x *= math.sqrt(power / float(x.square().sum(1).mean()))
-    note = "The channel is linear with Gaussian noise, so the input is Gaussian, by water-filling."
-    lower, upper = Estimate(value, stderr, above=above), Estimate(value + above, stderr)
-    return Found(lower, x, _even(x), note, upper)
+    upper = Estimate(value + above, stderr) if math.isfinite(above) else None
+    return Found(Estimate(value, stderr, above=above), x, _even(x), note, upper)
 
 
 def plain_input(simulation: Simulation, features: Features, steps: int) -> Found:
