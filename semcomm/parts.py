@@ -143,7 +143,7 @@ def options_of_kind(group: str, kind: type | tuple[type, ...]) -> list[str]:
     return [name for name, t in found.items() if isinstance(t, type) and issubclass(t, kind)]
 
 
-def _path_of(target: Any) -> str:
+def path_of(target: Any) -> str:
     name = target.__qualname__
     is_public = name in dir(semcomm) and getattr(semcomm, name) is target
     return f"semcomm.{name}" if is_public else f"{target.__module__}.{name}"
@@ -155,12 +155,12 @@ def keys_of(part: object) -> dict[str, Any]:
     >>> keys_of(semcomm.Poisson(dark=3))
     {'_target_': 'semcomm.Poisson', 'dark': 3.0}
     """
-    keys = {"_target_": _path_of(type(part))}
+    keys = {"_target_": path_of(type(part))}
     for key, value in arguments_of(part).items():
         if isinstance(value, Checked):
             keys[key] = keys_of(value)  # type: ignore[assignment]
         elif key == "target" and "<" not in getattr(value, "__qualname__", "<"):
-            keys[key] = _path_of(value)
+            keys[key] = path_of(value)
         else:
             keys[key] = plain(value)
     return keys

@@ -40,6 +40,19 @@ def corpus(text_file, _isolated):
 
 
 @pytest.fixture(scope="session")
+def labelled_file(tmp_path_factory, sentences):
+    path = tmp_path_factory.mktemp("text") / "votes.tsv"
+    rows = (f"{'no' if 'rejects' in s or 'postpones' in s else 'yes'}\t{s}\n" for s in sentences)
+    path.write_text("verdict\ttext\n" + "".join(rows), encoding="utf-8")
+    return path
+
+
+@pytest.fixture(scope="session")
+def labelled(labelled_file, _isolated):
+    return load_corpus(Files(path=str(labelled_file), column="text", label="verdict"))
+
+
+@pytest.fixture(scope="session")
 def ready(corpus):
     """Builds and calibrates a link on the small corpus."""
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from semcomm import parts
+from semcomm.arguments import arguments_of
 from semcomm.estimators import Estimator
 from semcomm.jobs.running import run_job
 from semcomm.text.assembly import AnyChannel, AnyLayer, AnyText, as_channel, as_source
@@ -12,6 +14,13 @@ from semcomm.text.language import Prior
 from semcomm.text.link import Link
 from semcomm.text.settings import ScoringSettings, TrainingSettings
 from semcomm.text.stored import StoredLink
+
+
+def _by_path(value: Any) -> Any:
+    """A run's folder names a function by its import path."""
+    if isinstance(value, list | tuple):
+        return list(map(_by_path, value))
+    return parts.path_of(value) if "<" not in getattr(value, "__qualname__", "<") else value
 
 
 def train_link(
@@ -68,6 +77,7 @@ def train_link(
     # A path goes in as keys, so that others such as "data.column" can join it.
     is_path = isinstance(source, Files) and source is not data
     choices: dict[str, Any] = {"data": "files", "data.path": data} if is_path else {"data": source}
+    scoring = arguments_of(evaluation) if isinstance(evaluation, ScoringSettings) else evaluation
     choices |= {
         "task": "text",
         "model": model,
@@ -79,7 +89,7 @@ def train_link(
         "harq": None if rounds is None else {"rounds": rounds},
         "estimator": estimator,
         "train": train,
-        "eval": evaluation,
+        "eval": {key: _by_path(value) for key, value in (scoring or {}).items()} or None,
         "seed": seed,
         "device": device,
         "unit": unit,

@@ -17,6 +17,7 @@ OPTIONS = {
         "huffman_turbo": "Huffman + turbo",
         "lm_turbo": "LM + turbo",
         "lm_polar": "LM + polar",
+        "classify_first": "Classify, then send the label",
         "nit": "NIT",
         "nit_lstm": "recurrent NIT",
         "atoms": "mass points",
@@ -74,6 +75,8 @@ PHRASES = {
 METRICS = {
     "wer": "word error rate",
     "sentence_error": "sentence error rate",
+    "chrf": "chrF",
+    "accuracy_sent": "accuracy on the sent text",
     "similarity": "sentence similarity",
     "sentence_bleu1_novel": "sentence BLEU-1, novel",
     "sentence_bleu1_near_duplicate": "sentence BLEU-1, near-duplicates",
@@ -94,7 +97,9 @@ METRICS = {
 }
 METRICS |= {f"bleu{order}": f"corpus BLEU-{order}" for order in range(1, 5)}
 METRICS |= {f"sentence_bleu{order}": f"sentence BLEU-{order}" for order in range(1, 5)}
-SHARES = r"(sentence_)?bleu\d.*|chrf|sentence_error|.*_share|ber|ser|ngmi|similarity"
+SHARES = (
+    r"(sentence_)?bleu\d.*|chrf|accuracy(_sent)?|sentence_error|.*_share|ber|ser|ngmi|similarity"
+)
 
 
 def metric_range(metric: str, unit: str) -> tuple[float, float]:

@@ -21,7 +21,13 @@ from semcomm.reports.systems import (
 from semcomm.runs.results import COLUMNS, read_results, to_frame
 
 SENTENCES = "sentences.csv"
-MAIN_METRICS = ("sentence_bleu1", "rate", "estimate", "lower")  # the first that the runs have
+MAIN_METRICS = (
+    "sentence_bleu1",
+    "accuracy",
+    "rate",
+    "estimate",
+    "lower",
+)  # the first that the runs have
 LABELS = ("data", "channel", "constraint", "model", "estimator")
 
 
@@ -118,13 +124,14 @@ class Report:
 
     @cached_property
     def metrics(self) -> list[str]:
-        """Those chosen, or else the task's main one, and similarity if it was asked for."""
+        """Those chosen, or else the task's main one, and those that the runs were asked for."""
         there = list(self.summary["metric"].unique())
         main = [*(metric for metric in MAIN_METRICS if metric in there), *there][0]
         has_rate = (self.counted["metric"] == "rate").groupby(self.counted["source"]).any()
         if main == "rate" and not has_rate.all() and "estimate" in there:
             main = "estimate"  # captures beside data sets, which have no rate
-        usual = [main, *["similarity"] * ("similarity" in there)]
+        asked = [main, "similarity", *(metric for run in self.runs for metric in run.metrics)]
+        usual = [metric for metric in dict.fromkeys(asked) if metric in there]
         return [metric for metric in self.settings.metric if metric in there] or usual
 
     @cached_property

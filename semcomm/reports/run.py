@@ -16,6 +16,8 @@ MUST_AGREE = {
     "input": "texts sent",
     "eval.split": "splits",
     "eval.similarity_model": "similarity models",
+    "labels": "labels",
+    "eval.classifier": "classifiers",
     "unit": "units",
 }
 CONDITIONS = ("channel", "constraint", "data")
@@ -57,6 +59,7 @@ class Run:
     source: Path  # the folder of its command: its sweep's, or its own
     link_seed: int | None = None  # for task=evaluate, the seed that trained the link
     sentences: int = 0  # how many were scored
+    metrics: tuple[str, ...] = ()  # that the user asked it for
 
     @property
     def system(self) -> Flat:

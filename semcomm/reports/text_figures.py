@@ -43,6 +43,8 @@ def _draw_scores(report: Report, stem: Path, metrics: list[str]) -> None:
         scores.append(report.with_outside(rows[rows["metric"] == metric]))
         floor, limits = (rows[rows["metric"] == m] for m in (f"{metric}_floor", f"limit_{metric}"))
         references.append(reference_lines(floor, None, "unrelated sentences", 1, is_grey=True))
+        sent = rows[rows["metric"] == f"{metric}_sent"]
+        references.append(reference_lines(sent, None, "on the sent text", 2, is_grey=True))
         for dash, (name, limit) in enumerate(_by_prior(report, limits, "Shannon limit")):
             references.append(reference_lines(_highest(limit, "snr_db"), "snr_db", name, dash))
     if scores:

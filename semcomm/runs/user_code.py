@@ -6,6 +6,7 @@ files are seen as Python opens them. Installed libraries are left out.
 
 import ast
 import os
+import re
 import sys
 import sysconfig
 import threading
@@ -190,6 +191,11 @@ def targets_in(settings: Mapping[str, Any]) -> Iterator[str]:
     for key, value in settings.items():
         if isinstance(value, Mapping):
             yield from targets_in(value)
+        elif key in ("metrics", "classifier"):  # of text; a name with a slash is a pretrained model
+            names = value if isinstance(value, list) else [value]
+            yield from (
+                n for n in names if isinstance(n, str) and re.fullmatch(r"\w+[.:][\w.:]+", n)
+            )
         elif key in ("_target_", "target") and isinstance(value, str):
             yield value
 

@@ -5,15 +5,32 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from semcomm.files import fingerprint, fingerprint_bytes
+import pandas as pd
+
+from semcomm.files import fingerprint, fingerprint_bytes, write_text
 from semcomm.resolver import Settings
 from semcomm.result import Quantity
+from semcomm.runs.folder import RunFolder
 from semcomm.runs.results import Row
 from semcomm.schema import Config
 from semcomm.tasks.base import Task
 from semcomm.text.assembly import LinkKeys, make_layer, naming_option
 from semcomm.text.metrics import Received
 from semcomm.text.stored import StoredLink
+
+
+def sentence_table(points: dict[float, Received]) -> pd.DataFrame:
+    """Each sentence's scores, so that a report can pair two systems by sentence."""
+    tables = {
+        snr_db: pd.DataFrame({name: pd.Series(each) for name, each in point.by_sentence.items()})
+        for snr_db, point in points.items()
+    }
+    return pd.concat(tables, names=["snr_db", "sentence"]).reset_index()
+
+
+def write_sentences(folder: RunFolder, table: pd.DataFrame) -> None:
+    text = table.to_csv(index=False, float_format="%.6g", lineterminator="\n")
+    write_text(folder / "sentences.csv", text)
 
 
 class LinkTask(LinkKeys, Task):

@@ -24,11 +24,13 @@ from semcomm.text.harq import Harq
 
 # Runs that differ in these keys are one system; in the second set, unless a sweep varies them.
 ALWAYS_POOLED = {"seed", "run", "snr_db", "eval.snr_db", "eval.similarity"}
+ALWAYS_POOLED |= {"eval.metrics", "eval.code"}
 POOLED = ALWAYS_POOLED | EVERY_TASK - {"unit"} | {"trials", "input"}
 POOLED |= {"eval.sentences", "eval.examples"}
 # A hash in run.json, the setting that represents it, and the group that names the file.
 INPUTS = {
     "corpus_hash": ("corpus", "data"),
+    "label_hash": ("labels", "data"),
     "data_hash": ("data", "data"),
     "channel_hash": ("channel.file", "channel"),
     "points_hash": ("model.file", "model"),
@@ -84,6 +86,8 @@ def _link_of(folder: RunFolder, record: Record, stored: Settings) -> Record:
 
 def link_facts(link: RunFolder) -> Record:
     """For the record of a run that opens this link, whose folder may be gone by a later report."""
+    if "link" in link.record:  # a scoring of the link, whose kept sentences are scored again
+        return {key: link.record[key] for key in ("link", "link_corpus_hash")}
     return {"link": link.stored_config, "link_corpus_hash": link.record["hashes"]["corpus_hash"]}
 
 
@@ -121,6 +125,8 @@ def _describe(folder: RunFolder, varied: set[str]) -> Run:
     settings, defaults = _flat(stored)
     settings |= _code(stored, record)
     hashes, link_seed = record["hashes"], None
+    if "label_hash" in hashes:
+        settings.setdefault("eval.classifier", "naive Bayes")
     files = {
         key: File(hashes[name], _file_name(stored, group))
         for name, (key, group) in INPUTS.items()
@@ -154,6 +160,7 @@ def _describe(folder: RunFolder, varied: set[str]) -> Run:
         folder.path.resolve().parent if has_sweep else folder.path.resolve(),
         link_seed,
         record.get("sentences_scored", 0),
+        tuple(record.get("chosen_metrics", ())),
     )
 
 

@@ -2,28 +2,32 @@
 
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from types import NoneType
 from typing import Any, ClassVar
 
-import pandas as pd
-
 from semcomm.errors import require
 from semcomm.estimators import Estimator
-from semcomm.files import existing, write_text
+from semcomm.files import existing, fingerprint_bytes, write_text
 from semcomm.resolver import Group, Settings
 from semcomm.runs.checkpoints import Checkpoint
 from semcomm.runs.folder import RunFolder
+from semcomm.runs.migrations import is_ours
 from semcomm.runs.results import Row
 from semcomm.schema import Config
-from semcomm.tasks.links import LinkTask, StoredLinkTask
+from semcomm.tasks.base import Task
+from semcomm.tasks.links import LinkTask, StoredLinkTask, sentence_table, write_sentences
+from semcomm.tasks.rescore import RescoreTask, asks_only_for_scores
 from semcomm.text.assembly import link_groups
 from semcomm.text.corpus import Corpus, Source, load_corpus
 from semcomm.text.corpus.earlier import as_read_before
 from semcomm.text.corpus.own import PROSE
 from semcomm.text.corpus.splits import SPLITS
-from semcomm.text.evaluation import SAME_AT_EVERY_SNR, score_link
+from semcomm.text.evaluation import SAME_AT_EVERY_SNR, meaning_scores, score_link
 from semcomm.text.harq import Harq
+from semcomm.text.kept import keep_received
+from semcomm.text.link import Link
 from semcomm.text.metrics import Received
 from semcomm.text.settings import ScoringSettings, TrainingSettings
 from semcomm.text.stored import NewLink
@@ -39,17 +43,11 @@ def _examples(points: dict[float, Received], count: int) -> str:
     return "\n".join(lines)
 
 
-def _by_sentence(points: dict[float, Received]) -> str:
-    """Each sentence's scores, so that a report can pair two systems by sentence."""
-    tables = {
-        snr_db: pd.DataFrame({name: pd.Series(each) for name, each in point.by_sentence.items()})
-        for snr_db, point in points.items()
-    }
-    joined = pd.concat(tables, names=["snr_db", "sentence"])
-    return joined.to_csv(float_format="%.6g", lineterminator="\n")
+TRIED_SENTENCES = 8
 
 
 class ScoringTask(LinkTask):
+    link: Link  # once it has been scored
     advice: ClassVar = {
         "snr_db": "use eval.snr_db, or train.snr_db for training",
         "trials": "sweep the seed, as in -m seed=0,1,2",
@@ -77,6 +75,8 @@ class ScoringTask(LinkTask):
             runs += [path.parent for path in runs[0].glob("*/run.json")]
         self.corpus = self.open_corpus(self.build("data"), runs)
         self.hashes["corpus_hash"] = self.corpus.hash
+        if labels := self.corpus.labels:
+            self.hashes["label_hash"] = fingerprint_bytes(repr(sorted(labels.items())).encode())
 
     def open_corpus(self, source: Source, runs: list[Path]) -> Corpus:
         raise NotImplementedError
@@ -88,16 +88,27 @@ class ScoringTask(LinkTask):
     def run(self, folder: RunFolder) -> Iterator[Row]:
         print(f"{self.name('data')}: {self.corpus}", file=sys.stderr)
         folder.note(corpus=str(self.corpus))
+        # A fault in the user's metrics should show now, and not after training.
+        tried = meaning_scores(
+            self.corpus, replace(self.scoring, sentences=TRIED_SENTENCES), self.device
+        )
+        tried.of(tried.sent)
         points, further = self.score(folder)
         write_text(folder / "examples.txt", _examples(points, self.scoring.examples))
-        write_text(folder / "sentences.csv", _by_sentence(points))
+        write_sentences(folder, sentence_table(points))
+        keep_received(folder, points)
         for snr_db, point in points.items():
             varying = (q for q in point.quantities if q.metric not in SAME_AT_EVERY_SNR)
             yield from self.rows_at(snr_db, varying)
         yield from self.rows(q for q in point.quantities if q.metric in SAME_AT_EVERY_SNR)
         yield from further
         self.print_notes(point)
-        folder.note(sentences_scored=len(point.sent))
+        folder.note(
+            sentences_scored=len(point.sent),
+            chosen_metrics=[name for name in (*tried.metrics, "accuracy") if name in point],
+            kept_form=self.link.keeps_form,
+            delivers_labels=self.link.delivers_labels,
+        )
 
 
 class TextTask(ScoringTask):
@@ -109,6 +120,14 @@ class TextTask(ScoringTask):
     }
     sections: ClassVar = {"train": TrainingSettings, "eval": ScoringSettings, "harq": Harq}
     uses: ClassVar = {"symbols_per_word"}
+
+    @classmethod
+    def completed(cls, settings: Settings, built: dict[str, Any], asked: Settings) -> Settings:
+        """A link that classifies does so as the receivers of the others' text do."""
+        model = settings["model"]
+        if is_ours(model) and model.get("classifier", ...) is None:
+            settings = settings | {"model": model | {"classifier": settings["eval"]["classifier"]}}
+        return super().completed(settings, built, asked)
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
@@ -127,6 +146,7 @@ class TextTask(ScoringTask):
             )
 
         new, corpus, rows = self.new, self.corpus, list[Row]()
+        self.link = new.link
         if trainer := new.make(corpus, folder, resume):
             rows += self.rows_at(trainer.only_snr_db, trainer.summary())
             rows += self.rows(trainer.speed())
@@ -139,11 +159,17 @@ class EvaluateTask(ScoringTask, StoredLinkTask):
     uses: ClassVar = {"run"}
 
     @classmethod
+    def variant(cls, asked: Settings) -> type[Task]:
+        return RescoreTask if asks_only_for_scores(asked) else cls
+
+    @classmethod
     def completed(cls, settings: Settings, built: dict[str, Any], asked: Settings) -> Settings:
         """Other text takes the place of the link's own, with the keys that named or read that."""
         data = settings["data"]
         if data.keys() >= {*SPLITS} and (new := asked.get("data.path") or asked.get("data.test")):
-            stale = ["path", *SPLITS] + ["column"] * (Path(str(new)).suffix.lower() in PROSE)
+            stale = ["path", *SPLITS] + ["column", "label"] * (
+                Path(str(new)).suffix.lower() in PROSE
+            )
             data = data | {key: None for key in stale if f"data.{key}" not in asked}
         return super().completed(settings | {"data": data}, built, asked)
 
@@ -157,5 +183,6 @@ class EvaluateTask(ScoringTask, StoredLinkTask):
     def score(self, folder: RunFolder) -> tuple[dict[float, Received], list[Row]]:
         keys = self.settings["eval"]
         points = self.stored.evaluate(self.corpus, seed=self.config.seed, phy=self.phy, **keys)
+        self.link = self.stored.link
         folder.note(calibration=self.stored.calibration)
         return points, []

@@ -4,17 +4,20 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+import torch
 from tqdm import tqdm
 
 from semcomm.errors import require
 from semcomm.estimate import Kind
+from semcomm.randomness import seeded_globals
 from semcomm.text.confidence import calibration_error
 from semcomm.text.corpus import Corpus
 from semcomm.text.costs import link_costs, papr_db
 from semcomm.text.isolation import isolated
 from semcomm.text.limits import limits
 from semcomm.text.link import Link
-from semcomm.text.metrics import Received, Score, TextScores, mean_score
+from semcomm.text.meaning import MeaningScores
+from semcomm.text.metrics import Received, Score, TextScores, mean_score, rate_scores
 from semcomm.text.novelty import near_duplicates
 from semcomm.text.phy import PhysicalLayer
 from semcomm.text.settings import ScoringSettings
@@ -25,6 +28,17 @@ from semcomm.text.transfer import Transfer
 DRAWN_SENTENCES = 3000  # scored by default, of a split that was drawn from a corpus
 SAME_AT_EVERY_SNR = {"source_information_per_word", "near_duplicate_share", "papr_db"}
 SAME_AT_EVERY_SNR |= {"weight_bytes", "table_bytes", "operations_per_word"}
+
+
+def meaning_scores(
+    corpus: Corpus, settings: ScoringSettings, device: torch.device
+) -> MeaningScores:
+    """For the first sentences of a held-out split, which are those to be sent."""
+    count = settings.sentences or (None if settings.split in corpus.given else DRAWN_SENTENCES)
+    sent = getattr(corpus, settings.split)[:count]
+    require(sent, f"eval.split is {settings.split}, but this text has no such split")
+    labels = [corpus.labels[sentence] for sentence in sent] if corpus.labels else []
+    return MeaningScores(settings, sent, labels, device, corpus)
 
 
 def score_link(
@@ -39,9 +53,8 @@ def score_link(
 
     With the link's training text, `trained_on`, its near-duplicates are also scored apart.
     """
-    count = settings.sentences or (None if settings.split in corpus.given else DRAWN_SENTENCES)
-    normalised, similarity = getattr(corpus, settings.split)[:count], None
-    require(normalised, f"eval.split is {settings.split}, but this text has no such split")
+    meaning = meaning_scores(corpus, settings, link.device)
+    normalised, similarity = meaning.sent, None
     if settings.similarity:
         compared = normalised[: settings.similarity_sentences]
         similarity = Similarity(settings.similarity_model, compared, link.device)
@@ -51,7 +64,7 @@ def score_link(
         middle = sorted(settings.snr_db)[len(settings.snr_db) // 2]
         costs = link_costs(link, sentences, phy, middle, seed)
         points = evaluate_link(
-            link, sentences, phy, settings.snr_db, seed, similarity, is_near, costs
+            link, sentences, phy, settings.snr_db, seed, similarity, is_near, costs, meaning
         )
     finally:
         link.beam = beam
@@ -70,6 +83,20 @@ def _overlap_notes(sentences: list[str], trained_on: list[str] | None) -> tuple[
     return (warning,) if seen else ()
 
 
+def _compared(
+    sent: list[str], received: list[str], similarity: Similarity | None, is_near: np.ndarray | None
+) -> tuple[dict[str, Score], dict[str, np.ndarray]]:
+    """The built-in scores of text, over all sentences and for each."""
+    compared = TextScores(sent, received)
+    scores, by_sentence = compared.overall(), compared.by_sentence
+    if is_near is not None:
+        scores |= compared.by_novelty(is_near)
+    if similarity is not None:
+        by_sentence["similarity"] = cosines = similarity.of(received)
+        scores |= {"similarity": mean_score(cosines), "similarity_floor": similarity.floor()}
+    return scores, by_sentence
+
+
 def evaluate_link(
     link: Link,
     sentences: list[str],
@@ -79,6 +106,7 @@ def evaluate_link(
     similarity: Similarity | None = None,
     is_near_duplicate: np.ndarray | None = None,
     costs: dict[str, Score] | None = None,
+    meaning: MeaningScores | None = None,
 ) -> dict[float, Received]:
     """Send sentences at each Es/N0, with one draw of fades and noise for all.
 
@@ -97,29 +125,30 @@ def evaluate_link(
     points = {}
     for snr_db in tqdm(dict.fromkeys(map(float, snrs_db)), "evaluating", leave=False, disable=None):
         deliveries, uses, measured, seconds, notes = transfer.at(snr_db)
-        received = [link.scored_form(delivery.sentence) for delivery in deliveries]
-        compared = TextScores(references, received)
-        scores, by_sentence = compared.overall(), compared.by_sentence
-        if is_near_duplicate is not None:
-            scores |= compared.by_novelty(is_near_duplicate)
-        if similarity is not None:
-            by_sentence["similarity"] = cosines = similarity.of(received)
-            scores |= {"similarity": mean_score(cosines), "similarity_floor": similarity.floor()}
+        lines, confidence = zip(*((text, each or []) for text, each in deliveries), strict=True)
+        received, scores, by_sentence = list(lines), dict[str, Score](), dict[str, np.ndarray]()
+        if not link.delivers_labels:
+            received = list(map(link.scored_form, lines))
+            scores, by_sentence = _compared(references, received, similarity, is_near_duplicate)
+        if meaning is not None:
+            with seeded_globals(seed, "metrics", link.device):
+                by_sentence |= (further := meaning.of(received, link.delivers_labels))
+            scores |= {name: mean_score(values) for name, values in further.items()}
         kind: Kind = "exact" if link.harq_rounds == 1 else "estimate"
-        scores |= {"symbols_per_word": Score(uses / words, None, "symbols", kind)} | measured
+        scores |= rate_scores(uses, references, kind) | measured
         scores["decode_sentences_per_second"] = Score(len(sentences) / seconds, unit="1/s")
-        if all(delivery.confidence is not None for delivery in deliveries):
+        if not link.delivers_labels and all(each.confidence is not None for each in deliveries):
             scores["calibration_error"] = Score(calibration_error(sentences, deliveries))
-        if nats is not None:
+        if nats is not None and not link.delivers_labels:
             most = len(transfer.frames.symbols)
             scores |= limits(phy, snr_db, nats, by_sentence["words"], most, link.harq_rounds)
-        lines, confidence = zip(*((text, each or []) for text, each in deliveries), strict=True)
         points[snr_db] = Received.of(
             scores | fixed,
             sent=tuple(sentences),
             lines=lines,
             confidence=confidence,
             by_sentence=by_sentence,
+            labels=tuple(meaning.labels if meaning else ()),
             notes=notes,
         )
     return points

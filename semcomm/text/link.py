@@ -1,6 +1,7 @@
 """The interface of a text link, learned or classical."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -43,6 +44,8 @@ class Link(Part, ABC):
 
     Attributes:
         keeps_form: Whether it sends text with its case and punctuation, and not normalised.
+        delivers_labels: Whether its receiver returns a label in place of the sentence.
+        classes: The labels of the training and validation text, in order. Set before `build`.
         device: Where its tensors are. It is set before `build`.
 
     Examples:
@@ -55,6 +58,8 @@ class Link(Part, ABC):
     learns = False
     beam = 1  # candidates kept by a receiver that searches
     keeps_form = False  # whether it takes sentences with their case and punctuation
+    delivers_labels = False
+    classes: Sequence[str] = ()
     stated_rate: float | None = None  # the run's symbols per word, if it states any
     table_bytes = 0  # of its tables, as they are stored
     harq_rounds = 1  # equal parts of a frame, each sent only if the receiver asks for more

@@ -44,6 +44,7 @@ class Received(Result):
         lines: The lines that were received. `text` joins them.
         confidence: For each line, the probability that each word is right, if the link gives it.
         by_sentence: Each sentence's own scores, by metric, where a corpus was scored.
+        labels: Each sent line's label, if the corpus has labels.
 
     Examples:
         >>> import semcomm
@@ -55,6 +56,7 @@ class Received(Result):
     lines: tuple[str, ...] = ()
     confidence: tuple[list[float], ...] = ()
     by_sentence: dict[str, np.ndarray] = field(default_factory=dict, compare=False)
+    labels: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, scores: dict[str, Score], **texts: Any) -> "Received":
@@ -153,6 +155,15 @@ class TextScores:
             for name, members in groups.items()
             if members.any()
         }
+
+
+def rate_scores(uses: float, sent: list[str], kind: Kind = "exact") -> dict[str, Score]:
+    """Channel uses for each word and each character of normalised text. A space is a character."""
+    words, characters = sum(len(text.split()) for text in sent), sum(map(len, sent))
+    return {
+        "symbols_per_word": Score(uses / words, None, "symbols", kind),
+        "symbols_per_character": Score(uses / characters, None, "symbols", kind),
+    }
 
 
 def text_scores(sent: list[str], received: list[str]) -> dict[str, Score]:

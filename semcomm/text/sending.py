@@ -11,7 +11,7 @@ from semcomm.errors import require
 from semcomm.text.corpus.normalise import normalise, split_sentences
 from semcomm.text.frames import Frames, mean_energy
 from semcomm.text.link import Link
-from semcomm.text.metrics import Received, Score, text_scores
+from semcomm.text.metrics import Received, rate_scores, text_scores
 from semcomm.text.phy import PhysicalLayer
 from semcomm.text.transfer import Outcome, Transfer, TransferLog
 
@@ -87,9 +87,8 @@ def send_text(link: Link, text: str, phy: PhysicalLayer, snr_db: float, seed: in
     scores = {}
     if scored := [pair for pair in pairs if pair[0]]:
         references, hypotheses = map(list, zip(*scored, strict=True))
-        rate = outcome.channel_uses / sum(len(line.split()) for line in references)
-        scores = text_scores(references, hypotheses) | outcome.scores
-        scores["symbols_per_word"] = Score(rate, unit="symbols", kind="exact")
+        scores = {} if link.delivers_labels else text_scores(references, hypotheses)
+        scores |= outcome.scores | rate_scores(outcome.channel_uses, references)
     return Received.of(
         scores, sent=tuple(lines), lines=tuple(received), confidence=confidence, notes=outcome.notes
     )

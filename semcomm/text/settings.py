@@ -73,6 +73,10 @@ class ScoringSettings(Checked):
         similarity: Whether to compare sentence embeddings too. It needs the `similarity` extra.
         similarity_model: The model that gives those embeddings.
         similarity_sentences: How many sentences it compares; None for all.
+        metrics: Further metrics: `chrf`, and your functions or their import paths. A function
+            `f(sent, received)` returns a number for each pair, and may also take `labels`.
+        classifier: For labelled text: a function from sentences to labels, its import path, or a
+            pretrained model's name or folder. By default, naive Bayes on the training split.
 
     Examples:
         >>> import semcomm
@@ -88,8 +92,18 @@ class ScoringSettings(Checked):
     similarity: bool = False
     similarity_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     similarity_sentences: Annotated[int | None, Range(1, 10**6)] = None
+    metrics: Any = ()
+    classifier: Any = None
 
     def __post_init__(self) -> None:
+        several = isinstance(self.metrics, list | tuple)
+        object.__setattr__(self, "metrics", list(self.metrics if several else [self.metrics]))
+        require(
+            self.classifier is None
+            or isinstance(self.classifier, str)
+            or callable(self.classifier),
+            f"eval.classifier is {self.classifier}; name one function or one pretrained model",
+        )
         object.__setattr__(self, "snr_db", _listed(self.snr_db))
         require(self.snr_db, "eval.snr_db is empty")
         if self.similarity:

@@ -26,7 +26,7 @@ from semcomm.runs.checkpoints import (
 from semcomm.runs.device import library_call, select_device
 from semcomm.runs.folder import RunFolder, require_record
 from semcomm.runs.results import read_results
-from semcomm.text import terms
+from semcomm.text import kept, terms
 from semcomm.text.assembly import (
     AnyChannel,
     AnyLayer,
@@ -206,6 +206,17 @@ class StoredLink:
         self.calibration = terms.calibrate(self.link, data, layer)
         points = score_link(self.link, data, layer, settings, seed, self._trained_on(data))
         return {snr_db: point.in_unit(unit) for snr_db, point in points.items()}
+
+    @library_call()
+    def rescore(self, metrics: Any = (), classifier: Any = None) -> dict[float, Received]:
+        """Score the sentences that the run received in further ways, without sending them again.
+
+        Args:
+            metrics: `chrf`, and your functions or their import paths.
+            classifier: A function from sentences to labels, or a pretrained model's name.
+        """
+        settings = ScoringSettings(metrics=metrics, classifier=classifier)
+        return kept.rescore(self.folder, settings, self.device)
 
     def corpus(self, source: Source, runs: Sequence[Path] = ()) -> Corpus:
         """The text to score. A file that the link wasn't made from is all test text.

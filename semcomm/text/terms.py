@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 from itertools import islice
 
 import torch
@@ -23,6 +22,7 @@ from semcomm.text.tables import Tables, from_arrays, to_arrays
 
 MAX_WEIGHTS = 500_000_000
 FEW = 64  # sentences
+CLASSES = "label_classes"  # among the tables
 KEPT_SHARE = "kept_share"  # in a calibration, beside the link's own keys
 ENERGY_TOLERANCE, MAX_ENERGY_BY_CHANCE = 0.01, 0.06  # 0.04 and 0.25 dB
 
@@ -58,8 +58,11 @@ def evaluating(link: Link, seed: int = 0) -> Iterator[None]:
 
 def tabulate(link: Link, corpus: Corpus, seed: int = 0) -> Tables:
     """The link's tables as they are stored. It isn't shown the test split."""
+    corpus = corpus.without_test()
+    require(corpus.labels or not link.delivers_labels, "model delivers labels: set data.label")
+    classes = {corpus.labels[s] for s in corpus.train + corpus.validation} if corpus.labels else ()
     with seeded_globals(seed, "tables"):
-        return to_arrays(link.tabulate(replace(corpus, test=[])))
+        return to_arrays(link.tabulate(corpus) | ({CLASSES: sorted(classes)} if classes else {}))
 
 
 def build(link: Link, tables: Tables, device: torch.device, seed: int = 0) -> dict[str, str]:
@@ -69,6 +72,8 @@ def build(link: Link, tables: Tables, device: torch.device, seed: int = 0) -> di
     """
     link.table_bytes = sum(array.nbytes for array in tables.values())
     tables, link.device = from_arrays(tables), device
+    if CLASSES in tables:
+        link.classes = tables[CLASSES]
     with seeded_globals(seed, "weights"):
         weights = link.count_weights(tables)
     require(

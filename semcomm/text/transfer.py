@@ -54,14 +54,14 @@ class TransferLog:
         delivered = float(whole @ np.array(list(map(len, sent))))
         levels, symbols = torch.tensor(self.crossings, dtype=torch.float64).T
         noise_share = 10 ** (-levels / 10) @ symbols / symbols.sum()
-        scores = {
-            "measured_snr_db": Score(float(-10 * noise_share.log10()), unit="dB"),
-            "throughput": Score(delivered / self.channel_uses, unit="words/symbol"),
-        }
+        scores = {"measured_snr_db": Score(float(-10 * noise_share.log10()), unit="dB")}
+        if not self.link.delivers_labels:
+            scores["throughput"] = Score(delivered / self.channel_uses, unit="words/symbol")
         if (most := self.link.harq_rounds) > 1:
             scores["rounds"] = mean_score(np.array(used))
             # One bit answers each round but the last possible, when nothing is left to ask for.
             scores["feedback_bits"] = mean_score(np.minimum(used, most - 1))
+        if most > 1 and not self.link.delivers_labels:
             scores["undetected_error"] = mean_score(np.array(accepted) & ~whole)
         notes = (withheld_note(sorted(self.withheld)),) if self.withheld else ()
         return Outcome(list(deliveries), self.channel_uses, scores, self.seconds, notes)

@@ -47,12 +47,14 @@ def markdown_prose(text: str, dropped: Counter[str]) -> str:
     )
 
 
-def _no_column(path: Path, column: str | None, names: list[str]) -> UserError:
+def _no_column(path: Path, column: str | None, names: list[str], key: str) -> UserError:
     fault = f"has no column {column}" if column else "is a table or holds records"
-    return UserError(f"{path} {fault}: set data.column from {', '.join(names)[:400]}")
+    return UserError(f"{path} {fault}: set data.{key} from {', '.join(names)[:400]}")
 
 
-def _header(lines: list[str], column: str | None, path: Path) -> tuple[int, str, int, int]:
+def _header(
+    lines: list[str], column: str | None, path: Path, key: str
+) -> tuple[int, str, int, int]:
     """The lines before the rows, the delimiter, the column's place and the number of columns."""
     readings = [
         (
@@ -79,7 +81,7 @@ def _header(lines: list[str], column: str | None, path: Path) -> tuple[int, str,
     )
     if column and column.isdecimal() and 0 < int(column) <= len(names):
         return 0, delimiter, int(column) - 1, len(names)
-    raise _no_column(path, column, names)
+    raise _no_column(path, column, names, key)
 
 
 def _is_row(line: str, delimiter: str, width: int) -> bool:
@@ -87,11 +89,11 @@ def _is_row(line: str, delimiter: str, width: int) -> bool:
     return len(re.findall(rf"{re.escape(delimiter)}(?! )", line)) >= width - 1 > 0
 
 
-def table_cells(text: str, column: str | None, path: Path) -> list[str]:
+def table_cells(text: str, column: str | None, path: Path, key: str = "column") -> list[str]:
     """One column of CSV or TSV, by its name or, without a header, by its number."""
     lines = io.StringIO(text, newline=None).readlines()
     start, delimiter, place, width = _header(
-        [s[: 2**16] for s in lines[:HEADER_WITHIN]], column, path
+        [s[: 2**16] for s in lines[:HEADER_WITHIN]], column, path, key
     )
 
     def read(quoting: Any) -> list[str]:
@@ -148,7 +150,7 @@ def _fields(record: Any, prefix: str = "") -> dict[str, Any]:
     return {name: value for found in inner for name, value in found.items()}
 
 
-def record_cells(text: str, column: str | None, path: Path) -> list[str]:
+def record_cells(text: str, column: str | None, path: Path, key: str = "column") -> list[str]:
     """One field of JSON Lines, or of a JSON list. It is empty where a record has no text there."""
     cells: list[str] = []
     known: dict[str, None] = {}
@@ -157,9 +159,10 @@ def record_cells(text: str, column: str | None, path: Path) -> list[str]:
         name = column or ""
         places = [] if name in fields else find(list(fields), name)
         value = list(fields.values())[places[0]] if places else fields.get(name)
+        value = str(value) if key == "label" and isinstance(value, int | float) else value
         texts = value if isinstance(value, list) and value else [value]
         # An escape may stand for half a character, which can't be stored.
         cells += [s.encode(errors="replace").decode() if isinstance(s, str) else "" for s in texts]
     if known and not find(list(known), column or ""):
-        raise _no_column(path, column, list(known))
+        raise _no_column(path, column, list(known), key)
     return cells

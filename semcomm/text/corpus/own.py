@@ -14,6 +14,7 @@ from semcomm.errors import require
 from semcomm.files import decode, existing
 from semcomm.text.cache import cache_folder
 from semcomm.text.corpus.documents import markdown_prose, record_cells, table_cells
+from semcomm.text.corpus.normalise import normalise
 from semcomm.text.corpus.sentences import sentences_of
 from semcomm.text.corpus.sources import Source
 from semcomm.text.corpus.splits import SPLITS, named_splits
@@ -31,6 +32,14 @@ def _is_generated(folder: Path) -> bool:
     marks = [["run.json"], ["sweep.json"], ["results.csv", "table.md"], ["pyvenv.cfg"]]
     is_marked = any(all((folder / name).is_file() for name in names) for names in marks)
     return is_marked or folder.resolve() == cache_folder().resolve()
+
+
+def _read(path: Path) -> str:
+    return unicodedata.normalize("NFC", decode(path.read_bytes(), path))
+
+
+def _is_records(path: Path, text: str) -> bool:
+    return path.suffix.lower() in RECORDS or bool(re.match(r'\s*\{\s*"[^"\n]*"\s*:', text))
 
 
 class _Listing(NamedTuple):
@@ -57,6 +66,8 @@ class Files(Source):
         train: The training file or folder, in place of `path`.
         validation: The validation file or folder.
         test: The test file or folder.
+        label: The column or field that holds each row's class. A row is then one message, and
+            isn't cut into sentences.
 
     Examples:
         >>> import semcomm
@@ -73,6 +84,7 @@ class Files(Source):
     train: str | None = None
     validation: str | None = None
     test: str | None = None
+    label: str | int | None = None
 
     def _suffixes(self) -> tuple[str, ...]:
         return PROSE if self.column is None else PROSE + TABLES
@@ -140,12 +152,36 @@ class Files(Source):
     def recipe(self) -> list[object]:
         readers = [metadata.version(name) for name in ("sentencex", "markdown-it-py")]
         kinds = {name: [p.suffix.lower() for p in files] for name, files in self.splits().items()}
-        return [*super().recipe(), READING_VERSION, self.column, self.language, readers, kinds]
+        labelled = [] if self.label is None else [self.label]
+        own = [READING_VERSION, self.column, self.language, readers, kinds, *labelled]
+        return super().recipe() + own
+
+    def _labelled_rows(self, path: Path) -> Iterator[tuple[str, str]]:
+        require(
+            self.column is not None and path.suffix.lower() not in MARKDOWN,
+            f"data.label needs a table or records, and data.column for the text of {path}",
+        )
+        text = _read(path)
+        cells = record_cells if _is_records(path, text) else table_cells
+        texts = cells(text, str(self.column), path)
+        labels = cells(text, str(self.label), path, "label")
+        require(len(texts) == len(labels), f"{path} must have one text and one label in each row")
+        for row, label in zip(texts, labels, strict=True):
+            yield " ".join(row.replace("\0", " ").split()), label.strip()
+
+    def labels(self) -> dict[str, str]:
+        """A repeated sentence has its commonest label, in the most held-out split that has it."""
+        found: dict[str, str] = {}
+        for files in self.splits().values() if self.label is not None else ():
+            rows = (row for path in files for row in self._labelled_rows(path))
+            counts = Counter((normalise(text), label) for text, label in rows if label)
+            found |= dict(sorted(counts, key=lambda row: (counts[row], row)))
+        return found
 
     def _paragraphs(self, path: Path, is_alone: bool, dropped: Counter[str]) -> Iterable[str]:
-        text = unicodedata.normalize("NFC", decode(path.read_bytes(), path))
+        text = _read(path)
         suffix, column = path.suffix.lower(), None if self.column is None else str(self.column)
-        is_records = suffix in RECORDS or re.match(r'\s*\{\s*"[^"\n]*"\s*:', text)
+        is_records = _is_records(path, text)
         if is_records or suffix in TABLES or (column and (is_alone or suffix not in PROSE)):
             cells = (record_cells if is_records else table_cells)(text, column, path)
             dropped["rows without text"] += sum(not cell.strip() for cell in cells)
@@ -169,5 +205,10 @@ class Files(Source):
         )
         is_alone = len(self.files()) == 1
         for path in files:
+            if self.label is not None:
+                rows = list(self._labelled_rows(path))
+                dropped["rows without a label"] += sum(not label for _, label in rows)
+                yield from (text for text, label in rows if label)
+                continue
             for paragraph in self._paragraphs(path, is_alone, dropped):
                 yield from sentences_of(" ".join(paragraph.split()), self.language)

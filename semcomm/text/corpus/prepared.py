@@ -32,9 +32,19 @@ class Corpus:
     hash: str = field(default="", compare=False)  # what a run stores as its corpus_hash
     given: tuple[str, ...] = field(default=(), compare=False)  # splits with files of their own
     remarks: tuple[str, ...] = field(default=(), compare=False)
+    labels: dict[str, str] = field(default_factory=dict)  # by sentence, if the text has them
 
     def as_written(self, sentences: list[str]) -> list[str]:
         return [self.written.get(sentence, sentence) for sentence in sentences]
+
+    def without_test(self) -> "Corpus":
+        """All that a link may see: no test sentence, nor its written form or its label."""
+        hidden = set(self.test)
+        written, labels = (
+            {sentence: value for sentence, value in known.items() if sentence not in hidden}
+            for known in (self.written, self.labels)
+        )
+        return replace(self, test=[], written=written, labels=labels)
 
     def __str__(self) -> str:
         sizes = {name: len(getattr(self, name)) for name in (SPLITS if self.train else self.given)}
@@ -138,4 +148,4 @@ def load_corpus(source: Source) -> Corpus:
     written = dict(zip(train + validation + test, forms, strict=True)) if forms else {}
     given = tuple(header.get("given", ["train"]))  # release 0.4's caches don't say
     corpus = Corpus(train, validation, test, header["dropped"], written, header["hash"], given)
-    return replace(corpus, remarks=tuple(source.remarks()))
+    return replace(corpus, remarks=tuple(source.remarks()), labels=source.labels())

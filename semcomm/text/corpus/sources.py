@@ -79,6 +79,10 @@ class Source(Checked, ABC):
         """What the summary of the corpus should say of the files, such as which were skipped."""
         return []
 
+    def labels(self) -> dict[str, str]:
+        """Each normalised sentence's label, if the text has labels."""
+        return {}
+
     def written(self, files: list[Path], dropped: Counter[str]) -> Iterator[str]:
         """Each sentence as it stands in the text."""
         for line in self.lines(files):

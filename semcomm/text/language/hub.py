@@ -1,4 +1,4 @@
-"""A causal language model's files, by name or folder. Only JSON, text and safetensors are read."""
+"""A pretrained model's files, by name or folder. Only JSON, text and safetensors are read."""
 
 import json
 import math
@@ -20,6 +20,12 @@ from semcomm.text.language.tokens import ModelTokens
 WEIGHTS = "model*.safetensors"
 FILES = [WEIGHTS, "config.json", "*token*.json", "vocab.*", "merges.txt", "*.model"]
 MAX_WEIGHTS = 4_000_000_000
+PRIOR = "prior.name"  # the key that a refusal names, unless another is given
+CAUSAL, CLASSIFIER = "causal model", "sequence classifier"
+MAPPINGS = {
+    CAUSAL: "MODEL_FOR_CAUSAL_LM_MAPPING",
+    CLASSIFIER: "MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING",
+}
 
 
 class Snapshot(NamedTuple):
@@ -27,8 +33,8 @@ class Snapshot(NamedTuple):
     revision: str  # the hub's commit, or a fingerprint of a folder's files
 
 
-def require_extra() -> None:
-    errors.require_extra("pretrained", "transformers", "prior=pretrained")
+def require_extra(key: str = PRIOR) -> None:
+    errors.require_extra("pretrained", "transformers", "prior=pretrained" if key == PRIOR else key)
 
 
 @contextmanager
@@ -55,21 +61,21 @@ def refusing(problem: str) -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def find(name: str, revision: str | None = None) -> Snapshot:
+def find(name: str, revision: str | None = None, key: str = PRIOR) -> Snapshot:
     """A folder as it is, or a hub's model at `revision`, which is fetched unless it is cached."""
-    require_extra()
+    require_extra(key)
     folder = Path(name).expanduser()
     if folder.is_dir():
         found = fingerprint(sorted({path for pattern in FILES for path in folder.glob(pattern)}))
         require(
             revision in (None, found),
-            f"prior.name: the files in {name} are not those of revision {revision}",
+            f"{key}: the files in {name} are not those of revision {revision}",
         )
     else:
         from huggingface_hub import snapshot_download
 
-        require(not name.startswith(("/", ".", "~")), f"prior.name: there is no folder {name}")
-        with refusing(f"prior.name: {name} is no folder, and can't be fetched from the model hub"):
+        require(not name.startswith(("/", ".", "~")), f"{key}: there is no folder {name}")
+        with refusing(f"{key}: {name} is no folder, and can't be fetched from the model hub"):
             folder = Path(
                 snapshot_download(
                     name, revision=revision, allow_patterns=FILES, ignore_patterns="*/*"
@@ -78,33 +84,43 @@ def find(name: str, revision: str | None = None) -> Snapshot:
         found = folder.name
     require(
         (folder / "config.json").is_file() and any(folder.glob(WEIGHTS)),
-        f"prior.name: {name} needs config.json and model.safetensors; pickles are never read",
+        f"{key}: {name} needs config.json and model.safetensors; pickles are never read",
     )
     return Snapshot(folder, found)
 
 
-def _load_config(folder: Path) -> Any:
-    from transformers import CONFIG_MAPPING, MODEL_FOR_CAUSAL_LM_MAPPING
+def _architectures(use: str) -> Any:
+    import transformers
+
+    return getattr(transformers, MAPPINGS[use])
+
+
+def _load_config(folder: Path, key: str = PRIOR, use: str = CAUSAL) -> Any:
+    from transformers import CONFIG_MAPPING
 
     settings = json.loads((folder / "config.json").read_bytes())
     kind = settings.get("model_type")
     require(
-        kind in CONFIG_MAPPING and CONFIG_MAPPING[kind] in MODEL_FOR_CAUSAL_LM_MAPPING,
-        f"prior.name: {kind} is no causal model that transformers knows, "
-        "and a model's own code is never run",
+        kind in CONFIG_MAPPING and CONFIG_MAPPING[kind] in _architectures(use),
+        f"{key}: {kind} is no {use} that transformers knows, and a model's own code is never run",
     )
-    require(not settings.get("quantization_config"), "prior.name: quantised models aren't read")
+    require(not settings.get("quantization_config"), f"{key}: quantised models aren't read")
     return CONFIG_MAPPING[kind].from_dict(settings)
 
 
-def load_tokens(folder: Path, keeps_form: bool, order: np.ndarray | None = None) -> ModelTokens:
+def load_tokenizer(folder: Path, key: str = PRIOR, use: str = CAUSAL) -> Any:
     from transformers import AutoTokenizer
 
-    with refusing(f"prior.name: cannot read the config and tokenizer in {folder}"):
-        config = _load_config(folder)
-        tokenizer = AutoTokenizer.from_pretrained(folder, config=config, trust_remote_code=False)
+    with refusing(f"{key}: cannot read the config and tokenizer in {folder}"):
+        config = _load_config(folder, key, use)
+        return AutoTokenizer.from_pretrained(folder, config=config, trust_remote_code=False)
+
+
+def load_tokens(folder: Path, keeps_form: bool, order: np.ndarray | None = None) -> ModelTokens:
+    with refusing(f"{PRIOR}: cannot read the config and tokenizer in {folder}"):
+        config, tokenizer = _load_config(folder), load_tokenizer(folder)
         tokens = ModelTokens(tokenizer, config.get_text_config().vocab_size, keeps_form, order)
-    require(tokens.ids.max() > 1, f"prior.name: {folder} has no tokenizer")
+    require(tokens.ids.max() > 1, f"{PRIOR}: {folder} has no tokenizer")
     return tokens
 
 
@@ -113,27 +129,25 @@ def _count_weights(path: Path) -> int:
         return sum(math.prod(file.get_slice(key).get_shape()) for key in file.keys())  # noqa: SIM118
 
 
-def load_model(folder: Path) -> Any:
+def load_model(folder: Path, key: str = PRIOR, use: str = CAUSAL) -> Any:
     """The library is handed the weights, since a config could point it to a pickle or a kernel."""
-    from transformers import MODEL_FOR_CAUSAL_LM_MAPPING
-
-    with refusing(f"prior.name: cannot load the model in {folder}"):
-        config, files = _load_config(folder), sorted(folder.glob(WEIGHTS))
+    with refusing(f"{key}: cannot load the model in {folder}"):
+        config, files = _load_config(folder, key, use), sorted(folder.glob(WEIGHTS))
         count = sum(map(_count_weights, files))
         require(
             count <= MAX_WEIGHTS,
-            f"prior.name: the model has {count:,} weights, and the limit is {MAX_WEIGHTS:,}",
+            f"{key}: the model has {count:,} weights, and the limit is {MAX_WEIGHTS:,}",
         )
-        architecture: Any = MODEL_FOR_CAUSAL_LM_MAPPING[type(config)]
+        architecture: Any = _architectures(use)[type(config)]
         model, report = architecture.from_pretrained(
             None,
             config=config,
-            state_dict={key: value for file in files for key, value in load_file(file).items()},
+            state_dict={name: value for file in files for name, value in load_file(file).items()},
             dtype=torch.float32,
             attn_implementation="sdpa" if architecture._supports_sdpa else "eager",
             experts_implementation="eager",
             output_loading_info=True,
         )
     missing = sorted(report["missing_keys"])
-    require(not missing, f"prior.name: the model in {folder} lacks weights, such as {missing[:1]}")
+    require(not missing, f"{key}: the model in {folder} lacks weights, such as {missing[:1]}")
     return model

@@ -1,0 +1,2 @@
+# Classify each sentence at the transmitter, and send only its label.
+_target_: semcomm.ClassifyFirst
