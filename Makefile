@@ -4,7 +4,7 @@ OUT ?= outputs
 EUROPARL ?=
 # A folder of .npz sets and their truth.csv. Without it, mi-benchmark draws its own.
 MI_SETS ?=
-# The folder of the measured captures that docs/results/memory.md names. Without it, memory skips them.
+# The folder of the measured captures that docs/results/captures.md names. Without it, memory skips them.
 CAPTURES ?=
 # A text file newer than the pretrained model. Without it, domain takes fontTools' release notes.
 NEWER ?=
@@ -91,9 +91,8 @@ channels: pilots
 memory: captures
 
 captures: $(READY)
-	$(BIN)/python scripts/captures.py "$(OUT)/$@" $(LAUNCH) $(ARGS) \
+	$(BIN)/python scripts/captures.py "$(OUT)/$@" --publish \
 		$(if $(CAPTURES),--measured "$(CAPTURES)")
-	$(publish)
 
 pilots: $(READY)
 	$(BIN)/python scripts/draw_pilots.py "$(OUT)/pilots"

@@ -1,69 +1,74 @@
-"""task=mi on simulated captures with memory, and on two measured ones if their folder is given."""
+"""The rates of simulated captures beside the truth, and of measured ones from a given folder.
+
+Rows are added to OUT/captures.csv as they finish. A case that this very code has solved is skipped.
+"""
 
 import argparse
-from collections.abc import Iterator
+import resource
+import time
+import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
+from capture_cases import SIMULATED, Case, measured
+from results_pages import RESULTS, write_pages
+from threadpoolctl import threadpool_limits
 
-from semcomm.capacity.constraints import Constraint
-from semcomm.capacity.streams.base import Bench
-from semcomm.capacity.streams.markov_shaping import uniform_grid
-from semcomm.channels import Channel
-from semcomm.channels.with_memory import GilbertElliott, Isi, PhaseNoise
-from semcomm.runs.results import COLUMNS, read_results, write_results
-from semcomm.samples import SampleFile
-from semcomm.train import run
+import semcomm
+from semcomm.runs.version import this_semcomm
 
-SYMBOLS = 200_000
-
-Capture = tuple[str, np.ndarray, np.ndarray]
+METRICS = ("rate_memoryless", "rate_linear", "gmi", "snr_db_effective")
+PICTURED = "coherent-link"
 
 
-def simulated() -> Iterator[Capture]:
-    """Named as the cases of experiment=memory are."""
-    bits = Constraint(peak=1, nonnegative=True)
-    cases: dict[str, tuple[Channel, Constraint, int]] = {
-        f"{name}-bits-{snr_db}": (Isi(taps), Constraint(power=10 ** (snr_db / 10)), 2)
-        for name, taps in (("dicode", [1, -1]), ("epr4", [1, 1, -1, -1]))
-        for snr_db in (0, 5)
+def row_of(name: str, case: Case, folder: Path) -> dict[str, Any]:
+    (tx, rx, truth), started = case, time.process_time()
+    found = semcomm.information_rate(tx, rx)
+    seconds = time.process_time() - started
+    if name == PICTURED:
+        found.plot().savefig(folder / "captures.png")
+    return {
+        "case": name,
+        "truth": truth,
+        **{key: getattr(found, key) for key in ("value", "stderr", "low", "high", "flag")},
+        **{metric: found.metrics.get(metric) for metric in METRICS},
+        "cpu_seconds": seconds,
+        "peak_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6,  # of the process
+        "computed_by": this_semcomm()["source"],
+        "notes": " ".join(found.notes),
     }
-    cases["short-bursts"] = GilbertElliott(), bits, 2
-    cases["long-bursts"] = GilbertElliott(0.01, 0.05, (0.001, 0.4)), bits, 2
-    cases["phase-4-qam-6"] = PhaseNoise(), Constraint(power=10**0.6), 2
-    cases["phase-16-qam-14"] = PhaseNoise(), Constraint(power=10**1.4), 4
-    for seed, (name, (channel, limits, levels)) in enumerate(cases.items()):
-        bench = Bench(channel, limits, seed, torch.device("cpu"))
-        x = uniform_grid(levels, channel.input_dim, limits).draw(SYMBOLS, bench.random).inputs
-        yield name, x, bench.send(x)
-
-
-def measured(folder: Path) -> Iterator[Capture]:
-    fibre = SampleFile(str(folder / "10km_16QAM_28_3.mat"), x=2, y=1).read()
-    yield "radio-over-fibre", fibre.x.values, fibre.y.values
-    sent, received = (str(folder / f"amplifier_{side}.csv") for side in ("input", "output"))
-    amplifier = SampleFile(x_path=sent, y_path=received).read()
-    x, y, half = amplifier.x.values, amplifier.y.values, len(amplifier.x.values) // 2
-    yield "amplifier", x, y
-    yield "amplifier-first-half", x[:half], y[:half]
-    yield "amplifier-second-half", x[half:], y[half:]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("overrides", nargs="*")
-    parser.add_argument("--measured", type=Path, help="see docs/results/memory.md")
-    given = parser.parse_intermixed_args()
-    folder, paths = given.out.with_name(f"{given.out.name}-files"), []
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, x, y in [*(measured(given.measured) if given.measured else ()), *simulated()]:
-        paths.append(folder / f"{name}.npz")
-        np.savez(paths[-1], x=x, y=y)
-    files = ",".join(f"'{path}'" for path in paths)
-    run(["experiment=captures", f"data.path={files}", f"out={given.out}", *given.overrides])
-    write_results(given.out / "rates.csv", read_results(given.out / "results.csv")[COLUMNS])
+    parser.add_argument("--measured", type=Path, help="see docs/results/captures.md")
+    parser.add_argument("--cases", nargs="*", choices=SIMULATED, default=list(SIMULATED))
+    parser.add_argument("--publish", action="store_true", help="write docs/results/captures.*")
+    given = parser.parse_args()
+    given.out.mkdir(parents=True, exist_ok=True)
+    table = given.out / "captures.csv"
+    earlier = pd.read_csv(table, dtype={"computed_by": str}) if table.exists() else pd.DataFrame()
+    rows = {row["case"]: row for row in earlier.to_dict("records")}
+    files = dict(measured(given.measured)) if given.measured else {}
+    torch.set_num_threads(1)
+    bits = np.random.default_rng(0).integers(2, size=2000)
+    semcomm.information_rate(bits, bits + np.roll(bits, 1) / 2)  # imports don't count as time
+    for name in [*files, *given.cases]:
+        if rows.get(name, {}).get("computed_by") != this_semcomm()["source"]:
+            rng = np.random.default_rng(zlib.crc32(name.encode()))
+            with threadpool_limits(1):
+                rows[name] = row = row_of(name, files.get(name) or SIMULATED[name](rng), given.out)
+            print(f"{name:<22}{row['value']:.4f} [{row['low']:.3f}, {row['high']:.3f}]", end=" ")
+            print(f"{row['flag']} truth {row['truth']:.4f}, {row['cpu_seconds']:.1f} s", flush=True)
+            pd.DataFrame(rows.values()).round(5).to_csv(table, index=False)
+    if given.publish:
+        for name in ("captures.csv", "captures.png"):
+            (RESULTS / name).write_bytes((given.out / name).read_bytes())
+        write_pages()
 
 
 if __name__ == "__main__":

@@ -14,10 +14,12 @@ from scipy import linalg, special
 
 from semcomm.receivers.capture import Capture
 from semcomm.receivers.equaliser import FirEqualiser, RateCurve
-from semcomm.receivers.series import correlations, delayed, past_sums, wiener_gains
+from semcomm.receivers.gains import applied
+from semcomm.receivers.series import correlations, delayed, past_sums, wiener_gains, windows
 
 MAX_COLUMNS = 8  # of y, for the tests over many lags
 NEAR, MAX_LAG = 3, 8192
+SCORED_ROWS = 2**14
 DRIFT_SPANS, BURST_SPANS = (1, 6, 48, 512), (2, 16, 128)
 RANDOM_FEATURES = 24
 ROWS_PER_FEATURE = 8
@@ -51,9 +53,10 @@ def _features(capture: Capture, equalised: np.ndarray, has_memory: bool) -> dict
     for series in (part[:, :4] for part in (equalised, y) if part.size):
         slopes = np.linalg.lstsq(design.T @ design, design.T @ series, rcond=None)[0]
         left = series - design @ slopes
-        products, energy = left[:, :, None] * x[:, None, :4], np.square(left).sum(1)
+        left, series = np.asfortranarray(left), np.asfortranarray(series)
+        products, energy = (x.T[:4, None] * left.T).T, np.square(left).sum(1)
         for span in DRIFT_SPANS:
-            drifts.append(np.einsum("nij,ni->nj", past_sums(products, span), series))
+            drifts.append(applied(past_sums(products, span).mT, series))
         bursts += [np.log(past_sums(energy, s) + 0.1 * energy.mean() + 1e-9) for s in BURST_SPANS]
     return found | {"drift": np.hstack(drifts), "bursts": np.stack(bursts, 1)}
 
@@ -62,13 +65,14 @@ def _score_test(slopes: np.ndarray, features: dict[str, np.ndarray]) -> dict[str
     """For each group of features, Rao's statistic and its degrees of freedom."""
     most = max(2, len(slopes) // ROWS_PER_FEATURE // len(features))
     groups = [part[:, :most] for part in features.values()]
-    joined = np.hstack([np.ones((len(slopes), 1)), *groups], dtype=np.float32)
-    joined[:, 1:] -= joined[:, 1:].mean(0)
+    joined = np.ones((1 + sum(part.shape[1] for part in groups), len(slopes)), np.float32)
+    np.concatenate([part.T for part in groups], out=joined[1:])
+    joined[1:] -= joined[1:].mean(1, keepdims=True)
     ends = np.cumsum([1, *(part.shape[1] for part in groups)])
     found = {name: np.zeros(2) for name in features}
-    for slope in slopes.T.astype(np.float32):
-        terms = joined * slope[:, None]
-        gram, sums = (terms.T @ terms).astype(float), terms.sum(0, dtype=float)
+    for slope in slopes.T.astype(np.float32, order="C"):
+        terms = joined * slope
+        gram, sums = (terms @ terms.T).astype(float), terms.sum(1).astype(float)
         scale = 1 / np.sqrt(gram.diagonal() + 1e-20)
         gram, sums = gram * scale * scale[:, None] + 1e-4 * np.eye(len(gram)), sums * scale
         for name, first, last in zip(features, ends, ends[1:], strict=False):
@@ -109,6 +113,9 @@ def residual_gains(
     capture: Capture, slopes: np.ndarray, equalised: np.ndarray, has_memory: bool
 ) -> dict[str, float]:
     """Nats for each row that each kind of fault leaves unused, beyond what chance would show."""
+    misses = slopes[..., :-1].reshape(len(capture), -1)
+    distant = _distant_interference(capture, misses) if has_memory else 0.0
+    capture, slopes, equalised = (part[:SCORED_ROWS] for part in (capture, slopes, equalised))
     shared, totals = _features(capture, equalised, has_memory), {}
     rows, streams, width = len(capture), capture.streams, slopes.shape[2] - 1
     for stream in range(streams):
@@ -125,10 +132,7 @@ def residual_gains(
         name: max(0.0, statistic - count - CHANCE_DEVIATIONS * math.sqrt(2 * count)) / (2 * rows)
         for name, (statistic, count) in totals.items()
     }
-    if has_memory:
-        misses = slopes[..., :-1].reshape(rows, -1)
-        gains["distant interference"] = _distant_interference(capture, misses)
-    return gains
+    return gains | {"distant interference": distant}
 
 
 def _stretches(series: np.ndarray) -> np.ndarray:
@@ -156,6 +160,24 @@ def lost_signal(densities: np.ndarray, y: np.ndarray) -> float:
         :, None
     ]
     return float(((usual - rates) * is_lost).sum(1).mean())
+
+
+def has_unexplained_data(capture: Capture, misses: np.ndarray) -> bool:
+    """Whether x is poorly known along some axis, while y holds more of what looks like symbols.
+
+    Symbols have lighter tails than noise. That is how an interleaver or a scrambler looks.
+    `misses` (n, dx) are x less its posterior mean.
+    """
+    if np.linalg.eigvalsh(misses.T @ misses / len(misses))[-1] < 0.5:
+        return False
+    sent = windows(capture.x, 8, 8).reshape(len(misses), -1)
+    design = np.c_[sent, np.ones(len(sent))]
+    y = capture.y[:, : capture.y.shape[1] - capture.side_columns]
+    left = y - design @ np.linalg.lstsq(design.T @ design, design.T @ y, rcond=None)[0]
+    left = np.c_[left, _white(left)]
+    kurtosis = np.mean(left**4, 0) / (np.mean(left**2, 0) ** 2 + 1e-30)
+    is_large = left.std(0) > 0.1
+    return bool((kurtosis[is_large] < 3 - 0.02 - 4 * math.sqrt(24 / len(left))).any())
 
 
 def rate_curve(capture: Capture) -> RateCurve:

@@ -14,10 +14,11 @@ from semcomm.receivers.capture import Capture
 from semcomm.receivers.series import mean_in_time
 
 MAX_COMPARED_ROWS = 260_000  # of a longer capture, only the best receivers score the rest
-MAX_PIECE_ROWS, MAX_PIECE_NUMBERS = 2**16, 2**21
+MAX_PIECE_ROWS, MAX_PIECE_NUMBERS = 2**16, 2**18
 CONTEXT = 4096  # rows before a piece, from which a tracker settles
 MIN_LOG = -40.0  # of a point's probability beside the likeliest one's
 OUTLIERS = 1e-5  # the share of symbols that a receiver may get wholly wrong
+OVERFIT_ROWS = 12_000
 MIN_GAIN = 3e-4  # nats, for a receiver to replace a simpler one
 
 
@@ -39,10 +40,10 @@ class Decoded:
 
 
 def _from_posteriors(logs: np.ndarray, piece: Capture, bitwise: bool, slopes: bool) -> Decoded:
-    """`logs` is (streams, points, n), and is overwritten."""
+    """`logs` is (streams, points, n)."""
     assert piece.symbols is not None and piece.alphabet is not None
     sent, is_data, bits = piece.symbols.T, piece.is_data.T, piece.alphabet.bits
-    logs -= logs.max(1, keepdims=True)
+    logs = np.subtract(logs, logs.max(1, keepdims=True), order="C")
     logs = np.maximum(logs, MIN_LOG, out=logs).astype(np.float32, copy=False)
     weights, own = np.exp(logs), np.take_along_axis(logs, sent[:, None], 1)[:, 0]
     width = piece.points.shape[1]
@@ -67,11 +68,12 @@ def _from_posteriors(logs: np.ndarray, piece: Capture, bitwise: bool, slopes: bo
 def pieces(capture: Capture, rows: slice, reach: int) -> list[tuple[Capture, slice]]:
     """Parts of the capture with context on both sides, and where `rows` lie in each."""
     numbers = 1 if capture.alphabet is None else capture.streams * len(capture.points)
-    step, found = int(np.clip(MAX_PIECE_NUMBERS // numbers, CONTEXT, MAX_PIECE_ROWS)), []
     before = max(CONTEXT, 8 * capture.subcarriers) + 2 * reach if reach else 0
+    after, found = 4 * reach + 256 if reach else 0, []
+    step = min(MAX_PIECE_ROWS, max(MAX_PIECE_NUMBERS // numbers, 4 * before, 1024))
     for start in range(rows.start, rows.stop, step):
         first, stop = max(0, start - before), min(start + step, rows.stop)
-        found.append((capture[first : stop + 4 * reach + 256], slice(start - first, stop - first)))
+        found.append((capture[first : stop + after], slice(start - first, stop - first)))
     return found
 
 
@@ -95,7 +97,6 @@ def decode(receiver: Receiver, capture: Capture, rows: slice, slopes: bool = Fal
             parts.append(Decoded(logs.reshape(-1, 1), None if scores is None else scores[:, None]))
         else:
             logs = logs.reshape(count, capture.streams, -1).transpose(1, 2, 0)
-            logs = np.array(logs, np.result_type(logs, np.float32), order="C")
             parts.append(_from_posteriors(logs, piece[own], not receiver.has_feedback, slopes))
     return Decoded.joined(parts)
 
@@ -200,9 +201,9 @@ class CrossValidation:
         That is about twice what it loses for want of more rows.
         """
         first = min(self.folds[0].stop, len(scores.log_q))
-        rows = slice(first, min(self.folds[1].stop, first + 30_000))
+        rows = slice(first, min(self.folds[1].stop, first + OVERFIT_ROWS))
         if first < self.folds[0].stop:
-            rows = slice(first, min(self.rows, first + 30_000))
+            rows = slice(first, min(self.rows, first + OVERFIT_ROWS))
         own = decode(scores.receiver, self.capture, rows).log_q.sum(1)
         held_out = self.filled(scores, self.rows)[rows]
         return max(0.0, float((own - held_out).mean()))

@@ -79,9 +79,10 @@ class Demapper(GaussianReceiver):
             for stream, emission in enumerate(self.emissions)
         ]
         # The rows lie next to each other in memory, where sums over the points are fastest.
-        joined = np.stack(logs).transpose(2, 0, 1)
-        joined += capture.log_priors(rows)
-        return joined
+        priors = capture.log_priors(rows).transpose(1, 2, 0).astype(logs[0].dtype)
+        for own, prior in zip(logs, priors, strict=True):
+            own += prior
+        return (np.stack(logs) if len(logs) > 1 else logs[0][None]).transpose(2, 0, 1)
 
     def noise(self, capture: Capture) -> np.ndarray:
         assert capture.symbols is not None

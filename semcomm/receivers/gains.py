@@ -1,5 +1,6 @@
 """Equalisers for a gain that differs from row to row, and that the receiver can know."""
 
+import functools
 from typing import Self
 
 import numpy as np
@@ -22,12 +23,18 @@ def inverse(matrices: np.ndarray) -> np.ndarray:
         return 1 / matrices
     if matrices.shape[1] > 2:
         return np.linalg.inv(matrices)
-    a, b, c, d = matrices.reshape(-1, 4).T
-    return (np.stack([d, -b, -c, a], 1) / (a * d - b * c)[:, None]).reshape(-1, 2, 2)
+    (a, c), (b, d) = matrices.T
+    return (np.array([[d, -c], [-b, a]]) * (1 / (a * d - b * c))).T
 
 
 def applied(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    return np.einsum("nij,nj->ni", matrices, vectors)
+    """(n, i, j) times (n, j). This is fastest on arrays in Fortran's order."""
+    return functools.reduce(np.add, map(np.multiply, matrices.T, vectors.T)).T
+
+
+def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """(n, i, j) times (n, j, k)."""
+    return np.array([applied(left, column.T).T for column in right.T]).T
 
 
 def mmse(
@@ -41,7 +48,7 @@ def mmse(
     for first in range(0, sent.shape[1], width):
         rest = gains[:, :, first:]
         matched = rest.conj().mT / noise[:, None, None]
-        errors = inverse(np.einsum("nij,njk->nik", matched, rest) + np.eye(rest.shape[2]))
+        errors = inverse(product(matched, rest) + np.eye(rest.shape[2], dtype=np.float32))
         means.append(applied(errors[:, :width], applied(matched, received)))
         variances.append(errors.diagonal(0, 1, 2).real[:, :width])
         received = received - applied(rest[:, :, :width], sent[:, first : first + width])

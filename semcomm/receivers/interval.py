@@ -7,13 +7,15 @@ import numpy as np
 from scipy import special
 
 from semcomm.estimate import Estimate
-from semcomm.receivers.checks import lost_signal
+from semcomm.receivers.checks import has_unexplained_data, lost_signal
 from semcomm.receivers.cross_validation import Scores
 from semcomm.receivers.demappers import GaussianReceiver
 from semcomm.receivers.entropy import CodeLengths
+from semcomm.receivers.equaliser import FirEqualiser
 from semcomm.receivers.neural import MIN_GAIN, NeuralReceiver
-from semcomm.receivers.selection import Selection
+from semcomm.receivers.selection import CHECKED_ROWS, Selection
 from semcomm.receivers.series import BATCHES, mean_in_time
+from semcomm.receivers.spectral import SpectralEqualiser
 from semcomm.receivers.tracking import TrackingEqualiser
 
 COVERAGE = float(special.stdtrit(BATCHES - 1, 0.975))
@@ -31,6 +33,12 @@ def _above(selection: Selection, best: Scores) -> tuple[float, float, str]:
     if evidence.fault > MAX_FAULT:
         cause = max(evidence.faults, key=lambda name: evidence.faults[name])
         return math.inf, 0.0, f"the checks found {cause}"
+    capture, slopes = selection.capture[:CHECKED_ROWS], best.decoded.slopes
+    is_steady = type(receiver.equaliser) in (FirEqualiser, SpectralEqualiser, type(None))
+    if selection.has_memory and is_steady and capture.alphabet and capture.outcomes is None:
+        assert slopes is not None
+        if has_unexplained_data(capture, slopes[: len(capture), :, :-1].reshape(len(capture), -1)):
+            return math.inf, 0.0, "rx holds symbols that no receiver explains, perhaps reordered"
     model = FAULT_WEIGHT * evidence.fault + evidence.headroom
     data = selection.validation.overfit(best)
     if isinstance(receiver, NeuralReceiver):

@@ -41,8 +41,8 @@ class NetworkSize(NamedTuple):
 
 
 ROW_NETWORK = NetworkSize("a network", 0, 48, 2, 8e-3, 300, 1200, 150_000)
-NEAR_NETWORK = NetworkSize("a network over neighbours", 2, 48, 2, 6e-3, 300, 4800, 300_000)
-WIDE_NETWORK = NetworkSize("a deep network", 14, 96, 4, 4e-3, 400, 25_600, 1_200_000)
+NEAR_NETWORK = NetworkSize("a network over neighbours", 2, 48, 2, 6e-3, 300, 1200, 300_000)
+WIDE_NETWORK = NetworkSize("a deep network", 12, 80, 4, 4e-3, 1000, 16_000, 1_200_000)
 
 
 class GatedResidualNetwork(nn.Module):

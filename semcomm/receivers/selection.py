@@ -34,7 +34,7 @@ from semcomm.receivers.trellis import MAX_PATTERNS, Trellis
 
 CHECKED_ROWS = 2**15
 SETTLED = 0.002  # nats that may be left to gain when the search stops
-MAX_HEADROOM = 0.01  # the same for what only a far costlier receiver could gain
+MAX_HEADROOM = 0.03  # the same for what only joint decoding could gain, before networks
 MAX_PHASE_POINTS = 64  # denser constellations need a finer phase than the recursion can afford
 MAX_POLYNOMIAL_COLUMNS = 4
 MAX_COLOUR = 1.8  # of a waveform that the spectral equaliser may still take as white
@@ -66,7 +66,7 @@ class Selection:
     def __init__(self, capture: Capture, has_memory: bool, rng: Rng | None, edge: int = 0) -> None:
         """Networks are tried only with `rng`. At least `edge` rows at each end aren't scored."""
         self.capture, self.has_memory, self.rng = capture, has_memory, rng
-        self.validation = CrossValidation(capture, 4 if rng and len(capture) < 100_000 else 2)
+        self.validation = CrossValidation(capture, 4 if rng and len(capture) < 60_000 else 2)
         self.outcomes = 0 if capture.outcomes is None else int(capture.outcomes.max()) + 1
         self._min_edge = edge
         self.tried: list[Scores] = []
@@ -169,7 +169,7 @@ class Selection:
         """A later call goes on from where an earlier one stopped."""
         stages = (self._rows, self._filters, self._states, self._networks)
         for stage in stages[self._stages_done : 2 if filters_only else None]:
-            if self._stages_done and self.is_settled(MAX_HEADROOM):
+            if self._stages_done and self.is_settled(SETTLED / 2):
                 break
             stage()
             self._stages_done += 1
@@ -224,7 +224,12 @@ class Selection:
             fronts = self.equalisers(self.tried[0])
         if len(capture.points) > MAX_PATTERNS or capture.subcarriers:
             return
-        if len(capture.points) ** 2 <= MAX_PATTERNS and not self.is_settled(MAX_HEADROOM):
+        is_steady = not isinstance(self.best.receiver.equaliser, TrackingEqualiser)
+        if (
+            is_steady
+            and len(capture.points) ** 2 <= MAX_PATTERNS
+            and not self.is_settled(SETTLED / 2)
+        ):
             self._with_and_without_feedback(self._challenge(lambda _: Trellis(self.outcomes)))
         for states in (2, 4) if self.rng else (2,):
             if self.is_settled() or self.evidence(self.best).faults["bursts"] < SETTLED / 4:
@@ -271,11 +276,11 @@ class Selection:
 
     def _networks(self) -> None:
         is_discrete = self.capture.alphabet is not None
-        if self.rng is None or self.is_settled(3 * MAX_HEADROOM):
+        if self.rng is None or self.is_settled(MAX_HEADROOM):
             return
         if is_discrete or not self.has_memory or not self._may_see(NEAR_NETWORK):
             self._network(ROW_NETWORK, feedback=not is_discrete and self.best.receiver.has_feedback)
-        if not self.has_memory or self.is_settled(3 * MAX_HEADROOM):
+        if not self.has_memory or self.is_settled(MAX_HEADROOM):
             return
         largest, gain = None, 0.0
         if self._may_see(NEAR_NETWORK):

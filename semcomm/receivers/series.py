@@ -75,10 +75,12 @@ def correlations(a: np.ndarray, b: np.ndarray, lags: int) -> np.ndarray:
 def past_sums(series: np.ndarray, span: float, starts: np.ndarray | None = None) -> np.ndarray:
     """Σ λᵏ series[t - 1 - k] with λ = 1 - 1 / span, back to row `starts[t]`."""
     decay = 1 - 1 / span
-    sums = scipy.signal.lfilter([0, 1], [1, -decay], series, axis=0)
+    taps = np.array([[0, 1], [1, -decay]], series.real.dtype)
+    sums = scipy.signal.lfilter(*taps, series.T).T  # which keeps time adjacent in memory
     if starts is not None:
-        weights = decay ** (np.arange(len(series)) - starts)
-        sums -= weights.reshape(-1, *[1] * (series.ndim - 1)) * sums[starts]
+        ages = (np.arange(len(series)) - starts).astype(taps.dtype)
+        weights = np.exp((ages * math.log(decay + 1e-30)).clip(min=-30))
+        sums -= (weights * sums.T.take(starts, -1)).T
     return sums
 
 

@@ -11,14 +11,14 @@ import numpy as np
 
 from semcomm.receivers.capture import Capture
 from semcomm.receivers.equaliser import Equalised, Equaliser, RateCurve
-from semcomm.receivers.gains import applied, fit_variance, inverse, mmse
+from semcomm.receivers.gains import applied, fit_variance, inverse, mmse, product
 from semcomm.receivers.series import as_complex, as_real, delayed, past_sums, strongest_period
 from semcomm.receivers.spectral import SpectralEqualiser
 
 GAIN_SPANS = (2.0, 6.0, 20.0, 64.0, 200.0, 640.0, 2000.0)  # symbols that a window remembers
-PHASE_SPANS = (1.5, 2.5, 4.0, 6.0, 10.0, 16.0, 25.0, 40.0, 64.0, 128.0, 256.0, 1000.0)
+PHASE_SPANS = (1.5, 2.5, 4.0, 7.0, 12.0, 20.0, 36.0, 64.0, 150.0, 500.0)
 MAX_SIGNALS = 4  # polarisations or antennas
-SEARCH_ROWS, MAX_FITTED_ROWS = 12_000, 66_000
+SEARCH_ROWS, MAX_FITTED_ROWS = 12_000, 40_000
 MAX_ROUNDS = 6
 MIN_GAIN = 0.005  # the share of the error that a refinement must remove
 JUMP = 12.0  # times the usual squared error
@@ -32,12 +32,18 @@ class Signals(NamedTuple):
     sent: np.ndarray  # (n, k); real signals have a last column of ones, for a drifting offset
     times: np.ndarray
 
-    def rows(self, index: slice) -> "Signals":
-        return Signals(*(part[index] for part in self))
+    @property
+    def real_columns(self) -> int:
+        return self.received.shape[1] * (1 + np.iscomplexobj(self.received))
+
+    def rows(self, index: slice | np.ndarray) -> "Signals":
+        return Signals(*(np.asfortranarray(part[index]) for part in self))
 
     def errors(self, gains: np.ndarray) -> np.ndarray:
         """(n,): the mean squared error of each row."""
-        return np.square(as_real(self.received - applied(gains, self.sent))).mean(1)
+        return (
+            np.square(np.abs(self.received - applied(gains, self.sent))).sum(1) / self.real_columns
+        )
 
 
 @dataclass(frozen=True)
@@ -70,28 +76,25 @@ class Tracker:
             return starts
         quick = Tracker(self.steady, self.frequency, self.noise, (4.0,))
         is_jump = signals.errors(quick.gains(signals)) > JUMP * self.noise
-        is_jump &= past_sums(is_jump.astype(float), 4) < 0.2
+        is_jump &= past_sums(is_jump.astype(np.float32), 4) < 0.2
         return np.maximum(starts, delayed(np.maximum.accumulate(rows * is_jump), 1))
 
     def spin(self, signals: Signals) -> np.ndarray:
         if not np.iscomplexobj(signals.received):
-            return np.ones((len(signals.times), 1))
-        return np.exp(1j * self.frequency * signals.times)[:, None]
+            return np.ones((len(signals.times), 1), np.float32)
+        angles = (self.frequency * signals.times % (2 * np.pi)).astype(np.float32)[:, None]
+        return np.cos(angles) + 1j * np.sin(angles)
 
     def changes(self, signals: Signals, starts: np.ndarray) -> list[np.ndarray]:
         """Δᵢ (n, r, k) for each span, without the steady turn."""
         sent = signals.sent
-        left = signals.received * self.spin(signals).conj() - sent @ self.steady.T
+        left = signals.received * self.spin(signals).conj() - (self.steady @ sent.T).T
         cross, energy = (part[:, :, None] * sent.conj()[:, None] for part in (left, sent))
-        ridge = (self.noise + 1e-6) * np.eye(sent.shape[1]) * (1 + np.iscomplexobj(left))
-        return [
-            np.einsum(
-                "nij,njk->nik",
-                past_sums(cross, span, starts),
-                inverse(past_sums(energy, span, starts) + ridge),
-            )
-            for span in self.spans
-        ]
+        ridge = np.eye(sent.shape[1], dtype=np.float32) * (2 * self.noise + 1e-4)
+        windows = (
+            (past_sums(each, span, starts) for each in (cross, energy)) for span in self.spans
+        )
+        return [product(sums, inverse(weights + ridge)) for sums, weights in windows]
 
     def turned(self, signals: Signals, gains: np.ndarray, starts: np.ndarray) -> np.ndarray:
         """`gains` with the phase θ that the last symbols show."""
@@ -107,7 +110,9 @@ class Tracker:
         starts = self.starts(signals)
         changes = zip(self.weights, self.changes(signals, starts), strict=False)
         gains = self.steady + sum(weight * change for weight, change in changes)
-        return self.turned(signals, gains * self.spin(signals)[:, :, None], starts)
+        return self.turned(
+            signals, (gains.T.reshape(*self.steady.T.shape, -1) * self.spin(signals).T).T, starts
+        )
 
     def backward_gains(self, signals: Signals) -> np.ndarray:
         """From the rows after each row."""
@@ -127,6 +132,11 @@ class Tracker:
         return float(np.log(errors + 2 * self.noise).mean()) * 3
 
 
+def _both_ends(rows: int, most: int) -> np.ndarray:
+    """A drift that is too slow to show in one stretch shows between the first and the last."""
+    return np.arange(rows) if rows <= most else np.r_[: most // 2, rows - most // 2 : rows]
+
+
 def _frequency(signals: Signals) -> float:
     """The mean turn for each symbol, from ever longer lags while the phase stays coherent."""
     beats = (signals.received[:, :, None] * signals.sent.conj()[:, None]).reshape(
@@ -144,7 +154,7 @@ def _frequency(signals: Signals) -> float:
 def _first_tracker(signals: Signals) -> Tracker:
     """With one short window, and the noise that it leaves."""
     frequency = _frequency(signals)
-    spin = np.exp(-1j * frequency * signals.times)[:, None] if frequency else 1
+    spin = Tracker(np.zeros(0), frequency, 0.0).spin(signals).conj()
     steady = np.linalg.lstsq(signals.sent, signals.received * spin, rcond=None)[0].T
     tracker = Tracker(steady, frequency, 0.1 * float(signals.received.var()), (8.0,))
     return replace(tracker, noise=float(np.median(signals.errors(tracker.gains(signals)))) + 1e-8)
@@ -166,14 +176,18 @@ def _with_windows(tracker: Tracker, signals: Signals) -> Tracker:
 
 def _with_phase(tracker: Tracker, signals: Signals) -> Tracker:
     gains, starts = tracker.gains(signals), tracker.starts(signals)
-    sharing = (True, False)[: signals.received.shape[1]]
-    options = [replace(tracker, phase_span=s, shares_phase=c) for s in PHASE_SPANS for c in sharing]
-    return min(options, key=lambda o: o.loss(signals.errors(o.turned(signals, gains, starts))))
+
+    def loss(option: Tracker) -> float:
+        return option.loss(signals.errors(option.turned(signals, gains, starts)))
+
+    best = min((replace(tracker, phase_span=span) for span in PHASE_SPANS), key=loss)
+    apart = (replace(best, phase_span=k * best.phase_span, shares_phase=False) for k in (1, 3, 9))
+    return min([best, *apart], key=loss) if gains.shape[1] > 1 else best
 
 
 def fit_tracker(signals: Signals) -> Tracker:
     """The simplest that fits: of a phase or of gains, and with fades that are held or that jump."""
-    signals = signals.rows(slice(SEARCH_ROWS))
+    signals = signals.rows(_both_ends(len(signals.times), SEARCH_ROWS))
     first = _first_tracker(signals)
 
     def best_of(options: list[Tracker]) -> Tracker:
@@ -184,9 +198,10 @@ def fit_tracker(signals: Signals) -> Tracker:
     if (errors > 2 * JUMP * first.noise).mean() > 1e-4:
         restarts.append(replace(first, detects_jumps=True))
     rises = np.log(errors + first.noise) - np.log(past_sums(errors, 3) / 3 + first.noise)
-    run = slice(*max(_runs(signals.times), key=lambda ends: ends[1] - ends[0]))
+    edges = [0, *1 + np.flatnonzero(np.diff(signals.times) != 1), len(rises)]
+    run = slice(*max(itertools.pairwise(edges), key=lambda ends: ends[1] - ends[0]))
     if length := strongest_period(rises[run, None], MAX_BLOCK):
-        start = int(np.bincount(signals.times[run] % length, rises[run]).argmax())
+        start = int(np.bincount(signals.times % length, rises).argmax())
         restarts.append(replace(first, block=(length, start)))
     gains = best_of([_with_windows(each, signals) for each in restarts])
     if not np.iscomplexobj(signals.received):
@@ -199,11 +214,6 @@ def fit_tracker(signals: Signals) -> Tracker:
     slower = replace(gains, spans=(4 * gains.spans[-1],), weights=(1.0,))
     both = [_with_phase(each, signals) for each in (gains, slower) if direction.size > 1]
     return best_of([replace(phase, steady=direction * scale), gains, *both])
-
-
-def _runs(times: np.ndarray) -> list[tuple[int, int]]:
-    edges = [0, *1 + np.flatnonzero(np.diff(times) != 1), len(times)]
-    return list(itertools.pairwise(edges))
 
 
 def main_direction(gains: np.ndarray) -> np.ndarray:
@@ -220,9 +230,11 @@ def _is_complex(capture: Capture) -> bool:
 
 def _signals(capture: Capture, estimate: np.ndarray) -> Signals:
     if not _is_complex(capture):
-        return Signals(estimate, np.c_[capture.x, np.ones(len(capture))], capture.times)
-    sent = capture.x if capture.x.shape[1] == 1 else as_complex(capture.x)
-    return Signals(as_complex(estimate), sent, capture.times)
+        sent = np.pad(capture.x, ((0, 0), (0, 1)), constant_values=1)
+    else:
+        estimate = as_complex(estimate)
+        sent = capture.x if capture.x.shape[1] == 1 else as_complex(capture.x)
+    return Signals(np.asfortranarray(estimate), np.asfortranarray(sent), capture.times)
 
 
 def _drifting_start(capture: Capture, steady: Equaliser) -> np.ndarray | None:
@@ -258,10 +270,10 @@ def _drifting_start(capture: Capture, steady: Equaliser) -> np.ndarray | None:
 class TrackingEqualiser(Equaliser):
     """h and G are fitted in turn. While h is fitted, G comes from the symbols on both sides."""
 
-    def __init__(self, capture: Capture, start: np.ndarray, rounds: int) -> None:
+    def __init__(self, capture: Capture, start: np.ndarray, tracker: Tracker | None = None) -> None:
         signals, before = _signals(capture, start), np.inf
-        self.tracker = fit_tracker(signals)
-        for _ in range(rounds):
+        self.tracker = tracker or fit_tracker(signals)
+        for _ in range(1 if tracker else MAX_ROUNDS):
             moved = as_real(applied(self._smoothed(signals), signals.sent))
             moved = (moved / np.sqrt(np.square(moved).mean())).astype(np.float32)
             self.steady = SpectralEqualiser(replace(capture, x=moved))
@@ -278,23 +290,26 @@ class TrackingEqualiser(Equaliser):
         covariance = left.T @ left.conj() / np.square(np.abs(left)).mean() / len(left)
         self.whitening = np.linalg.inv(
             np.linalg.cholesky(covariance + 1e-6 * np.eye(left.shape[1]))
-        )
+        ).astype(gains.dtype)
         self.reach, self.response = max(self.steady.reach, 4), self.steady.response
         self.cancels = self.steady.gains_by_feedback and start.shape[1] == capture.x.shape[1]
-        self.gains_by_feedback = self.cancels or capture.streams > 1
+        white = product(self.whitening[None], gains)
+        overlaps = np.square(np.abs(product(white.conj().mT, white))).mean(0)
+        has_crosstalk = capture.streams > 1 and overlaps.sum() > 1.005 * overlaps.trace()
+        self.gains_by_feedback = self.cancels or has_crosstalk
         what = "gain" if self.tracker.spans else "phase"
         self.name = f"a linear equaliser with a {what} tracker"
 
     @classmethod
     def fit(cls, capture: Capture, steady: Equaliser, like: Self | None = None) -> Self | None:
         """None if nothing drifts. `like` has found the signal in other rows, which saves rounds."""
-        capture = capture[:MAX_FITTED_ROWS]
+        capture = capture[_both_ends(len(capture), MAX_FITTED_ROWS)]
         if like is not None:
-            return cls(capture, like.steady(capture).mean, 1)
+            return cls(capture, like.steady(capture).mean, like.tracker)
         if capture.x.shape[1] > MAX_SIGNALS * (1 + _is_complex(capture)):
             return None
         start = _drifting_start(capture, steady)
-        return None if start is None else cls(capture, start, MAX_ROUNDS)
+        return None if start is None else cls(capture, start)
 
     def signals(self, capture: Capture) -> Signals:
         return _signals(capture, self.steady(capture).mean)
@@ -308,10 +323,10 @@ class TrackingEqualiser(Equaliser):
         gains = share * sides[0] + (1 - share) * sides[1]
         direction = main_direction(gains)
         is_mixing = np.iscomplexobj(gains) and np.linalg.cond(direction) < 4
-        return np.einsum("ij,njk->nik", np.linalg.inv(direction), gains) if is_mixing else gains
+        return product(np.linalg.inv(direction)[None], gains) if is_mixing else gains
 
     def _noise(self, signals: Signals, gains: np.ndarray) -> np.ndarray:
-        return np.exp(self.tracker.noise_features(signals, gains) @ self.levels)
+        return np.exp(self.tracker.noise_features(signals, gains) @ self.levels, dtype=np.float32)
 
     def __call__(self, capture: Capture, feedback: bool = False) -> Equalised:
         signals = self.signals(capture)
@@ -330,8 +345,8 @@ class TrackingEqualiser(Equaliser):
             received, gains, sent = received - gains[..., -1], gains[..., :-1], sent[:, :-1]
         if len(self.whitening) > 1:
             gains, received = (
-                np.einsum("ij,njk->nik", self.whitening, gains),
-                received @ self.whitening.T,
+                product(self.whitening[None], gains),
+                applied(self.whitening[None], received),
             )
         return mmse(gains, received, noise, sent, capture.streams if feedback else 1)
 
