@@ -22,7 +22,7 @@ def as_numbers(side: Side) -> np.ndarray:
 
 def period_of(x: np.ndarray) -> int:
     """After how many rows x repeats itself; all of them, if it doesn't."""
-    shifts = 1 + np.flatnonzero(x[1 : min(len(x) - 64, len(x) * 9 // 10), 0] == x[0, 0])
+    shifts = 1 + np.flatnonzero(x[1 : max(1, min(len(x) - 64, len(x) * 9 // 10)), 0] == x[0, 0])
     for row in range(1, min(64, len(x))):
         shifts = shifts[x[shifts + row, 0] == x[row, 0]]
     return next((int(k) for k in shifts[:8] if np.array_equal(x[k:], x[:-k])), len(x))

@@ -31,6 +31,7 @@ TEST_BLOCKS, TEST_LAGS = 16, 1024
 NEAR = 2**14  # symbols on each side of the expected place, which are searched first
 NEARBY = 256  # the same, where the place is known but for the spread of the response
 CELLS = 6e7  # correlations for one effort, which take about half a second
+WIDEST = 512  # window of lags; dispersion leaves little of a nonlinear feature
 PIECE = 2**20  # symbols of tx that are searched at once
 MIN_PERIOD = 31  # symbols; a shorter pattern could fit by chance
 CELLS_AT_ONCE, CELLS_BETWEEN_TESTS = 2**17, 4e6
@@ -74,12 +75,13 @@ class Reference:
         probe = correlator.received(clock, clock.sample, self.length)
         shape = len(probe) * len(self.spectra) * correlator.parts / 2
         best = Match(correlator, clock, self.length)
+        widest = WIDEST if correlator.is_linear else WIDEST // 16
         batches = math.ceil(len(offsets) * len(self.symbols) / CELLS_AT_ONCE)
         for batch in np.array_split(offsets, min(batches, len(offsets))):
             turns = np.exp(-2j * np.pi * np.outer(batch, np.arange(self.length)))
             sums = self._powers(probe * turns[:, None].astype(np.complex64))
             mean, width = float(sums.mean()) + 1e-30, 2
-            while width <= min(4 * self.length, max(8, len(self.symbols) // 16)):
+            while width <= min(widest, max(8, len(self.symbols) // 16)):
                 windows = sums[:, 1:] + sums[:, :-1]
                 row, place = divmod(int(windows.argmax()), windows.shape[1])
                 ratio = float(windows[row, place]) / (mean * width)

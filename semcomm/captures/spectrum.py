@@ -75,7 +75,8 @@ def bands_of(channels: np.ndarray, bins: int = 512) -> tuple[Band, Band]:
     plateau = ranked[np.searchsorted(excess, excess[-1] / 2)]
     levels = (floor + plateau) / 2, min((floor + plateau) / 2, 1.5 * floor + 0.03 * plateau)
     half, outer = (_band_above(density, level, np.isrealobj(channels)) for level in levels)
-    outer = outer if outer.width < 2.2 * half.width else half  # or the noise isn't white
+    if outer.width > max(0.85, 2.2 * half.width):  # which is more likely noise that isn't white
+        outer = half
     is_coarse = outer.width * len(density) < 64 and 128 * bins <= channels.shape[1]
     return bands_of(channels, 4 * bins) if is_coarse else (half, outer)
 

@@ -74,7 +74,8 @@ class Sides:
         if self.search is None or (match := self.search.attempt(effort, is_near)) is None:
             return None
         lock = lock_on(match)
-        timing = timing_of(lock)
+        if (timing := timing_of(lock)) is None:
+            return None
         lock = replace(lock, clock=lock.clock._replace(ratio=timing.ratio, carrier=timing.carrier))
         width = match.correlator.tx.columns.shape[1] if self.is_bits else self.tx.shape[1]
         reading = self.readings[width]

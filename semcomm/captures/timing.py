@@ -144,9 +144,11 @@ def _tracked(lock: Lock, blocks: int) -> Timing | None:
     return Timing(ratio, lock.clock.carrier, stretches, tracker.is_steady) if stretches else None
 
 
-def _untracked(lock: Lock) -> Timing:
+def _untracked(lock: Lock) -> Timing | None:
     """For a signal so weak that no block alone can be located: the lock's clock throughout."""
     clock, period = lock.clock, lock.correlator.period
+    if not is_confirmed(Match(lock.correlator, clock, lock.length, len(lock.mask) // 2)):
+        return None
     whole = max(1, round(clock.ratio))
     if abs(clock.ratio / whole - 1) * len(lock.correlator.rx.columns) < clock.ratio:
         clock = clock._replace(ratio=float(whole))
@@ -194,9 +196,11 @@ def _with_fitted_carrier(timing: Timing) -> Timing:
     return timing._replace(carrier=timing.carrier + slope / (2 * np.pi), stretches=stretches)
 
 
-def timing_of(lock: Lock) -> Timing:
-    """Symbols are counted so that the first lies within half a period of symbol 0."""
+def timing_of(lock: Lock) -> Timing | None:
+    """None if the lock doesn't hold. The first symbol lies within half a period of symbol 0."""
     timing = _tracked(lock, FEW_BLOCKS) or _tracked(lock, MANY_BLOCKS) or _untracked(lock)
+    if timing is None:
+        return None
     shift = lock.correlator.period * round(timing.stretches[0].symbols[0] / lock.correlator.period)
     counted = [each._replace(symbols=each.symbols - shift) for each in timing.stretches]
     timing = timing._replace(stretches=counted)
