@@ -20,8 +20,8 @@ from semcomm.channels import Channel
 from semcomm.errors import require
 from semcomm.estimators import Estimator
 from semcomm.estimators.fitting import EVALUATION_BATCH
+from semcomm.multiuser.joint import JointChannel
 from semcomm.multiuser.region import Region
-from semcomm.multiuser.senders import JointChannel
 from semcomm.randomness import Rng, stream_seed
 
 

@@ -17,10 +17,10 @@ from semcomm.errors import require
 from semcomm.estimators import Estimator
 from semcomm.multiuser.estimated import rescored
 from semcomm.multiuser.gaussian import additive_bound
+from semcomm.multiuser.joint import JointChannel, require_no_memory
 from semcomm.multiuser.keys import limits_of_each
 from semcomm.multiuser.region import Input, OuterBound, Region, RegionResult
 from semcomm.multiuser.sampled import SampledSearch
-from semcomm.multiuser.senders import JointChannel, require_no_memory
 from semcomm.multiuser.table import BETWEEN, SUM_AND_ENDS, Table
 from semcomm.randomness import Rng, stream_seed
 from semcomm.resolver import Settings
@@ -108,7 +108,9 @@ class RegionProblem:
         if isinstance(channel, MacAwgn) and channel.is_described_by("limits"):
             outer = additive_bound(channel.channel_of_sum, self.constraints)
             if outer:
-                regions = {seed: replace(found, outer=outer) for seed, found in regions.items()}
+                regions = {
+                    seed: replace(found, outer=outer, notes=()) for seed, found in regions.items()
+                }
         if (estimator := self.estimator) is None:
             return regions
         training = SearchSettings(**settings["train"])

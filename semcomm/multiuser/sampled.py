@@ -14,7 +14,7 @@ from torch import Tensor
 
 from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.inputs import sobol_levels
-from semcomm.capacity.points.blahut_arimoto import EDGE, RANGE
+from semcomm.capacity.points.blahut_arimoto import RANGE
 from semcomm.capacity.points.discrete import EXPLORED, GAINS_LEFT, MAX_MISFIT
 from semcomm.capacity.points.model_channel import MIN_LOG_SHARE, PAIRS_AT_ONCE, ModelChannel
 from semcomm.capacity.points.scoring import posterior_misfit
@@ -23,8 +23,8 @@ from semcomm.fitting.features import Features
 from semcomm.fitting.linear_gaussian import Rows, state_columns
 from semcomm.fitting.separable_critic import SeparableCritic
 from semcomm.multiuser.gaussian import gaussian_region
+from semcomm.multiuser.joint import JointChannel
 from semcomm.multiuser.region import BEST_OF_SEVERAL, Input, OuterBound, Region
-from semcomm.multiuser.senders import JointChannel
 from semcomm.multiuser.table import BETWEEN, SUM_AND_ENDS, Pair, Table
 
 # Each fit's share of the rows that are left, its share of the steps, and its learning rate.
@@ -34,7 +34,7 @@ FIRST_POINTS, MIN_POINTS = 33, 17  # of a scalar sender
 # which nothing much can lie between them. In Gaussian noise, an angle is half of the distance.
 ANGLE, MAX_ANGLE = 0.2, 0.65
 CELLS, POOL_PAIRS = 256, 2**27  # outputs of the table; pairs of inputs and outputs that fill it
-MAX_AT_EDGE = 0.05  # of a limit, spent on the largest candidates
+NEAR, MAX_ADDED = 0.75, 0.02  # a share of the range, and the nats that the rest of it may add
 ROWS_PER_LEVEL = 1000  # on average, from which the outputs that were seen count as all there are
 
 
@@ -165,29 +165,35 @@ class SampledSearch:
         rates, stderrs = _scored(critic, self._draw(laws, simulation.scoring_rows(), 0), laws)
         inputs = [tuple(map(Input, self.points, pair)) for pair in laws]
         misfit = posterior_misfit(model, drawn[0], self.rng).low
-        top, doubt = np.full(3, math.log(_output_levels(y))), self._doubt(table, laws, misfit)
-        if not doubt:
-            # Merging the outputs loses information, which shows beside the rates on fresh rows.
-            lost = np.abs(rates - list(map(table.pentagon, laws))) + BEST_OF_SEVERAL * stderrs
-            missed = lost.max(0) + max(GAINS_LEFT * gain, misfit)
-            top = np.minimum(top, table.outer_bound() + missed)
+        bound, doubt = self._table_bound(table, misfit)
+        # Merging the outputs loses information, which shows beside the rates on fresh rows.
+        lost = np.abs(rates - list(map(table.pentagon, laws))) + BEST_OF_SEVERAL * stderrs
+        bound += lost.max(0) + max(GAINS_LEFT * gain, misfit)
+        top = bound.clip(max=math.log(_output_levels(y)))
         outer = OuterBound(top, "outer bound of a fitted model") if top[2] < math.inf else None
         return Region(inputs, rates, stderrs, outer, (doubt,) if doubt else ())
 
-    def _doubt(self, table: Table, laws: list[Pair], misfit: float) -> str:
-        """Why the table's outer bound may not hold for the channel, if there is a reason."""
+    def _table_bound(self, table: Table, misfit: float) -> tuple[np.ndarray, str]:
+        """The table's outer bound, or else infinity and why it may not hold for the channel."""
+        none = np.full(3, math.inf)
         if self.joint.sender_dim > 1:
-            return "A vector input is chosen from a few fixed points, so others may carry more."
+            return none, "A vector input has only a few fixed points, so others may carry more."
         if misfit > MAX_MISFIT:
-            return "The critic misses part of what the outputs say, so the region may be larger."
+            return none, "The critic misses part of what the outputs say, so more may get through."
         if max(_angles(table).max(), _angles(table.swapped()).max()) > MAX_ANGLE:
-            return "Neighbouring inputs differ much in their outputs, so more may carry more."
-        for sender, constraint in enumerate(self.joint.constraints):
-            is_far = np.abs(self.points[sender][:, 0]) > EDGE * _reach(constraint)
-            spent = [table.costs[sender] @ (pair[sender] * is_far) for pair in laws]
-            if _reach(constraint) < constraint.interval[1] and np.max(spent) > MAX_AT_EDGE:
-                return "An input uses the largest sizes that were tried, so others may carry more."
-        return ""
+            return none, "The outputs tell neighbouring points apart, so more may carry more."
+        is_near = [
+            (np.abs(points[:, 0]) <= NEAR * _reach(each)) | (_reach(each) == each.peak)
+            for points, each in zip(self.points, self.joint.constraints, strict=True)
+        ]
+        bound = table.outer_bound()
+        if all(map(np.all, is_near)):
+            return bound, ""
+        # Points beyond the range may add as much again as its outer part does.
+        added = np.abs(bound - table.within(*is_near).outer_bound())
+        if added.max() > MAX_ADDED:
+            return none, "The largest inputs that were tried are of use, so larger ones may be too."
+        return bound + added, ""
 
 
 def _output_levels(y: Tensor) -> float:

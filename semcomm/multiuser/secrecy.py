@@ -22,19 +22,12 @@ from semcomm.estimate import Estimate
 from semcomm.fitting.features import Features
 from semcomm.fitting.linear_gaussian import Rows, state_columns
 from semcomm.fitting.separable_critic import SeparableCritic
+from semcomm.multiuser.gaussian import gaussian_secrecy
+from semcomm.multiuser.joint import both_ends, rates_at_ends, require_no_memory
 from semcomm.multiuser.ordering import OUTPUTS, Ordering
-from semcomm.multiuser.senders import require_no_memory
-from semcomm.result import Quantity
 
 OTHER_POINTS = 256  # drawn over the whole range, on which the two channels are compared
 MAX_ADVANTAGE = 0.015  # nats, up to which errors of the critics may explain an advantage
-
-
-def _sides(simulation: Simulation, rows: Rows) -> tuple[Rows, Rows]:
-    """The receiver's and the eavesdropper's."""
-    assert isinstance(simulation.channel, Wiretap)
-    y, z = rows.y.tensor_split([simulation.channel.receiver_columns], 1)
-    return rows._replace(y=y), rows._replace(y=z)
 
 
 class SecretPoints(WeightedPoints):
@@ -55,17 +48,17 @@ class WiretapSearch(DiscreteSearch):
     eavesdropper: DiscreteSearch
 
     def fit(self, rows: Rows, plan: Round) -> ModelChannel:
-        heard, overheard = _sides(self.simulation, rows)
+        heard, overheard = both_ends(self.simulation, rows)
         self.law.overheard = self.eavesdropper.fit(overheard, plan)
         return super().fit(heard, plan)
 
     def _models(self, rows: Rows) -> list[ModelChannel]:
-        pairs = zip((self, self.eavesdropper), _sides(self.simulation, rows), strict=True)
+        pairs = zip((self, self.eavesdropper), both_ends(self.simulation, rows), strict=True)
         return [ModelChannel(search.critic, side, len(side.y)) for search, side in pairs]
 
     def _informations(self, rows: Rows, models: list[ModelChannel], law: Tensor) -> list[Estimate]:
         """I(X;Y) and I(X;Z). Each has a top only if its critic passes the test of its posterior."""
-        found, sides = [], _sides(self.simulation, rows)
+        found, sides = [], both_ends(self.simulation, rows)
         for search, model, side in zip((self, self.eavesdropper), models, sides, strict=True):
             lower = rate(model.critic.inputs(rows.points.float()), law, model.sent, model.psi)
             misfit = posterior_misfit(model, side, self.simulation.rng)
@@ -102,8 +95,7 @@ class WiretapSearch(DiscreteSearch):
         found, note = self._as_capacity(
             heard.minus(overheard), ordering, models, points.float(), law
         )
-        parts = {"rate_receiver": heard, "rate_eavesdropper": overheard}
-        rates = tuple(Quantity(name, max(0.0, e.value), e.stderr) for name, e in parts.items())
+        rates = rates_at_ends(heard, overheard)
         return Found(found, points[is_used], law[is_used], note, None, True, rates)
 
     def _as_capacity(
@@ -142,7 +134,7 @@ class WiretapSearch(DiscreteSearch):
         found = replace(found, above=found.above + gap + advantage)
         if found.is_wide:
             found = replace(found, flag="unconverged" if gap > found.above / 2 else "model_limited")
-        return found, "In the fitted models the receiver is more capable, so this is the capacity."
+        return found, "The receiver is more capable, so the interval is for the secrecy capacity."
 
 
 @dataclass(frozen=True)
@@ -186,11 +178,13 @@ class SecrecySearch(MovingPoints):
     @torch.no_grad()
     def _search(self, simulation: Simulation, progress: tqdm) -> Found:
         law, first = self._first_rows(simulation, SecretPoints)
+        if found := gaussian_secrecy(simulation, first):
+            return found
         receiver, eavesdropper = (
             SeparableCritic(
                 Features(rows, state_columns(rows)), simulation.dimensions, simulation.rng
             )
-            for rows in _sides(simulation, first)
+            for rows in both_ends(simulation, first)
         )
         search = WiretapSearch(simulation, receiver, law, self.count, self.steps, progress.update)
         search.eavesdropper = DiscreteSearch(

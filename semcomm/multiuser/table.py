@@ -40,6 +40,11 @@ class Table(NamedTuple):
     def swapped(self) -> "Table":
         return Table(self.transitions.swapaxes(0, 1), self.noise.T, self.costs[::-1])
 
+    def within(self, first: np.ndarray, second: np.ndarray) -> "Table":
+        """With only the inputs that each sender's mask keeps."""
+        costs = self.costs[0][:, first], self.costs[1][:, second]
+        return self.of(self.transitions[first][:, second], costs)
+
     def pentagon(self, pair: Pair) -> np.ndarray:
         first, second = pair
         given_first, given_second = (
@@ -68,9 +73,8 @@ class Table(NamedTuple):
         found = maximise_information(seen, self.costs[0], GAP * max(1, weight), bonus).probability
         # The solver leaves a trace on every input. On the cheapest one it can break no limit.
         kept = np.where(found > NEGLIGIBLE, found, 0)
-        kept[self.costs[0].sum(0).argmin() if len(self.costs[0]) else kept.argmax()] += (
-            found - kept
-        ).sum()
+        cheapest = self.costs[0].sum(0).argmin() if len(self.costs[0]) else kept.argmax()
+        kept[cheapest] += (found - kept).sum()
         return kept
 
     def _alternate(self, second: np.ndarray, weight: float, turns: int) -> tuple[float, Pair]:

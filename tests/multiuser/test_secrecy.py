@@ -21,6 +21,14 @@ def test_a_peak_limit_from_a_function():
     assert found["rows"] <= 70_000
 
 
+@pytest.mark.parametrize(("size", "variance"), [(1, 10), (2, 3), (1, 0.5)])
+def test_a_power_limit_from_a_function(size, variance):
+    found = semcomm.secrecy_capacity(partial(wiretap, variance=variance), power=1e4, input_dim=size)
+    truth = max(0, size / 2 * math.log((1 + 1e4 / size) / (1 + 1e4 / size / variance)))
+    assert found.value == pytest.approx(truth, abs=0.01)
+    assert found.low <= truth < found.high < found.low + 0.05
+
+
 def test_a_better_eavesdropper_leaves_nothing():
     found = semcomm.secrecy_capacity(partial(wiretap, variance=0.5), peak=2, **SMALL)
     assert found.low == 0 <= found.value < 0.005

@@ -1,4 +1,4 @@
-"""Two senders as one channel with a vector input, so that the tools for one sender serve."""
+"""Two senders as one vector input, and two listeners as one output: so a link's tools serve."""
 
 import math
 from collections.abc import Sequence
@@ -8,11 +8,16 @@ import torch
 from torch import Tensor
 
 from semcomm.capacity.constraints import Constraint
+from semcomm.capacity.points.simulation import Simulation
 from semcomm.capacity.problem import Problem
 from semcomm.capacity.streams.probe import probed
 from semcomm.channels import Channel
+from semcomm.channels.wiretap import Wiretap
 from semcomm.errors import require
+from semcomm.estimate import Estimate
+from semcomm.fitting.linear_gaussian import Rows
 from semcomm.randomness import Rng
+from semcomm.result import Quantity
 
 
 class JointChannel(Channel):
@@ -40,6 +45,18 @@ class JointChannel(Channel):
         first, second = (own / unit for own, unit in zip(points, self.units, strict=True))
         pairs = np.hstack([first.repeat(len(second), 0), np.tile(second, (len(first), 1))])
         return torch.from_numpy(pairs).float().to(device)
+
+
+def both_ends(simulation: Simulation, rows: Rows) -> tuple[Rows, Rows]:
+    """The receiver's and the eavesdropper's."""
+    assert isinstance(simulation.channel, Wiretap)
+    y, z = rows.y.tensor_split([simulation.channel.receiver_columns], 1)
+    return rows._replace(y=y), rows._replace(y=z)
+
+
+def rates_at_ends(heard: Estimate, overheard: Estimate) -> tuple[Quantity, ...]:
+    ends = {"rate_receiver": heard, "rate_eavesdropper": overheard}
+    return tuple(Quantity(name, max(0.0, end.value), end.stderr) for name, end in ends.items())
 
 
 def require_no_memory(problem: Problem, answer: str) -> None:
