@@ -49,7 +49,9 @@ def checked_problem(
         channel,
         constraint_on(channel, settings["snr_db"], settings["constraint"]),
         Evaluation(**settings["eval"] or {}),
-        *(settings[key] for key in ("seed", "trials", "objective")),
+        settings["seed"],
+        settings["trials"],
+        settings["objective"],
         select_device(settings["device"]),
     )
     if isinstance(model, Modulation):

@@ -39,6 +39,7 @@ class Reference:
     solved: Bracket | None = None  # the truth, or else the capacity of a fitted model
     interval: tuple[float, float] | None = None  # where the law or the pilots put the capacity
     ceiling: float = math.inf  # the largest entropy of an input, where there are few
+    discount: float = 0.0  # nats by which a model of pilots overstates every rate
     flag: Flag = ""  # what casts doubt on any value found for this channel
     bounds_flag: Flag = ""  # and on `solved` alone
     refusal: str = ""  # why the channel's law wasn't solved
@@ -49,10 +50,11 @@ class Reference:
     def bracketed(self, found: Estimate) -> Estimate:
         """An estimate of capacity, with an interval that reaches the law's or the pilots' bounds.
 
-        The value itself stays, even above the truth, since that shows the estimator's error.
+        The value stays even above a known truth, since that shows the estimator's error.
         """
         if self.interval is None:
             return found
+        found = replace(found, value=max(min(found.value, 0.0), found.value - self.discount))
         (low, high), flag = self.interval, worst([found.flag, self.flag])
         if self.truth is not None and found.value - 3 * found.stderr > high:
             flag = worst([flag, "above_bound"])
@@ -153,7 +155,8 @@ def _from_pilots(pilots: Pilots, constraint: Constraint, grid: Grid, rng: Rng) -
     margin = _sampling_margin(best.lower, pilots, constraint, grid.count, rng)
     # A model that is sharper than the pilots gains, and the solver seeks out where it gains most.
     excess, excess_error = map(float, checks["held_out_excess"])
-    low = max(0.0, best.lower - margin - 2 * excess * (excess > 3 * excess_error))
+    found.discount = 2 * excess * (excess > 3 * excess_error)
+    low = max(0.0, best.lower - margin - found.discount)
     # A model that blurs the pilots loses about their divergence from it. A critic sees part of it.
     high = best.lower + margin + 2 * max(0.0, float(sum(checks["held_out_divergence"])))
     is_thinned = len(points) < inputs

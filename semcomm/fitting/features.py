@@ -119,9 +119,8 @@ class Features:
         return torch.cat([aligned, polar(aligned)], 1)
 
     def _standard(self, plain: Tensor, scores: Tensor) -> Tensor:
-        return (
-            (scores if self.reads_scores else plain) - self.linear.centre
-        ) / self.linear.deviation
+        values = scores if self.reads_scores else plain
+        return (values - self.linear.centre) / self.linear.deviation
 
     def _raw(self, y: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         y = turned(y, self.output_turn)

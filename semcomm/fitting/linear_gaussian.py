@@ -4,6 +4,7 @@ y = A(s) x + b(s) + Gaussian noise. The state s is those columns of the output t
 x, such as a fading matrix, and A and b are linear in it. Everything is in float64.
 """
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -31,10 +32,9 @@ class Rows(NamedTuple):
 
 def standardised(values: Tensor) -> Tensor:
     """Columns with zero mean and unit variance. A constant one becomes zero."""
-    deviation = (values - values.mean(0)).square().mean(0).sqrt()
-    return (values - values.mean(0)) / deviation.where(
-        deviation > 1e-9 * values.abs().amax(0), math.inf
-    )
+    centred = values - values.mean(0)
+    deviation = centred.square().mean(0).sqrt()
+    return centred / deviation.where(deviation > 1e-9 * values.abs().amax(0), math.inf)
 
 
 def _dependence(values: Tensor, sent: Tensor) -> tuple[Tensor, float]:
@@ -47,16 +47,16 @@ def _dependence(values: Tensor, sent: Tensor) -> tuple[Tensor, float]:
     between = (sums.square() / counts.clamp(min=1)[:, None]).sum(0) / len(sent)
     groups = int((counts > 0).sum())
     chance = (groups - 1) / len(sent)
-    return ((between - chance) / (1 - chance)).where(between > 0, 0), (2 * groups) ** 0.5 / len(
-        sent
-    )
+    share = ((between - chance) / (1 - chance)).where(between > 0, 0)
+    return share, (2 * groups) ** 0.5 / len(sent)
 
 
 def state_columns(rows: Rows) -> Tensor:
     """(dy,): whether each column is independent of the input. At least one is said not to be."""
-    rising = rows.y.T.contiguous().sort().values
-    ranks = sum(torch.searchsorted(rising, rows.y.T.contiguous(), right=r) for r in (False, True))
-    level = ranks.T.double() / len(rows.y) - 1  # type: ignore[attr-defined]
+    columns = rows.y.T.contiguous()
+    rising = columns.sort().values
+    ranks = torch.searchsorted(rising, columns) + torch.searchsorted(rising, columns, right=True)
+    level = ranks.T.double() / len(rows.y) - 1
     (mean, error), (spread, _) = (_dependence(part, rows.sent) for part in (level, level.square()))
     is_state = mean.maximum(spread) < SIGNIFICANT * error
     return is_state & ~is_state.all()
@@ -79,11 +79,8 @@ class LinearGaussianFit:
     def __init__(self, x: Tensor, y: Tensor, is_state: Tensor) -> None:
         self.is_state, self.rows, self.centre = is_state, len(y), y.mean(0)
         self.deviation = y.std(0).where(y.amax(0) > y.amin(0), 1.0)
-        moments = sum(
-            part.T @ part
-            for part in map(self._columns, x.split(ROWS_AT_ONCE), y.split(ROWS_AT_ONCE))
-        )
-        assert isinstance(moments, Tensor)
+        parts = map(self._columns, x.split(ROWS_AT_ONCE), y.split(ROWS_AT_ONCE))
+        moments = functools.reduce(torch.add, (part.T @ part for part in parts))
         size = (x.shape[1] + 1) * (int(is_state.sum()) + 1)
         gram, cross, total = moments[:size, :size], moments[:size, size:], moments[size:, size:]
         slopes = torch.linalg.pinv(gram, rtol=1e-11, hermitian=True) @ cross

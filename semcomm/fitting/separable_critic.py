@@ -66,9 +66,8 @@ class SeparableCritic(nn.Module):
         linear = (scaling * precision * (mean.float() + shift / 4)[:, None]).sum(2)
         quadratic = scaling * (torch.eye(self.dimensions, device=y.device) - precision) / 2
         one = torch.ones_like(gate[:, :1])
-        return torch.cat(
-            [linear, quadratic.flatten(1), weight * place, -weight / 2, one, 0 * one], 1
-        )
+        distance = [weight * place, -weight / 2]
+        return torch.cat([linear, quadratic.flatten(1), *distance, one, 0 * one], 1)
 
     def outputs(self, y: Tensor) -> Tensor:
         """ψ (n, rank). Its last column is 0, and is free for any function of y."""

@@ -19,7 +19,9 @@ from semcomm import (
 from semcomm.capacity.points.continuous import MaximumEntropyInput, water_filled
 from semcomm.capacity.points.scoring import rate
 from semcomm.capacity.points.simulation import Simulation
+from semcomm.channels.pilot_scores import held_out_scores
 from semcomm.examples import simulators
+from semcomm.fitting.channel_mixture import Mixture
 from semcomm.fitting.features import Features
 from semcomm.fitting.linear_gaussian import LinearGaussianFit, Rows, state_columns
 from semcomm.randomness import Rng
@@ -201,3 +203,16 @@ def test_an_automatic_gain_control_loses_nothing(dimensions):
     found, truth = channel_capacity(levelled, power=10 * dimensions, **keys), math.log(11) / 2
     assert found.value / dimensions == pytest.approx(truth, abs=0.06)
     assert found.low - 0.02 < dimensions * truth < found.high
+
+
+def test_a_model_that_is_sharper_than_its_pilots_is_found_out():
+    random, rng = np.random.default_rng(0), Rng(0)
+    x = random.uniform(-3, 3, (4096, 1))
+    sharp, noisy = (torch.tensor(simulators.gaussian(x, random, size)) for size in (0.7, 1.0))
+    x = torch.tensor(x).float()
+    model = Mixture(x, sharp, rng)
+    model.fit(x, sharp, 40, rng)
+    own, other = (
+        held_out_scores(model, x, y, 2048, 1, rng)["held_out_excess"] for y in (sharp, noisy)
+    )
+    assert own.value < 3 * own.stderr < other.value - 0.15

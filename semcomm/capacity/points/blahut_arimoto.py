@@ -91,9 +91,8 @@ class WeightedPoints:
 
     @property
     def _batch_size(self) -> int:
-        return int(
-            min(max(OUTPUTS_PER_LEVEL * math.exp(self.rate), BATCH_LIMITS[0]), BATCH_LIMITS[1])
-        )
+        wanted = OUTPUTS_PER_LEVEL * math.exp(self.rate)
+        return int(min(max(wanted, BATCH_LIMITS[0]), BATCH_LIMITS[1]))
 
     def bonus(self, x: Tensor, outputs: int) -> Tensor:
         """(m,): nats that each point gains besides its divergence, with their gradient in x.
@@ -144,9 +143,8 @@ class WeightedPoints:
             gradient = self._direction(self.points, torch.autograd.grad(objective, x)[0])
             momentum.lerp_(gradient, max(0.4, 1 / (step + 1)))
             power.lerp_(gradient.square().mean(1, keepdim=True), max(0.05, 1 / (step + 1)))
-            self.points = self._in_range(
-                self.points + stride * left * momentum / (power.sqrt() + 1e-9)
-            )
+            move = stride * left * momentum / (power.sqrt() + 1e-9)
+            self.points = self._in_range(self.points + move)
         self.rate = max(0.0, float(torch.stack(rates[steps // 2 :]).mean()))
 
     def settle(self, model: ModelChannel) -> None:
@@ -183,12 +181,10 @@ class WeightedPoints:
         kept = self.probability.topk(min(int(self.is_used.sum()), count - new)).indices
         points, mass = self.points[kept], self.probability[kept]
         levels = self.rng.uniform(count - new - len(kept))
-        parents = torch.searchsorted((mass.sqrt() / mass.sqrt().sum()).cumsum(0), levels).clamp(
-            max=len(kept) - 1
-        )
-        copies = points[parents] + 0.5 * self.resolution * self.rng.normal(
-            len(parents), points.shape[1]
-        )
+        cumulative = (mass.sqrt() / mass.sqrt().sum()).cumsum(0)
+        parents = torch.searchsorted(cumulative, levels).clamp(max=len(kept) - 1)
+        offsets = self.rng.normal(len(parents), points.shape[1])
+        copies = points[parents] + 0.5 * self.resolution * offsets
         children = parents.bincount(minlength=len(kept))
         shares = mass / (1 + children / 4).clamp(max=1.5)
         copied = ((mass - shares) / children.clamp(min=1))[parents]

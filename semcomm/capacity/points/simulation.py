@@ -56,9 +56,8 @@ class Simulation:
     def whole_blocks(self, rows: float) -> int:
         """At least one block, and otherwise at most so many rows, leaving a block for each draw."""
         block = self.channel.block or 1
-        return (
-            max(1, min(int(rows) // block, self.rows_left // block - self.draws_left + 1)) * block
-        )
+        spare = self.rows_left // block - self.draws_left + 1
+        return max(1, min(int(rows) // block, spare)) * block
 
     def in_own_unit(self, x: Tensor) -> Tensor:
         return x.double() * (self.unit * (1 - ROUNDING))
