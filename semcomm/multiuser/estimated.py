@@ -5,7 +5,6 @@ every estimator of a single channel serves.
 """
 
 import copy
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +13,7 @@ from torch import Tensor
 
 from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.inputs import InputLaw, InputModel, Source
+from semcomm.capacity.points.simulation import ROUNDING
 from semcomm.capacity.problem import Problem
 from semcomm.capacity.search import CapacitySearch, SearchSettings
 from semcomm.channels import Channel
@@ -104,17 +104,14 @@ def rescored(
     laws = []
     for unit, inputs in zip(joint.units, zip(*region.inputs, strict=True), strict=True):
         points, probability = (torch.from_numpy(np.array(p)) for p in zip(*inputs, strict=True))
-        laws.append(InputLaw(points.to(device) / unit, probability.to(device)))
+        laws.append(InputLaw(points.to(device) * (1 - ROUNDING) / unit, probability.to(device)))
     rng = Rng([stream_seed(seed, f"input {k}") for k in range(len(region.inputs))], device)
-    critics = []
 
     def information(kind: type[OneSender], sender: int, source: type[FixedInput]) -> np.ndarray:
         """(2, pairs of inputs): the values and their standard errors."""
         channel, model = kind(joint, laws, sender, rng), source(laws[sender])
-        critics.append(copy.deepcopy(estimator))
-        search = CapacitySearch(
-            channel, joint.constraint, model, critics[-1], rng, settings, problem.evaluation.samples
-        )
+        critic, samples = copy.deepcopy(estimator), problem.evaluation.samples
+        search = CapacitySearch(channel, joint.constraint, model, critic, rng, settings, samples)
         return torch.stack(search.run().estimate).double().cpu().numpy().clip(min=0)
 
     decoded = OtherKnown if estimator.takes_fades else OtherCancelled
@@ -126,5 +123,6 @@ def rescored(
         total = information(OneSender, 0, BothAsOne)
     rates, stderrs = np.stack([first, second, total], 2)
     require(np.isfinite(rates).all(), "the estimator's loss was not finite; choose another one")
-    below = math.inf if any(critic.may_overshoot() for critic in critics) else 0.0
+    # DINE and SMILE are no bounds. Only what the search itself has scored is sure to be achieved.
+    below = max(0.0, float((rates - region.pentagons).max()))
     return replace(region, pentagons=rates, stderrs=stderrs, below=below)

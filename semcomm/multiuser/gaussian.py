@@ -51,9 +51,7 @@ def _duality_gap(gains: Tensor, sender_dim: int) -> float:
     """The most that other covariances gain on white ones, for gains (n, senders' dimensions, k)."""
     covariance = gains.mT @ gains + torch.eye(gains.shape[2], device=gains.device)
     slope = (gains @ torch.linalg.solve(covariance, gains.mT)).mean(0)
-    blocks = [
-        slope[k : k + sender_dim, k : k + sender_dim] for k in range(0, len(slope), sender_dim)
-    ]
+    blocks = [rows.split(sender_dim, 1)[k] for k, rows in enumerate(slope.split(sender_dim))]
     return sum(float(sender_dim * torch.linalg.eigvalsh(b)[-1] - b.trace()) / 2 for b in blocks)
 
 
@@ -98,10 +96,8 @@ def gaussian_secrecy(simulation: Simulation, first: Rows) -> Found | None:
     def fitted(rows: Rows) -> tuple[list[LinearGaussianFit], list[float], float] | None:
         """Each side's model and the most that it misses, and what another input may gain."""
         sides = both_ends(simulation, rows)
-        fits = [
-            LinearGaussianFit(x, y, torch.zeros_like(y[0], dtype=torch.bool))
-            for x, y in ((side.x, side.y) for side in sides)
-        ]
+        no_state = [torch.zeros_like(side.y[0], dtype=torch.bool) for side in sides]
+        fits = list(map(LinearGaussianFit, (rows.x, rows.x), (side.y for side in sides), no_state))
         misfits = [found for found in map(passed_misfit, fits, sides) if found is not None]
         white, bound = _white_secrecy(fits, sides)
         is_passed = len(misfits) == 2 and bound - white < MAX_SECRECY_GAP
@@ -114,20 +110,16 @@ def gaussian_secrecy(simulation: Simulation, first: Rows) -> Found | None:
         return None
     fits, misfits, gap = passed
     x = simulation.rng.normal(simulation.scoring_rows(), simulation.dimensions).double()
-    sides = both_ends(
-        simulation, Rows(x, torch.arange(len(x), device=x.device), simulation.send(x))
-    )
+    fresh = Rows(x, torch.arange(len(x), device=x.device), simulation.send(x))
     heard, overheard = (
         Estimate(*_rate(fit, x, side.y), above=misfit + fit.sampling_loss)
-        for fit, misfit, side in zip(fits, misfits, sides, strict=True)
+        for fit, misfit, side in zip(fits, misfits, both_ends(simulation, fresh), strict=True)
     )
     found = heard.minus(overheard)
     found = replace(found, value=max(0.0, found.value), above=found.above + gap)
     law = _gaussian_points(simulation.constraint, simulation.dimensions)
     points, probability = (torch.from_numpy(part).to(x.device) for part in law)
-    note = (
-        "Both channels are linear with Gaussian noise, so the interval is for the secrecy capacity."
-    )
+    note = "Both channels are linear and Gaussian, so the interval is for the secrecy capacity."
     return Found(found, points, probability, note, quantities=rates_at_ends(heard, overheard))
 
 
@@ -150,9 +142,9 @@ def additive_bound(channel: Awgn, constraints: Sequence[Constraint]) -> OuterBou
     """Of Y = X₁ + X₂ + N. The sum rate is at most that of one sender who stands for both."""
 
     def capacity(constraint: Constraint | None) -> float:
-        found = constraint and channel.reference(
-            constraint, NumericalSolver(constraint, DEFAULT_GAP)
-        )
+        if constraint is None:
+            return math.inf
+        found = channel.reference(constraint, NumericalSolver(constraint, DEFAULT_GAP))
         return found.upper if found else math.inf
 
     alone = [capacity(each) for each in constraints]
@@ -160,8 +152,6 @@ def additive_bound(channel: Awgn, constraints: Sequence[Constraint]) -> OuterBou
     total = min(sum(alone), gaussian, capacity(_of_sum(constraints)))
     is_true = all(each.power_alone for each in constraints)
     pentagon = np.minimum([*alone, total], total)
-    return (
-        OuterBound(pentagon, "true region" if is_true else "outer bound")
-        if total < math.inf
-        else None
-    )
+    if math.isinf(total):
+        return None
+    return OuterBound(pentagon, "true region" if is_true else "outer bound")

@@ -60,11 +60,6 @@ def rates_at_ends(heard: Estimate, overheard: Estimate) -> tuple[Quantity, ...]:
 
 
 def require_no_memory(problem: Problem, answer: str) -> None:
-    channel = problem.channel
-    finding = (
-        ["The channel has memory."] if channel.stated_memory is True else probed(problem).finding
-    )
-    require(
-        not finding,
-        f"{answer} needs a channel whose uses are independent. {' '.join(finding)}",
-    )
+    is_stated = problem.channel.stated_memory is True
+    finding = "The channel has memory." if is_stated else " ".join(probed(problem).finding)
+    require(not finding, f"{answer} needs a channel whose uses are independent. {finding}")

@@ -27,7 +27,7 @@ class SenderLimits(Checked):
 
 @dataclass(frozen=True)
 class RegionEvaluation(Checked):
-    samples: Annotated[int, Range(256, 10**7)] = 2**19  # fresh rows, which score all inputs
+    samples: Annotated[int, Range(256, 2**22)] = 2**19  # fresh rows, which score all inputs
 
 
 def limits_of_each(given: Settings) -> list[Settings]:

@@ -40,12 +40,8 @@ class RegionProblem:
             isinstance(channel, TwoSenders),
             "this channel has one sender: pass the function f(x1, x2) itself, or a MacFunction",
         )
-        self.settings, self.channel, self.model, self.estimator = (
-            settings,
-            channel,
-            model,
-            estimator,
-        )
+        self.settings, self.channel = settings, channel
+        self.model, self.estimator = model, estimator
         self.constraints = [
             constraint_on(channel, settings["snr_db"], limits)
             for limits in limits_of_each(settings["constraint"])
@@ -67,16 +63,13 @@ class RegionProblem:
         ]
         first, second = (each.costs(x) for each, x in zip(self.constraints, points, strict=True))
         table = Table.of(transitions[: len(points[0]), : len(points[1])], (first, second))
-        weights = {
-            weight: TABLE_STARTS * max(1, n) for weight, n in (SUM_AND_ENDS | BETWEEN).items()
-        }
+        starts = SUM_AND_ENDS | BETWEEN
+        weights = {weight: TABLE_STARTS * max(1, count) for weight, count in starts.items()}
         random = np.random.default_rng(stream_seed(self.settings["seed"], "starts"))
         laws = table.boundary_inputs(weights, random)
         inputs = [tuple(map(Input, (x[:, None] for x in points), pair)) for pair in laws]
-        pentagons, outer = (
-            np.array(list(map(table.pentagon, laws))),
-            OuterBound(table.outer_bound()),
-        )
+        pentagons = np.array(list(map(table.pentagon, laws)))
+        outer = OuterBound(table.outer_bound())
         return Region(inputs, pentagons, 0 * pentagons, outer, is_from_table=True)
 
     @torch.no_grad()
@@ -86,10 +79,15 @@ class RegionProblem:
         for seed in problem.seeds:
             rng = Rng(seed, problem.device, "region")
             simulation = Simulation(joint, joint.constraint, *budget, rng)
-            regions[seed] = SampledSearch(
-                joint, simulation, self.model.count, self.model.steps
-            ).run()
+            search = SampledSearch(joint, simulation, self.model.count, self.model.steps)
+            regions[seed] = search.run()
         return regions
+
+    def _bound_from_law(self) -> OuterBound | None:
+        """A subclass that samples in its own way inherits no law."""
+        if isinstance(self.channel, MacAwgn) and type(self.channel).sample is MacAwgn.sample:
+            return additive_bound(self.channel.channel_of_sum, self.constraints)
+        return None
 
     def _from_samples(self) -> dict[int, Region]:
         channel, settings = self.channel, self.settings
@@ -105,12 +103,8 @@ class RegionProblem:
         require_no_memory(problem, "a rate region")
         channel.has_independent_rows = True
         regions = self._searched(problem)
-        if isinstance(channel, MacAwgn) and channel.is_described_by("limits"):
-            outer = additive_bound(channel.channel_of_sum, self.constraints)
-            if outer:
-                regions = {
-                    seed: replace(found, outer=outer, notes=()) for seed, found in regions.items()
-                }
+        if outer := self._bound_from_law():
+            regions = {seed: replace(own, outer=outer, notes=()) for seed, own in regions.items()}
         if (estimator := self.estimator) is None:
             return regions
         training = SearchSettings(**settings["train"])
@@ -130,6 +124,5 @@ class RegionProblem:
             rows = [Quantity("rows", channel.rows_drawn, None, "count", "exact")]
             rows *= bool(channel.rows_drawn)
         seconds = (time.process_time() - started) / len(regions)
-        return RegionResult.of(
-            regions, [*rows, Quantity("cpu_seconds_per_trial", seconds, unit="s")]
-        )
+        timing = Quantity("cpu_seconds_per_trial", seconds, unit="s")
+        return RegionResult.of(regions, [*rows, timing])

@@ -112,9 +112,8 @@ class Region:
         for number, pair in enumerate(self.inputs):
             for sender, (points, probability) in enumerate(pair, 1):
                 table = law_table(points[probability > 0], probability[probability > 0])
-                tables.append(
-                    table.assign(input=number, sender=sender)[["input", "sender", *table]]
-                )
+                columns = ["input", "sender", *table]
+                tables.append(table.assign(input=number, sender=sender)[columns])
         return pd.concat(tables, ignore_index=True)
 
 
@@ -172,9 +171,7 @@ class RegionResult(Result):
         converted, scale = super().in_unit(unit), PER_NAT[unit] / PER_NAT[self.unit]
 
         def scaled(table: pd.DataFrame) -> pd.DataFrame:
-            return table.assign(
-                **{name: scale * table[name] for name in table.filter([*RATES, "stderr"])}
-            )
+            return table.assign(**scale * table.filter([*RATES, "stderr"]))
 
         outer = None if self.outer is None else scaled(self.outer)
         return replace(converted, boundary=scaled(self.boundary), outer=outer)

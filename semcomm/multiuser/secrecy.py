@@ -92,19 +92,13 @@ class WiretapSearch(DiscreteSearch):
         rows = self._draw(points, law, simulation.scoring_rows())
         models = self._models(rows)
         heard, overheard = self._informations(rows, models, law)
-        found, note = self._as_capacity(
-            heard.minus(overheard), ordering, models, points.float(), law
-        )
+        secret, dual = heard.minus(overheard), self._dual(models, points.float(), law)
+        found, note = self._as_capacity(secret, dual, ordering)
         rates = rates_at_ends(heard, overheard)
         return Found(found, points[is_used], law[is_used], note, None, True, rates)
 
     def _as_capacity(
-        self,
-        found: Estimate,
-        ordering: Ordering,
-        models: list[ModelChannel],
-        points: Tensor,
-        law: Tensor,
+        self, found: Estimate, dual: float, ordering: Ordering
     ) -> tuple[Estimate, str]:
         """From the input's secrecy rate to the capacity. A sentence says what is left open."""
         achievable = replace(found, above=math.inf, flag="model_limited")
@@ -119,9 +113,7 @@ class WiretapSearch(DiscreteSearch):
                 "rate."
             )
         if found.value < MAX_ADVANTAGE and (gain := ordering.prefix_gain()) < MAX_ADVANTAGE:
-            note = (
-                "The eavesdropper's channel is no noisier, so next to nothing can be kept secret."
-            )
+            note = "The eavesdropper's channel is no noisier, so next to nothing stays secret."
             return replace(found, value=max(0.0, found.value), above=found.above + gain), note
         if (advantage := ordering.eavesdropper_advantage()) > MAX_ADVANTAGE:
             return achievable, (
@@ -130,7 +122,7 @@ class WiretapSearch(DiscreteSearch):
             )
         if self.law.leans_on_edge or self.law.rate > math.log(self.max_points) - HEADROOM:
             return achievable, "More or larger points may carry more, so this is only achievable."
-        gap = abs(self._dual(models, points, law) - found.value) + ordering.above_tangent()
+        gap = abs(dual - found.value) + ordering.above_tangent()
         found = replace(found, above=found.above + gap + advantage)
         if found.is_wide:
             found = replace(found, flag="unconverged" if gap > found.above / 2 else "model_limited")
@@ -180,11 +172,9 @@ class SecrecySearch(MovingPoints):
         law, first = self._first_rows(simulation, SecretPoints)
         if found := gaussian_secrecy(simulation, first):
             return found
+        features = [Features(rows, state_columns(rows)) for rows in both_ends(simulation, first)]
         receiver, eavesdropper = (
-            SeparableCritic(
-                Features(rows, state_columns(rows)), simulation.dimensions, simulation.rng
-            )
-            for rows in both_ends(simulation, first)
+            SeparableCritic(own, simulation.dimensions, simulation.rng) for own in features
         )
         search = WiretapSearch(simulation, receiver, law, self.count, self.steps, progress.update)
         search.eavesdropper = DiscreteSearch(

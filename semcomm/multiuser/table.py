@@ -47,10 +47,8 @@ class Table(NamedTuple):
 
     def pentagon(self, pair: Pair) -> np.ndarray:
         first, second = pair
-        given_first, given_second = (
-            second @ self.transitions,
-            np.tensordot(first, self.transitions, 1),
-        )
+        given_first = second @ self.transitions
+        given_second = np.tensordot(first, self.transitions, 1)
         entropies = second @ _entropy(given_second), first @ _entropy(given_first)
         return np.array([*entropies, _entropy(first @ given_first)]) - first @ self.noise @ second
 
