@@ -186,8 +186,12 @@ def _with_fitted_carrier(timing: Timing) -> Timing:
     samples, phases = np.vstack(rows).T
     if len(samples) < 6 + len(rows):
         return timing
-    slope = samples @ phases / (samples @ samples)
-    if (phases - slope * samples).std() > STEADY_PHASE:
+    slope, level = np.polyfit(samples, phases, 1)
+    for _ in range(3):  # a jump of the phase near one end would tilt the line
+        errors = phases - slope * samples - level
+        is_usual = np.abs(errors) <= 4 * scatter(errors)
+        slope, level = np.polyfit(samples[is_usual], phases[is_usual], 1)
+    if (phases - slope * samples - level)[is_usual].std() > STEADY_PHASE:
         return timing
     stretches = [
         each._replace(fixes=[fix.turned(-slope * fix.sample) for fix in each.fixes])

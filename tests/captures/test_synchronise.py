@@ -309,3 +309,9 @@ def test_a_wrong_hint_does_no_harm(rng):
 def test_an_impossible_hint_is_refused_by_name(rng, hint):
     with pytest.raises(UserError, match=next(iter(hint))):
         paired(rng.integers(2, size=4000), qam(rng, 1000), **hint)
+
+
+def test_a_jump_of_the_phase_does_not_bias_the_carrier(rng):
+    tx, times = qam(rng, 10_000), np.arange(10_000)[:, None]
+    rx = noisy(rng, tx * np.exp(0.008j * times + 1.5j * (times < 300)), 10)
+    assert numbers(paired(tx, rx))["carrier_offset"] == pytest.approx(0.004 / np.pi, abs=1e-6)
