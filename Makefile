@@ -18,7 +18,7 @@ export SEMCOMM_OUT := $(OUT)
 BIN := .venv/bin
 READY := .venv/installed
 CAPACITY := table1 table2 peak inputs inputs-peak estimators estimators-init channels memory launch-power
-TEXT := links mi-weight mi-ablation radio-training bandwidth harq domain-links
+TEXT := links mi-weight mi-ablation radio-training bandwidth harq feedback domain-links
 EXPERIMENTS := $(CAPACITY) captures constellations mi-benchmark trust $(TEXT) bleu-snr mi-trace
 EXPERIMENTS += finite-state regions secrecy radio bandwidth-fading domain
 
@@ -131,6 +131,7 @@ trust: $(READY)
 ## mi-trace       0    the same runs' losses and estimates during training
 ## bandwidth      25   links against symbols per word; bandwidth-fading adds fading
 ## harq           4    throughput against SNR, with and without retransmission
+## feedback       3    throughput against SNR, for a transmitter that is told the SNR
 $(TEXT): $(READY)
 	$(sweep) $(europarl)
 	$(publish)

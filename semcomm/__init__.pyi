@@ -72,7 +72,9 @@ from .text.classical import HuffmanLdpc as HuffmanLdpc
 from .text.classical import HuffmanRs as HuffmanRs
 from .text.classical import LmLdpc as LmLdpc
 from .text.classical import LmPolar as LmPolar
+from .text.classical.bit_link import BitLink as BitLink
 from .text.classical.classify_first import ClassifyFirst as ClassifyFirst
+from .text.classical.coded_link import CodedLink as CodedLink
 from .text.classical.huffman_rs import BestHuffmanRs as BestHuffmanRs
 from .text.corpus import Europarl as Europarl
 from .text.corpus import EuroparlDeepsc as EuroparlDeepsc

@@ -57,6 +57,7 @@ OPTIONS = {
     "model.shaping": {"none": "unshaped", "maxwell_boltzmann": "Maxwell-Boltzmann shaping"}
     | {name: f"{name} shaping" for name in ("probabilistic", "geometric", "joint")},
     "phy": {"ideal": "ideal layer", "ofdm": "OFDM"},
+    "phy.feedback": {"snr": "SNR feedback", "none": "no feedback"},
     "prior": {"ngram": "n-gram prior", "pretrained": "pretrained prior"},
     "corpus": {"europarl": "Europarl", "europarl_deepsc": "Europarl (DeepSC's set)"}
     | {"sotu": "State of the Union"},
@@ -65,6 +66,7 @@ PHRASES = {
     "symbols_per_word": "{} symbols per word",
     "phy.qam": "{}-QAM",
     "harq.rounds": "HARQ with {} rounds",
+    "train.init": "started from {}",
     "train.steps": "{} steps",
     "train.snr_db": "trained at {} dB",
     "train.mi_weight": "MI weight {}",
@@ -143,7 +145,7 @@ def metric_name(metric: str, unit: str = "") -> str:
     >>> metric_name("sentence_bleu4"), metric_name("estimate", "nats")
     ('sentence BLEU-4', 'estimate (nats)')
     """
-    name = METRICS.get(metric, metric.replace("_", " "))
+    name = METRICS.get(metric, re.sub("^loss ", "loss term: ", metric.replace("_", " ")))
     return f"{name} ({unit})" if unit not in ("", "count") and unit not in name.split() else name
 
 

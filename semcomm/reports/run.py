@@ -48,6 +48,10 @@ def is_condition(key: str) -> bool:
     return key in MUST_AGREE or key.partition(".")[0] in CONDITIONS
 
 
+def is_of_layer(key: str) -> bool:
+    return key.removeprefix("trained.").partition(".")[0] == "phy"
+
+
 @dataclass(frozen=True)
 class Run:
     folder: RunFolder

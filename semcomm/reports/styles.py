@@ -1,8 +1,13 @@
-"""A system's colour and dash follow from its settings, so it has them in every figure."""
+"""A system's colour and dash follow from its settings, so it has them in every figure.
+
+A text link keeps its colour on every physical layer, and the layer sets its dash.
+"""
 
 import zlib
 from collections.abc import Iterable, Mapping
 from typing import Any
+
+from semcomm.reports.run import is_of_layer
 
 Style = dict[str, Any]
 Dash = tuple[float, ...]  # lengths on and off; empty for a solid line
@@ -10,7 +15,7 @@ Dash = tuple[float, ...]  # lengths on and off; empty for a solid line
 # From Okabe and Ito's palette and Paul Tol's.
 COLOURS = ["#0072B2", "#E69F00", "#117733", "#CC79A7", "#D55E00", "#56B4E9", "#882255"]
 COLOURS += ["#999933", "#332288", "#44AA99", "#AA4499"]
-# Only the built-in links at their defaults get the plain dashes.
+# The usual layers get the plain dashes.
 PLAIN_DASHES: list[Dash] = [(), (4, 1.5), (1, 1.2), (5, 1.2, 1, 1.2), (8, 2), (2.2, 2.2)]
 OTHER_DASHES: list[Dash] = [(12, 1.2), (6, 1), (2.5, 0.8), (1, 2.5), (4, 3.5), (6, 1, 3, 1)]
 OTHER_DASHES += [(9, 1, 1, 1), (2.5, 1, 1, 1), (4, 1, 1, 1, 1, 1), (8, 1, 1, 1, 1, 1)]
@@ -27,7 +32,8 @@ NUMBERS = {f"model={name}": number for number, name in enumerate(LINKS)}
 NUMBERS |= {f"estimator={name}": number for number, name in enumerate(ESTIMATORS, 26)}
 NUMBERS |= {f"model.shaping={name}": number for number, name in enumerate(SHAPINGS, 1)}
 NUMBERS |= {"model=nit": 0, "model=atoms": 16, "prior=pretrained": 61}
-NUMBERS |= {"phy=pilots": 13, "phy=ofdm": 26, "phy.qam=16": 39}
+LAYERS = [{"phy=ideal"}, {"phy=pilots"}, {"phy=ofdm"}, {"phy=ideal", "phy.qam=16"}]
+LAYERS += [{"phy=ideal", "phy.feedback=snr"}, {"phy=pilots", "phy.qam=16"}]
 
 
 def _checksum(traits: Iterable[str]) -> int:
@@ -35,7 +41,7 @@ def _checksum(traits: Iterable[str]) -> int:
 
 
 def _is_plain(traits: frozenset[str]) -> bool:
-    return traits in [{f"model={name}"} for name in LINKS]
+    return traits - {"phy=ideal"} in [{f"model={name}"} for name in LINKS]
 
 
 def _line(dash: Dash) -> Any:
@@ -47,11 +53,12 @@ def styles_of(systems: Mapping[str, frozenset[str]]) -> dict[str, Style]:
     styles: dict[str, Style] = {}
     taken: list[tuple[Dash, str]] = []
     for name in sorted(systems, key=lambda name: (not _is_plain(systems[name]), name)):
-        traits = systems[name]
+        layer = {trait for trait in systems[name] if is_of_layer(trait.partition("=")[0])}
+        traits = systems[name] - layer
         number = sum(NUMBERS.get(trait, 0) for trait in traits) + _checksum(traits - NUMBERS.keys())
-        dash = OTHER_DASHES[_checksum(traits) % len(OTHER_DASHES)]
-        if _is_plain(traits):
-            dash = PLAIN_DASHES[number % len(PLAIN_DASHES)]
+        dash = OTHER_DASHES[_checksum(layer or traits) % len(OTHER_DASHES)]
+        if layer in LAYERS:
+            dash = PLAIN_DASHES[LAYERS.index(layer)]
         start = number % len(MARKERS)
         marker = min(
             MARKERS[start:] + MARKERS[:start],

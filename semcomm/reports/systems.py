@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from semcomm.errors import require
 from semcomm.reports.names import phrase
-from semcomm.reports.run import Flat, Run
+from semcomm.reports.run import Flat, Run, is_of_layer
 
 # A link's name always has these settings, unless they have the values given here.
 FEATURES = {"prior": "ngram", "phy": "ideal", "phy.qam": "", "harq.rounds": "1"}
+FEATURES |= {"phy.feedback": "none"}
 # The order in which settings are tried as the difference between two systems.
 ORDER = ("symbols_per_word", "model", "prior", "phy", "harq", "estimator", "trained", "train")
 # Where these differ from their defaults, they decide a system's colour and dash.
@@ -109,7 +110,7 @@ def _head(run: Run, settings: Flat) -> tuple[Flat, Flat]:
 
 
 def _traits(run: Run, settings: Flat, shown: Flat) -> frozenset[str]:
-    plain = run.defaults | FEATURES | {"estimator": "none"}
+    plain = run.defaults | FEATURES | {"estimator": "none", "phy": ""}
     return frozenset(
         f"{key}={value}"
         for key, value in settings.items()
@@ -163,17 +164,13 @@ def name_systems(
     return systems
 
 
-def is_of_layer(key: str) -> bool:
-    return key.removeprefix("trained.").partition(".")[0] == "phy"
-
-
 def name_layers(runs: list[Run], labels: Mapping[str, str]) -> list[str]:
     """Each run's layer, by its case's label or by its settings. The ideal one has no name."""
     layers = [
         {k: v for k, v in run.settings.items() if is_of_layer(k) and v != run.defaults.get(k)}
         for run in runs
     ]
-    names = _shortest_names(layers, ("phy", "phy.qam"), set())
+    names = _shortest_names(layers, ("phy", "phy.qam", "phy.feedback"), set())
     return [
         "" if layer == {"phy": "ideal"} else labels.get(run.swept.get("case", ""), name)
         for run, layer, name in zip(runs, layers, names, strict=True)

@@ -14,7 +14,7 @@ WHOLE = ("operations_per_word",)
 FORMATS = {"terminal": "simple", "markdown": "pipe"}
 # Metrics that the files show and a terminal doesn't.
 DETAILS = (
-    r"input_.*|.*seconds?(_per_trial)?|bleu[123]|sentence_bleu[234]|validation_loss|limit_.*"
+    r"input_.*|.*seconds?(_per_trial)?|bleu[123]|sentence_bleu[234]|validation_loss|(limit|loss|mode)_.*"
     r"|dispersion|source_.*|.*near_duplicate.*|.*_floor|measured_snr_db|calibration_error"
 )
 INTERVAL = "95 % interval"

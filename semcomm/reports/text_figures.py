@@ -11,9 +11,10 @@ from semcomm.reports.differences import Comparer, Difference
 from semcomm.reports.lines import plot_lines, reference_lines, system_lines
 from semcomm.reports.names import capitalised, metric_name, phrase, snr_name
 from semcomm.reports.report import Report
+from semcomm.reports.run import is_of_layer
 from semcomm.reports.styles import styles_of
 from semcomm.reports.summary import with_ends
-from semcomm.reports.systems import is_of_layer, name_layers, name_systems
+from semcomm.reports.systems import name_layers, name_systems
 
 RATE = "symbols_per_word"
 
@@ -59,7 +60,8 @@ def draw_quality(report: Report, stem: Path) -> None:
 
 
 def draw_throughput(report: Report, stem: Path) -> None:
-    if (report.summary["metric"] == "rounds").any():
+    has_feedback = any(run.settings.get("phy.feedback") == "snr" for run in report.runs)
+    if has_feedback or (report.summary["metric"] == "rounds").any():
         _draw_scores(report, stem, ["throughput"])
 
 
@@ -141,10 +143,11 @@ def draw_layers(report: Report, stem: Path) -> None:
 
 
 def draw_losses(report: Report, stem: Path) -> None:
-    """Validation loss against the step, where several runs trained."""
+    """Validation loss against the step, where several runs trained or a loss has terms."""
+    has_terms = report.trace["metric"].str.startswith("loss_").any()
     traced = report.trace[report.trace["metric"] == "validation_loss"]
-    if traced["source"].nunique() > 1 and traced["step"].nunique() > 1:
-        rows = report.steps[report.steps["metric"] == "validation_loss"]
+    if (has_terms or traced["source"].nunique() > 1) and traced["step"].nunique() > 1:
+        rows = report.steps[report.steps["metric"].str.fullmatch("validation_loss|loss_.*")]
         rows = rows.assign(title=rows["condition"], ylabel=captions.axis_names(rows))
         lines, note = (
             system_lines(rows, "step", report.styles),

@@ -31,15 +31,16 @@ def _read(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def save_weights(path: Path, module: nn.Module) -> None:
+def save_weights(path: Path, module: nn.Module, select: Callable[[dict], dict] = dict) -> None:
     # Copies, since safetensors refuses tied weights.
-    tensors = {name: t.to("cpu", copy=True).contiguous() for name, t in module.state_dict().items()}
+    state = select(module.state_dict())
+    tensors = {name: t.to("cpu", copy=True).contiguous() for name, t in state.items()}
     _write(path, safetensors.torch.save(tensors))
 
 
-def load_weights(path: Path, module: nn.Module) -> None:
+def load_weights(path: Path, module: nn.Module, complete: Callable[[dict], dict] = dict) -> None:
     try:
-        module.load_state_dict(upgrade_weights(safetensors.torch.load(_read(path))))
+        module.load_state_dict(complete(upgrade_weights(safetensors.torch.load(_read(path)))))
     except (safetensors.SafetensorError, RuntimeError):
         raise UserError(f"{path} is damaged, or doesn't match the run's config.yaml") from None
 

@@ -100,5 +100,7 @@ class SendStored(SendTask, StoredLinkTask):
 class SendUntrained(untrained.UntrainedKeys, SendTask):
     def send(self, folder: RunFolder, text: str, snr_db: float) -> Received:
         link = make_link(self.settings)
-        folder.note(kept_form=True, **untrained.prepare(link, self.settings, self.phy, self.device))
+        folder.note(
+            kept_form=True, **untrained.prepare(link, self.settings, self.phy, self.device, snr_db)
+        )
         return send_text(link, text, self.phy, snr_db, self.config.seed)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from semcomm.errors import require
 from semcomm.estimators import Estimator
-from semcomm.files import existing, fingerprint_bytes, write_text
+from semcomm.files import existing, fingerprint, fingerprint_bytes, write_text
 from semcomm.resolver import Group, Settings
 from semcomm.runs.checkpoints import Checkpoint
 from semcomm.runs.folder import RunFolder
@@ -44,6 +44,7 @@ def _examples(points: dict[float, Received], count: int) -> str:
 
 
 TRIED_SENTENCES = 8
+MOST_SYMBOLS_PER_WORD = 16.0  # for a code that adapts: enough for whole sentences at 0 dB on AWGN
 
 
 class ScoringTask(LinkTask):
@@ -97,10 +98,11 @@ class ScoringTask(LinkTask):
         write_text(folder / "examples.txt", _examples(points, self.scoring.examples))
         write_sentences(folder, sentence_table(points))
         keep_received(folder, points)
+        same = SAME_AT_EVERY_SNR - {"papr_db"} if self.phy.tells_snr else SAME_AT_EVERY_SNR
         for snr_db, point in points.items():
-            varying = (q for q in point.quantities if q.metric not in SAME_AT_EVERY_SNR)
+            varying = (q for q in point.quantities if q.metric not in same)
             yield from self.rows_at(snr_db, varying)
-        yield from self.rows(q for q in point.quantities if q.metric in SAME_AT_EVERY_SNR)
+        yield from self.rows(q for q in point.quantities if q.metric in same)
         yield from further
         self.print_notes(point)
         folder.note(
@@ -123,8 +125,11 @@ class TextTask(ScoringTask):
 
     @classmethod
     def completed(cls, settings: Settings, built: dict[str, Any], asked: Settings) -> Settings:
-        """A link that classifies does so as the receivers of the others' text do."""
+        """A link that classifies uses the scoring's classifier. One that adapts gets more room."""
         model = settings["model"]
+        has_rate = settings["symbols_per_word"] or "symbols_per_word" in model
+        if settings["phy"].get("feedback") == "snr" and built["model"].has_modes and not has_rate:
+            settings = settings | {"symbols_per_word": MOST_SYMBOLS_PER_WORD}
         if is_ours(model) and model.get("classifier", ...) is None:
             settings = settings | {"model": model | {"classifier": settings["eval"]["classifier"]}}
         return super().completed(settings, built, asked)
@@ -132,6 +137,8 @@ class TextTask(ScoringTask):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         self.new = NewLink(self.settings, self.phy, self.device)
+        if self.new.earlier:
+            self.hashes["init_hash"] = fingerprint(self.new.earlier.files)
         self.read_corpus()
 
     def open_corpus(self, source: Source, runs: list[Path]) -> Corpus:
@@ -150,7 +157,9 @@ class TextTask(ScoringTask):
         if trainer := new.make(corpus, folder, resume):
             rows += self.rows_at(trainer.only_snr_db, trainer.summary())
             rows += self.rows(trainer.speed())
-        return score_link(new.link, corpus, new.phy, self.scoring, new.seed, corpus.train), rows
+        return score_link(
+            new.link, corpus, new.phy, self.scoring, new.seed, new.trained_on(corpus)
+        ), rows
 
 
 class EvaluateTask(ScoringTask, StoredLinkTask):

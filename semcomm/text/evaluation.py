@@ -10,6 +10,7 @@ from tqdm import tqdm
 from semcomm.errors import require
 from semcomm.estimate import Kind
 from semcomm.randomness import seeded_globals
+from semcomm.text.adaptation import adapt
 from semcomm.text.confidence import calibration_error
 from semcomm.text.corpus import Corpus
 from semcomm.text.costs import link_costs, papr_db
@@ -62,13 +63,21 @@ def score_link(
     sentences, beam, link.beam = link.sendable(corpus, normalised), link.beam, settings.beam
     try:
         middle = sorted(settings.snr_db)[len(settings.snr_db) // 2]
-        costs = link_costs(link, sentences, phy, middle, seed)
-        points = evaluate_link(
-            link, sentences, phy, settings.snr_db, seed, similarity, is_near, costs, meaning
-        )
+        # A transmitter that is told the SNR sends anew at each. Its energy there sets the noise.
+        grids = [[snr_db] for snr_db in sorted({*settings.snr_db}, key=lambda snr: snr != middle)]
+        costs, points = dict[str, Score](), dict[float, Received]()
+        for grid in grids if phy.tells_snr else [settings.snr_db]:
+            mode = adapt(link, corpus, phy, float(grid[0])) if phy.tells_snr else {}
+            costs = costs or link_costs(link, sentences, phy, middle, seed)
+            known = costs | {f"mode_{key}": Score(mode[key], kind="exact") for key in mode}
+            points |= evaluate_link(
+                link, sentences, phy, grid, seed, similarity, is_near, known, meaning
+            )
+        points = {snr_db: points[snr_db] for snr_db in map(float, settings.snr_db)}
     finally:
         link.beam = beam
-    notes = _overlap_notes(normalised, trained_on) if "test" in corpus.given else ()
+    may_overlap = "test" in corpus.given or trained_on is not None
+    notes = _overlap_notes(normalised, trained_on) if may_overlap else ()
     return {snr_db: replace(point, notes=point.notes + notes) for snr_db, point in points.items()}
 
 

@@ -77,7 +77,7 @@ def _is_library(module: str) -> bool:
     return package in sys.stdlib_module_names or "-packages" in file
 
 
-def _checksum(array: Tensor | np.ndarray) -> int:
+def checksum(array: Tensor | np.ndarray) -> int:
     if isinstance(array, Tensor):
         array = array.resolve_conj().flatten().contiguous().view(torch.uint8).cpu().numpy()
     return zlib.crc32(np.ascontiguousarray(array).data)
@@ -238,7 +238,7 @@ class SavedState:
         if is_copied := array.nbytes <= self.room:
             self.room -= array.nbytes
         duplicate = Tensor.clone if is_tensor else np.copy
-        saved: Any = duplicate(memory) if is_copied else _checksum(memory)
+        saved: Any = duplicate(memory) if is_copied else checksum(memory)
 
         def restore() -> list[str]:
             is_replaced = is_tensor and not array.is_set_to(memory)
@@ -246,7 +246,7 @@ class SavedState:
                 array.data = memory
             if not is_copied:
                 require(
-                    _checksum(memory) == saved,
+                    checksum(memory) == saved,
                     f"model: `{name}` changed while the link was sending, and is too large to be "
                     "put back. The two ends may share only what was stored before sending",
                 )

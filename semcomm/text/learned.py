@@ -20,6 +20,7 @@ from semcomm.text.settings import TrainingSettings
 from semcomm.text.tables import Tables
 
 ParameterGroups = Sequence[tuple[Iterable[Tensor], float]]
+Loss = Tensor | dict[str, Tensor]
 
 MAX_TOKENS_AT_ONCE = 4096
 MAX_TENSORS = 10_000
@@ -38,7 +39,7 @@ class LearnedLink(Link, nn.Module):
         ['build', 'decode', 'loss', 'numbers', 'symbols']
     """
 
-    learns = takes_erasures = True
+    learns = takes_erasures = sends_own_symbols = True
     held_qam: QamQuantiser | None = None  # to which its symbols are rounded
 
     def defaults(self, task: str) -> dict[str, Any]:
@@ -53,8 +54,16 @@ class LearnedLink(Link, nn.Module):
         """Token numbers (batch, tokens) -> complex symbols (batch, length), of any energy."""
 
     @abstractmethod
-    def loss(self, tokens: Tensor, reception: Reception, sampled: int | None, rng: Rng) -> Tensor:
-        """Cross-entropy in nats, summed over tokens, with `sampled` negatives or None for all."""
+    def loss(self, tokens: Tensor, reception: Reception, sampled: int | None, rng: Rng) -> Loss:
+        """Cross-entropy in nats, summed over tokens, with `sampled` negatives or None for all.
+
+        Or named terms, such as {"cross_entropy": …, "commitment": …}, whose sum is minimised.
+        With a further argument `labels`, it also gets each sentence's place in `self.classes`.
+        """
+
+    def loss_input(self, symbols: Tensor, reception: Reception) -> Any:
+        """What `loss` gets of a batch's symbols: what has arrived of them."""
+        return reception
 
     def parameter_groups(self, settings: TrainingSettings) -> ParameterGroups:
         """(parameters, learning rate), for those that shouldn't get `settings.learning_rate`."""

@@ -35,6 +35,13 @@ class Delivery(NamedTuple):
     confidence: list[float] | None = None
 
 
+class Mode(NamedTuple):
+    """A modulation and a code that a link may choose, once it knows the SNR."""
+
+    speed: float  # larger for fewer symbols
+    calibration: dict[str, float]
+
+
 class Link(Part, ABC):
     """The base class of text links: a transmitter and a receiver.
 
@@ -46,6 +53,7 @@ class Link(Part, ABC):
         keeps_form: Whether it sends text with its case and punctuation, and not normalised.
         delivers_labels: Whether its receiver returns a label in place of the sentence.
         classes: The labels of the training and validation text, in order. Set before `build`.
+        known_snr_db: The mean Es/N0 in dB under `phy.feedback=snr`, and otherwise None.
         device: Where its tensors are. It is set before `build`.
 
     Examples:
@@ -58,6 +66,9 @@ class Link(Part, ABC):
     learns = False
     beam = 1  # candidates kept by a receiver that searches
     keeps_form = False  # whether it takes sentences with their case and punctuation
+    known_snr_db: float | None = None
+    has_modes = False  # whether it offers `faster_modes`
+    sends_own_symbols = False  # which it has learned, and which a layer may round to its QAM
     delivers_labels = False
     classes: Sequence[str] = ()
     stated_rate: float | None = None  # the run's symbols per word, if it states any
@@ -101,6 +112,10 @@ class Link(Part, ABC):
 
     def configure(self, calibration: dict[str, float]) -> None:
         """Apply what `calibrate` found, now or in the run that trained the link."""
+
+    def faster_modes(self, sentences: list[str], calibration: dict[str, float]) -> list[list[Mode]]:
+        """What sends less than `calibration`: for each modulation, modes of rising speed."""
+        return []
 
     def source_nats(self, sentences: list[str]) -> float | None:
         """The sentences' information under the link's language model, if it has one."""

@@ -26,7 +26,7 @@ KEY = "eval.classifier"
 # Names that results.csv or sentences.csv already use.
 TAKEN = re.compile(
     r"(sentence_)?bleu\d.*|wer|sentence(_error.*)?|words|snr_db|throughput|rounds|accuracy(_sent)?"
-    r"|estimate|achieved|lower|upper|rate|calibration_error|(limit|symbols_per|validation)_.*"
+    r"|estimate|achieved|lower|upper|rate|calibration_error|(limit|loss|mode|symbols_per|validation)_.*"
 )
 
 

@@ -30,6 +30,7 @@ class TrainingSettings(Checked):
         mi_learning_rate: Adam's, for the estimator.
         validations: How many times the link is validated. The best weights are kept.
         validation_sentences: Sentences in each validation.
+        init: The folder of a finished run, whose weights this one starts from.
 
     Examples:
         >>> import semcomm
@@ -49,6 +50,7 @@ class TrainingSettings(Checked):
     mi_learning_rate: Annotated[float, POSITIVE] = 1e-2
     validations: Annotated[int, Range(1, 10_000)] = 8
     validation_sentences: Annotated[int, Range(1, 10_000)] = 500
+    init: str | None = None
 
     def __post_init__(self) -> None:
         snrs = _listed(self.snr_db)

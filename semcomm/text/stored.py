@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 import torch
@@ -26,7 +26,8 @@ from semcomm.runs.checkpoints import (
 from semcomm.runs.device import library_call, select_device
 from semcomm.runs.folder import RunFolder, require_record
 from semcomm.runs.results import read_results
-from semcomm.text import kept, terms
+from semcomm.text import kept, terms, weights
+from semcomm.text.adaptation import adapt
 from semcomm.text.assembly import (
     AnyChannel,
     AnyLayer,
@@ -44,8 +45,9 @@ from semcomm.text.information import for_text
 from semcomm.text.link import Link
 from semcomm.text.metrics import Received
 from semcomm.text.phy import PhysicalLayer
-from semcomm.text.sending import DEFAULT_SNR_DB, send_text
+from semcomm.text.sending import DEFAULT_SNR_DB, require_sendable, send_text
 from semcomm.text.settings import ScoringSettings, TrainingSettings
+from semcomm.text.tables import Tables
 from semcomm.text.training import Trainer
 
 TABLES, WEIGHTS = "tables.safetensors", "link.safetensors"
@@ -56,6 +58,7 @@ class NewLink:
 
     def __init__(self, settings: Settings, phy: PhysicalLayer, device: torch.device) -> None:
         self.seed, self.phy, self.device = settings["seed"], phy, device
+        self.settings, self.earlier = settings, cast(StoredLink | None, None)
         self.link: Any = make_link(settings)
         with naming_option(settings, "estimator"):
             self.estimator = for_text(parts.build("estimator", settings["estimator"]))
@@ -63,6 +66,29 @@ class NewLink:
             self.training = TrainingSettings(**settings["train"])
             with naming_option(settings, "channel"):
                 self.phy.medium.require_gradient()
+            if init := self.training.init:
+                self.earlier = StoredLink(existing(init, "train.init"), str(device))
+                require(
+                    len(self.earlier.files) > 1, f"train.init: the link in {init} has no weights"
+                )
+
+    def _tables(self, corpus: Corpus) -> Tables:
+        """Weights that were trained on other text need that text's vocabulary."""
+        tables, earlier = terms.tabulate(self.link, corpus, self.seed), self.earlier
+        if earlier is None or earlier.folder.record["hashes"]["corpus_hash"] == corpus.hash:
+            return tables
+        classes = {name: table for name, table in tables.items() if name.startswith(terms.CLASSES)}
+        return tables | load_arrays(earlier.folder / TABLES) | classes
+
+    def _built_again(self, folder: RunFolder) -> Any:
+        link = make_link(self.settings)
+        terms.build(link, load_arrays(folder / TABLES), self.device, self.seed + 1)
+        return link
+
+    def trained_on(self, corpus: Corpus) -> list[str] | None:
+        """Its training text with that of earlier stages, or None if some isn't at hand."""
+        earlier = self.earlier.trained_on(corpus) if self.earlier else []
+        return None if earlier is None else corpus.train + earlier
 
     def make(
         self, corpus: Corpus, folder: RunFolder, resume: Callable[[Trainer], Checkpoint]
@@ -74,19 +100,28 @@ class NewLink:
         link = self.link
         with tqdm(total=3, desc="preparing the link", leave=False, disable=None) as bar:
             if not (folder / TABLES).exists():
-                save_arrays(folder / TABLES, terms.tabulate(link, corpus, self.seed))
+                save_arrays(folder / TABLES, self._tables(corpus))
             bar.update()
             folder.note(**terms.build(link, load_arrays(folder / TABLES), self.device, self.seed))
+            if self.earlier:
+                weights.start_from(link, cast(Any, self.earlier.link))
             bar.update()
             folder.note(calibration=terms.calibrate(link, corpus, self.phy))
         if not link.learns:
             return None
-        trainer = Trainer(link, corpus, self.phy, self.estimator, self.seed, self.training)
+        found = weights.pretrained_weights(link, lambda: self._built_again(folder))
+        pretrained = folder.record.get("pretrained_weights", found)  # a resumed run keeps its own
+        folder.note(pretrained_weights=pretrained)
+        trainer = Trainer(
+            link, corpus, self.phy, self.estimator, self.seed, self.training, pretrained
+        )
         checkpoint = resume(trainer)
         trainer.run(checkpoint)
         checkpoint.save()
         folder.note(calibration=trainer.finish())
-        save_weights(folder / WEIGHTS, link)
+        save_weights(
+            folder / WEIGHTS, link, partial(weights.without_pretrained, checksums=pretrained)
+        )
         return trainer
 
 
@@ -137,10 +172,14 @@ class StoredLink:
         """The transmitter and the receiver themselves."""
         self.folder.announce_origin()
         with library_call():
-            link = make_link(self.settings)
+            link: Any = make_link(self.settings)
             terms.build(link, load_arrays(self.folder / TABLES), self.device, self.settings["seed"])
             if link.learns:
-                load_weights(self.folder / WEIGHTS, link.eval())  # type: ignore[attr-defined]
+                left_out = self.folder.record.get("pretrained_weights", {})
+                complete = partial(weights.with_pretrained, link=link, checksums=left_out)
+                load_weights(self.folder / WEIGHTS, link.eval(), complete)
+            if self.settings["phy"].get("feedback") == "snr":
+                link.known_snr_db = terms.NOMINAL_SNR_DB  # as when it was calibrated
             terms.configure(link, self.calibration)
         return link
 
@@ -158,7 +197,7 @@ class StoredLink:
         """Send any text, as `semcomm task=send run=FOLDER` does.
 
         No corpus is read, so the link sends as many symbols as in its run, and the overheads of
-        another layer come on top.
+        another layer come on top. With `feedback="snr"`, it adapts on its own validation text.
 
         Args:
             text: One string. Each of its lines gives one received line.
@@ -169,9 +208,13 @@ class StoredLink:
             unit: `nats` or `bits`. By default, the link's.
         """
         layer, self.calibration = make_layer(self.settings, phy, channel), self.trained_calibration
+        self.link.known_snr_db = None
         terms.configure(self.link, self.calibration, layer)
         if not layer.puncture:
             layer.kept_share = 1.0
+        if layer.tells_snr:
+            require_sendable(text, snr_db)
+            adapt(self.link, self.corpus(self._own_source()), layer, snr_db)
         return send_text(self.link, text, layer, snr_db, seed).in_unit(unit or self.unit)
 
     @library_call()
@@ -204,7 +247,7 @@ class StoredLink:
             data = self.corpus(self._own_source() if data is None else as_source(data))
         # Another corpus or layer needs another rate and gain for the same budget.
         self.calibration = terms.calibrate(self.link, data, layer)
-        points = score_link(self.link, data, layer, settings, seed, self._trained_on(data))
+        points = score_link(self.link, data, layer, settings, seed, self.trained_on(data))
         return {snr_db: point.in_unit(unit) for snr_db, point in points.items()}
 
     @library_call()
@@ -233,8 +276,17 @@ class StoredLink:
     def _own_source(self) -> Source:
         return parts.build("data", self.settings["data"])
 
-    def _trained_on(self, corpus: Corpus) -> list[str] | None:
+    def trained_on(self, corpus: Corpus) -> list[str] | None:
         """The link's training text, if it is at hand, and the scored text may overlap with it."""
+        own, init = self._own_training_text(corpus), (self.settings["train"] or {}).get("init")
+        if own is None or not init:
+            return own
+        with suppress(UserError):  # the earlier stage's folder may be gone
+            earlier = StoredLink(init, "cpu").trained_on(corpus)
+            return None if earlier is None else own + earlier
+        return None
+
+    def _own_training_text(self, corpus: Corpus) -> list[str] | None:
         stored = self.folder.record["hashes"]["corpus_hash"]
         if corpus.hash != stored and corpus.hash.startswith((DRAWN_SPLIT, GIVEN_SPLIT)):
             with suppress(UserError, OSError):  # it may have been moved

@@ -21,6 +21,7 @@ from semcomm.text.qam import QamQuantiser
 from semcomm.text.tables import Tables, from_arrays, to_arrays
 
 MAX_WEIGHTS = 500_000_000
+NOMINAL_SNR_DB = 10.0  # what a link with feedback is told while nothing is sent
 FEW = 64  # sentences
 CLASSES = "label_classes"  # among the tables
 KEPT_SHARE = "kept_share"  # in a calibration, beside the link's own keys
@@ -126,12 +127,16 @@ def payload_share(link: Link, sentences: list[str], phy: PhysicalLayer | None) -
     return optimize.bisect(excess, 0, 1, xtol=1e-4)
 
 
-def calibrate(link: Link, corpus: Corpus, phy: PhysicalLayer | None = None) -> dict[str, float]:
+def calibrate(
+    link: Link, corpus: Corpus, phy: PhysicalLayer | None = None, snr_db: float = NOMINAL_SNR_DB
+) -> dict[str, float]:
     """Set the link for this corpus and layer, so that both together send at the stated rate.
 
     A link whose own rate is fixed is punctured, if it takes erasures. Otherwise the overheads come
-    on top, and are measured. A link that misses its rate is refused.
+    on top, and are measured. A link that misses its rate is refused. If the layer tells it
+    `snr_db`, it may send less, but never more.
     """
+    link.known_snr_db = snr_db if phy is not None and phy.tells_snr else None
     sentences, stated = calibration_text(link, corpus), link.stated_rate
     share = payload_share(link, sentences, phy)
     with evaluating(link):
@@ -146,7 +151,7 @@ def calibrate(link: Link, corpus: Corpus, phy: PhysicalLayer | None = None) -> d
     # As run.json will give it back, so that a reopened link is configured alike.
     calibration = json.loads(json.dumps(found, default=lambda array: array.tolist()))
     configure(link, calibration, phy)
-    if phy is not None and phy.qam and link.learns:
+    if phy is not None and phy.qam and link.sends_own_symbols:
         _require_constellation(link, sentences[:FEW], phy.qam)
     if stated is None:
         return calibration
@@ -168,10 +173,11 @@ def _sent_share(link: Link, sentences: list[str], stated: float, share: float) -
         """Frames hold whole symbols, which may put each one out by a half."""
         return abs(symbols - rate * words) <= RATE_TOLERANCE * rate * words + len(sentences) / 2
 
+    told = "" if link.known_snr_db is None else f" at {link.known_snr_db:g} dB"
     require(
-        meets(stated * share) or meets(stated),
+        meets(stated * share) or meets(stated) or (told and symbols < stated * words),
         f"symbols_per_word is {stated:g}, but the model sends {symbols / words:.2f} on validation "
-        "text: meet the rate in its `calibrate`, or state none to have it only measured",
+        f"text{told}: meet the rate in its `calibrate`, or state none to have it only measured",
     )
     return share if meets(stated * share) else symbols / words / stated
 

@@ -3,8 +3,9 @@
 import copy
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import reduce
 from typing import Any, NamedTuple
 
 import torch
@@ -30,7 +31,9 @@ from semcomm.text.isolation import isolated
 from semcomm.text.learned import LearnedLink, ParameterGroups
 from semcomm.text.phy import PhysicalLayer
 from semcomm.text.settings import TrainingSettings
+from semcomm.text.weights import with_pretrained, without_pretrained
 
+CROSS_ENTROPY = "cross_entropy"  # the one term of a loss that is in nats
 WINDOW = 10  # steps between checks of the loss, which make a GPU wait
 
 
@@ -52,21 +55,23 @@ class Trainer(Resumable):
         estimator: Estimator | None = None,
         seed: int = 0,
         settings: TrainingSettings = TrainingSettings(),
+        pretrained: Mapping[str, int] | None = None,
     ) -> None:
         self.link, self.corpus, self.phy, self.estimator = link, corpus, phy, estimator
-        self.seed, self.settings = seed, settings
+        self.seed, self.settings, self.pretrained = seed, settings, pretrained or {}
         low, high = settings.snr_db
         self.only_snr_db = low if low == high else None
-        self.batches = Batches(link.sendable(corpus, corpus.train), link, settings.batch_size)
-        held_out = link.sendable(corpus, corpus.validation[: settings.validation_sentences])
-        self.validation = list(Batches(held_out, link, settings.batch_size).epoch(0, 0))
+        self.batches, held_out = self._batches(corpus.train), corpus.validation
+        self.validation = list(self._batches(held_out[: settings.validation_sentences]).epoch(0, 0))
         self.rng = Rng(seed, link.device, "training")
         link.hold_to(phy.qam)
+        self._tell((low + high) / 2)
         with terms.evaluating(link, seed):
             training_checks.check(link, self.batches, self._trial_loss)
         self.optimizer = Adam(self._parameter_groups(), (0.9, 0.98))
         self.information, streams = None, [self.rng]
         if estimator is not None:
+            require(link.sends_own_symbols, "model hands over bits: choose estimator=none")
             rng = Rng(seed, link.device, "information")
             self.information = InformationTerm(
                 estimator, settings.mi_symbols, settings.mi_learning_rate, rng
@@ -74,11 +79,23 @@ class Trainer(Resumable):
             with terms.evaluating(link, seed):
                 self.information.build(*self._send(next(self.batches.stream(seed)), rng))
             streams.append(rng)
-        self.replay = Replay(streams, can_replay(link, phy, phy.channel, estimator))
+        self.replay = Replay(
+            streams, can_replay(link, phy, phy.channel, estimator) and not phy.tells_snr
+        )
         self.step, self.sentences, self.seconds = 0, 0, 0.0
         self.readings: list[Measurement] = []
         self.best: dict[str, Any] = {"loss": math.inf}
         self._enter_training_mode()
+
+    def _batches(self, normalised: list[str]) -> Batches:
+        sentences, known = self.link.sendable(self.corpus, normalised), self.corpus.labels
+        labels = (
+            dict(zip(sentences, map(known.__getitem__, normalised), strict=True)) if known else {}
+        )
+        return Batches(sentences, self.link, self.settings.batch_size, labels)
+
+    def _tell(self, snr_db: float) -> None:
+        self.link.known_snr_db = snr_db if self.phy.tells_snr else None
 
     def _parameter_groups(self) -> ParameterGroups:
         """Each parameter that isn't frozen, once, at the rate that the link names for it."""
@@ -105,13 +122,22 @@ class Trainer(Resumable):
         modules = self.link.modules()
         self.batch_norms = [m for m in modules if m.training and hasattr(m, "running_mean")]
 
-    def _trial_loss(self, words: Tensor) -> Tensor:
+    def _trial_loss(self, words: Tensor) -> None:
         rng = Rng(self.seed, self.link.device, "checks")
-        reception = self._send(words, rng)[1]
-        return self._cross_entropy(words, reception, self.settings.sampled_words, rng)
+        found = self._loss(words, *self._send(words, rng), self.settings.sampled_words, rng)
+        require(
+            found and all(isinstance(term, Tensor) and term.ndim == 0 for term in found.values()),
+            "model: `loss` must return one number for the batch, or a dict of such tensors",
+        )
+        require(
+            all(str(name).isidentifier() and name != "loss" for name in found),
+            f"model: `loss` has the terms {list(found)}; name them as variables, and none `loss`",
+        )
 
     def _symbols(self, words: Tensor) -> Tensor:
-        return self.link.modulated(self.link.symbols(words).to(torch.complex64))
+        return self.link.modulated(
+            self.link.symbols(self.batches.tokens(words)).to(torch.complex64)
+        )
 
     def _send(self, words: Tensor, rng: Rng) -> tuple[Tensor, Reception]:
         return self._carry(self._symbols(words), rng)
@@ -120,16 +146,21 @@ class Trainer(Resumable):
         """A batch's symbols end to end, and what arrives of them."""
         count, length = symbols.shape
         frames = Frames(symbols.flatten(), torch.full((count,), length, device=rng.device), length)
-        low, high = self.settings.snr_db
+        told = self.link.known_snr_db
+        low, high = self.settings.snr_db if told is None else (told, told)
         snr_db = low + (high - low) * rng.uniform(count)
         energy = self.link.training_energy(symbols)
         return frames.symbols, self.phy.carry(frames, snr_db, rng, energy).reception
 
-    def _cross_entropy(
-        self, words: Tensor, reception: Reception, sampled: int | None, rng: Rng
-    ) -> Tensor:
+    def _loss(
+        self, words: Tensor, sent: Tensor, reception: Reception, sampled: int | None, rng: Rng
+    ) -> dict[str, Tensor]:
+        """Its terms by name, each summed over the batch."""
         by_sentence = Reception(*(field.view(len(words), -1) for field in reception))
-        return self.link.loss(words, by_sentence, sampled, rng)
+        given = self.link.loss_input(sent.view(len(words), -1), by_sentence)
+        labels = {"labels": words[:, -1]} if self.batches.has_labels else {}
+        found = self.link.loss(self.batches.tokens(words), given, sampled, rng, **labels)
+        return found if isinstance(found, dict) else {CROSS_ENTROPY: found}
 
     def _rate_factor(self) -> float:
         steps = self.settings.steps
@@ -143,12 +174,12 @@ class Trainer(Resumable):
         sent, reception = self._send(words, self.rng)
         # A fixed divisor gives every word one weight, whatever the length of its batch.
         typical_words = settings.batch_size * self.batches.mean_length
-        loss = self._cross_entropy(words, reception, settings.sampled_words, self.rng)
-        loss = loss / typical_words
+        by_name = self._loss(words, sent, reception, settings.sampled_words, self.rng)
+        loss = reduce(torch.add, by_name.values()) / typical_words
         if self.information is not None and len(sent) > 1:
             pairs = self.information.train_critic(sent, reception, warm_up)
             if settings.mi_weight:
-                share = words.numel() / typical_words
+                share = self.batches.tokens(words).numel() / typical_words
                 loss = loss + settings.mi_weight * share * self.information.loss(sent, reception)
         gradients = self.optimizer.gradients(loss)
         norm = torch.nn.utils.get_total_norm(gradients, foreach=True)
@@ -163,6 +194,9 @@ class Trainer(Resumable):
             term.scale_learning_rate(self.step, factor)
         for norm in self.batch_norms:  # one sentence is too few for batch statistics
             norm.train(len(words) > 1)
+        if self.phy.tells_snr:  # a batch's frames have one length, and so they share an SNR
+            low, high = self.settings.snr_db
+            self._tell(low + (high - low) * float(self.rng.uniform(1)))
         with fast_products():
             warm_up = term is not None and self.step < WARM_UP_STEPS
             loss, *pairs = self.replay(self._descend, words, warm_up)
@@ -172,24 +206,37 @@ class Trainer(Resumable):
         return loss
 
     def validate(self) -> float:
-        """Cross-entropy per word and MI per symbol, with the same fades and noise each time."""
-        rng = Rng(self.seed, self.link.device, "validation")
+        """The loss per token and MI per symbol, with the same fades and noise each time."""
+        rng, (low, high) = Rng(self.seed, self.link.device, "validation"), self.settings.snr_db
+
+        def told() -> Iterator[Tensor]:
+            for number, words in enumerate(self.validation):
+                self._tell(low + (high - low) * (number + 0.5) / len(self.validation))
+                yield words
+
         with terms.evaluating(self.link, self.seed):
             with isolated(self.link) as withheld:
-                symbols = [self._symbols(words) for words in self.validation]
+                symbols = [self._symbols(words) for words in told()]
             with isolated(self.link, withheld):
                 losses = [
-                    self._cross_entropy(words, self._carry(sent, rng)[1], None, rng)
-                    for words, sent in zip(self.validation, symbols, strict=True)
+                    self._loss(words, *self._carry(sent, rng), None, rng)
+                    for words, sent in zip(told(), symbols, strict=True)
                 ]
-        loss = float(torch.stack(losses).sum()) / sum(words.numel() for words in self.validation)
+        tokens = sum(self.batches.tokens(words).numel() for words in self.validation)
+        by_name = {
+            name: float(torch.stack([each[name] for each in losses if name in each]).sum()) / tokens
+            for name in dict.fromkeys(name for each in losses for name in each)
+        }
+        loss = sum(by_name.values())
         sent = torch.cat([batch.flatten() for batch in symbols])
         energy = self.link.training_energy(sent)
         length = len(sent) // sum(map(len, self.validation))  # of a frame, which sets its pilots
-        measured = measure(
-            self.estimator, sent, self.phy, self.settings.snr_db, rng, energy, length
-        )
+        measured = {}
+        if self.link.sends_own_symbols:
+            measured = measure(self.estimator, sent, self.phy, (low, high), rng, energy, length)
         self.readings.append(Measurement(self.step, "validation_loss", loss))
+        if list(by_name) != [CROSS_ENTROPY]:
+            self.readings += [Measurement(self.step, f"loss_{n}", v) for n, v in by_name.items()]
         self.readings += [
             Measurement(self.step, metric, float(value), float(stderr))
             for metric, (value, stderr) in measured.items()
@@ -240,10 +287,13 @@ class Trainer(Resumable):
         """Each validation's measurements; and the capacity, where training has one SNR."""
         (low, high), known, found = self.settings.snr_db, self.phy.has_theory, []
         capacity = self.phy.capacity(high) if known else math.inf
+        unitless = {r.metric for r in self.readings if r.metric.startswith("loss_")}
+        unitless = unitless and (unitless | {"validation_loss"}) - {f"loss_{CROSS_ENTROPY}"}
         for step, metric, value, stderr in self.readings:
+            unit = "" if metric in unitless else "nats"
             above = metric == "estimate" and value - 3 * (stderr or 0) > capacity
             flag: Flag = "above_bound" if above else ""
-            found.append(Quantity(metric, value, stderr, flag=flag, step=step))
+            found.append(Quantity(metric, value, stderr, unit, flag=flag, step=step))
         return found + [Quantity("upper", capacity, kind="exact")] * (known and low == high)
 
     def summary(self) -> list[Quantity]:
@@ -264,13 +314,21 @@ class Trainer(Resumable):
         return parts
 
     def state_dict(self) -> dict[str, Any]:
-        return super().state_dict() | {
+        state, best = super().state_dict(), dict(self.best)
+        if self.pretrained:
+            for holder, key in ((state, "link"), (best, "weights")):
+                if key in holder:
+                    holder[key] = without_pretrained(holder[key], self.pretrained)
+        return state | {
             "counters": (self.step, self.sentences, self.seconds),
             "readings": [tuple(reading) for reading in self.readings],
-            "best": self.best,
+            "best": best,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        for holder, key in ((state, "link"), (state["best"], "weights")):
+            if self.pretrained and key in holder:
+                holder[key] = with_pretrained(holder[key], self.link, self.pretrained)
         super().load_state_dict(state)
         self.step, self.sentences, self.seconds = state["counters"]
         self.readings = [Measurement(*reading) for reading in state["readings"]]

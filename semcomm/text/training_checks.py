@@ -15,7 +15,7 @@ from semcomm.text.terms import evaluating, unregistered_networks
 COPIES_OF_WEIGHTS = 5  # themselves, their gradients, Adam's two moments, and the best so far
 
 
-def _kept_bytes(loss: Callable[[Tensor], Tensor], tokens: Tensor) -> int:
+def _kept_bytes(loss: Callable[[Tensor], object], tokens: Tensor) -> int:
     """The memory that the loss holds on to for its backward pass."""
     kept = {}
 
@@ -24,7 +24,7 @@ def _kept_bytes(loss: Callable[[Tensor], Tensor], tokens: Tensor) -> int:
             kept[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage()
 
     with torch.enable_grad(), torch.autograd.graph.saved_tensors_hooks(keep, torch.as_tensor):
-        require(loss(tokens).ndim == 0, "model: `loss` must return one number for the batch")
+        loss(tokens)
     return sum(storage.nbytes() for storage in kept.values())
 
 
@@ -34,7 +34,7 @@ def device_memory(device: torch.device) -> int:
     return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
 
-def check(link: LearnedLink, batches: Batches, loss: Callable[[Tensor], Tensor]) -> None:
+def check(link: LearnedLink, batches: Batches, loss: Callable[[Tensor], object]) -> None:
     """Its weights are registered, its sentences don't mix, and its largest batch fits in memory."""
     unregistered = {
         p
@@ -48,6 +48,7 @@ def check(link: LearnedLink, batches: Batches, loss: Callable[[Tensor], Tensor])
         "saved: use nn.ModuleList or nn.ModuleDict",
     )
     commonest = max(batches.matrices, key=len).long()
+    commonest = batches.tokens(commonest)
     directions = []  # scale is left out, since many links normalise the power of a whole batch
     for neighbour in (0, -1):
         with evaluating(link):

@@ -21,6 +21,7 @@ from semcomm.result import require_unit
 from semcomm.runs.device import library_call, select_device
 from semcomm.runs.migrations import is_ours
 from semcomm.text import terms
+from semcomm.text.adaptation import adapt
 from semcomm.text.assembly import AnyChannel, AnyLayer, LinkKeys, link_groups, make_layer, make_link
 from semcomm.text.cache import cache_folder, open_cached
 from semcomm.text.corpus import Corpus, load_corpus
@@ -81,7 +82,7 @@ def _tables(link: Link, corpus: Corpus, settings: Settings) -> Tables:
 
 
 def prepare(
-    link: Link, settings: Settings, phy: PhysicalLayer, device: torch.device
+    link: Link, settings: Settings, phy: PhysicalLayer, device: torch.device, snr_db: float
 ) -> dict[str, Any]:
     """Build and calibrate the link that `make_link` made of these settings, for text as written.
 
@@ -92,6 +93,8 @@ def prepare(
     provenance = terms.build(link, _tables(link, corpus, settings), device)
     link.keeps_form = True
     link.calibration_sentences = max(1, round(link.calibration_sentences * CALIBRATION_SHARE))
+    if phy.tells_snr:
+        return provenance | {"mode": adapt(link, corpus, phy, snr_db)}
     return provenance | {"calibration": terms.calibrate(link, corpus, phy)}
 
 
@@ -148,5 +151,5 @@ def send(
         make_link(chosen.settings, chosen["prior"]),
         make_layer(chosen.settings, phy, channel),
     )
-    prepare(link, chosen.settings, layer, select_device(device))
+    prepare(link, chosen.settings, layer, select_device(device), snr_db)
     return send_text(link, text, layer, snr_db, seed).in_unit(unit)

@@ -11,6 +11,7 @@ from scipy import stats
 from semcomm.reports.differences import Scores, difference, differences
 from semcomm.reports.report import Report
 from semcomm.reports.settings import ReportSettings
+from semcomm.reports.styles import styles_of
 from semcomm.reports.summary import summarise
 from semcomm.reports.tables import render
 from semcomm.runs.results import Row, to_frame
@@ -29,6 +30,15 @@ def report(*paths, **keys):
 def half_width(test):
     low, high = test.confidence_interval()
     return (high - low) / 2
+
+
+def test_a_link_keeps_its_colour_on_every_layer_and_the_layer_sets_the_dash():
+    layers = [{"phy=ideal"}, {"phy=pilots"}, {"phy=ofdm", "phy.antennas=2"}]
+    models = ["model=deepsc", "model=lm_polar", "model=mine"]
+    styles = styles_of({f"{m}{n}": frozenset({m, *layers[n]}) for m in models for n in range(3)})
+    assert len({(name[:-1], style["color"]) for name, style in styles.items()}) == 3
+    assert len({(name[-1], style["linestyle"]) for name, style in styles.items()}) == 3
+    assert len({(style["color"], style["linestyle"]) for style in styles.values()}) == 9
 
 
 def test_seeds_pool_into_students_interval_and_a_repeat_is_no_seed(semcomm, stored):

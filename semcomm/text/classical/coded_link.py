@@ -2,20 +2,31 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import partial
+from typing import Any, Literal, get_args
 
 import numpy as np
 import torch
 from bitarray import bitarray
 from torch import Tensor
 
+from semcomm.errors import require
+from semcomm.parts import SymbolsPerWord
+from semcomm.text.classical.block_frames import BlockFrames
 from semcomm.text.classical.frame_code import FrameCode
-from semcomm.text.classical.modem import to_streams, to_tensor
+from semcomm.text.classical.modem import BITS_PER_SYMBOL, to_streams, to_tensor
+from semcomm.text.classical.polar import PolarFrames
 from semcomm.text.frames import Reception, map_equal_groups, map_frames
-from semcomm.text.harq import Attempt, HarqLink
+from semcomm.text.harq import ONE_ROUND, Attempt, Harq, HarqLink
 from semcomm.text.language import Decompressed
-from semcomm.text.link import Delivery
+from semcomm.text.link import Delivery, Mode
 
+CodeName = Literal["polar", "ldpc", "turbo"]
+
+CRC_BITS, LIST_SIZE = 11, 32  # of a user's link. 5G gives short blocks that CRC
+MODE_RATES = np.geomspace(0.9, 0.01, 226)[::-1]  # code rates, 2 % apart
+LOWEST_RATE_ABOVE_QPSK = 0.35  # below it, the next smaller QAM does as well
 HARQ_CRC_BITS = 16  # a wrong frame that passes ends the retransmission, and it has many chances
 LISTS_BEFORE_ASKING = 2  # longer ones would save 4 % of the symbols, at over twice the time
 MAX_SHORTFALL = 2  # in √bits, about two deviations of the information that was received
@@ -29,13 +40,42 @@ def _information(ratios: np.ndarray) -> float:
 
 
 class CodedLink(HarqLink):
-    """A frame grows with its sentence's bits, so that all average `symbols_per_word`.
+    """The base class of links that hand over bits to a CRC, a channel code and a QAM.
 
-    After a failed decoding, the best guess is decompressed. With a CRC, its words then have a
-    confidence of 0.
+    A subclass writes `build`, `compress` and `decompress`. A frame grows with its sentence's bits,
+    so that all average `symbols_per_word`. After a failed decoding, the best guess is decompressed,
+    and with a CRC its words have a confidence of 0.
+
+    Args:
+        symbols_per_word: Complex symbols for each word on average, over all rounds.
+        code: `polar`, `ldpc` or `turbo`.
+        harq: The number of retransmission rounds.
+
+    Examples:
+        >>> import semcomm
+        >>> sorted(semcomm.CodedLink.__abstractmethods__)
+        ['build', 'compress', 'decompress']
     """
 
-    def __init__(self, symbols_per_word: float, code: FrameCode) -> None:
+    has_modes = True
+
+    def __init__(
+        self,
+        symbols_per_word: SymbolsPerWord = 8,
+        code: CodeName | FrameCode = "polar",
+        *,
+        harq: Harq = ONE_ROUND,
+    ) -> None:
+        if not isinstance(code, FrameCode):
+            require(
+                code in get_args(CodeName), f"model.code is {code}; choose polar, ldpc or turbo"
+            )
+            rounds, crc_bits = harq.rounds, HARQ_CRC_BITS if harq.rounds > 1 else CRC_BITS
+            code = (
+                PolarFrames(rounds, crc_bits, LIST_SIZE)
+                if code == "polar"
+                else BlockFrames(code, rounds, crc_bits)
+            )
         self.symbols_per_word, self.code, self.harq_rounds = symbols_per_word, code, code.rounds
         # Where the receiver has a choice, being a valid source code word is a further check.
         self.checks_form = code.rounds > 1 or code.list_sizes != (1,)
@@ -46,24 +86,44 @@ class CodedLink(HarqLink):
         return self.code.untraced_operations
 
     @abstractmethod
-    def compress(self, sentences: list[str]) -> list[bitarray]:
-        """Bits that still decompress to each sentence when zeros follow them."""
+    def compress(self, sentences: list[str]) -> Sequence[Any]:
+        """Bits, as a bitarray or 0s and 1s, that still give each sentence when zeros follow."""
 
     @abstractmethod
-    def decompress(self, streams: list[bitarray]) -> list[Decompressed]: ...
+    def decompress(self, streams: list[bitarray]) -> Sequence[Decompressed | str]:
+        """A sentence for each stream, which may hold any bits at all."""
+
+    def _streams(self, sentences: list[str]) -> list[bitarray]:
+        return [
+            bits if isinstance(bits, bitarray) else bitarray(list(map(int, bits)))
+            for bits in self.compress(sentences)
+        ]
 
     def calibrate(self, sentences: list[str]) -> dict[str, float]:
-        streams = self.compress(sentences)
+        streams = self._streams(sentences)
         self.calibration_bits = dict(zip(sentences, streams, strict=True))
         sizes, words = list(map(len, streams)), self.words_in(sentences)
         return {"data_bits_per_symbol": self.code.calibrate(sizes, words, self.symbols_per_word)}
 
     def configure(self, calibration: dict[str, float]) -> None:
-        self.code.configure(calibration["data_bits_per_symbol"], self.device)
+        self.code.configure(
+            calibration["data_bits_per_symbol"], self.device, int(calibration.get("qam", 0))
+        )
+
+    def faster_modes(self, sentences: list[str], calibration: dict[str, float]) -> list[list[Mode]]:
+        return [
+            [
+                Mode(efficiency, {"data_bits_per_symbol": efficiency, "qam": qam})
+                for efficiency in (bits * MODE_RATES).tolist()
+                if efficiency > calibration["data_bits_per_symbol"]
+                and (qam == 4 or efficiency > bits * LOWEST_RATE_ABOVE_QPSK)
+            ]
+            for qam, bits in reversed(BITS_PER_SYMBOL.items())
+        ]
 
     def encode(self, sentences: list[str]) -> list[Tensor]:
         new = [s for s in dict.fromkeys(sentences) if s not in self.calibration_bits]
-        bits = self.calibration_bits | dict(zip(new, self.compress(new), strict=True))
+        bits = self.calibration_bits | dict(zip(new, self._streams(new), strict=True))
         streams, code = [bits[sentence] for sentence in sentences], self.code
 
         def modulate(total: int, members: list[int]) -> Tensor:
@@ -93,7 +153,8 @@ class CodedLink(HarqLink):
         def decompress(payloads: list[tuple[int, np.ndarray]]) -> list[tuple[int, Decompressed]]:
             new = {(i, p.tobytes()): p for i, p in payloads if (i, p.tobytes()) not in read}
             streams = to_streams(map(torch.from_numpy, new.values()))
-            read.update(zip(new, self.decompress(streams), strict=True))
+            for key, found in zip(new, self.decompress(streams), strict=True):
+                read[key] = Decompressed(found, 0.0, True) if isinstance(found, str) else found
             return [(i, read[i, payload.tobytes()]) for i, payload in payloads]
 
         for size in code.list_sizes[: None if is_last else LISTS_BEFORE_ASKING]:

@@ -55,12 +55,12 @@ class FrameCode(ABC):
             f"bits a word need at least {fewest / words:.2f}{rounds}",
         )
 
-    def configure(self, efficiency: float, device: torch.device) -> None:
-        """With the smallest QAM on which a quarter of the rounds, or the one, can be decoded."""
+    def configure(self, efficiency: float, device: torch.device, qam: int | None = None) -> None:
+        """By default with the smallest QAM on which a quarter of the rounds can be decoded."""
         self._tabulate(efficiency)
         needed = efficiency * self.rounds / math.ceil(self.rounds / 4)
         fitting = (qam for qam, size in BITS_PER_SYMBOL.items() if needed <= MAX_RATE * size)
-        self.device, self.modem = device, Modem(next(fitting, max(BITS_PER_SYMBOL)), device)
+        self.device, self.modem = device, Modem(qam or next(fitting, max(BITS_PER_SYMBOL)), device)
 
     @abstractmethod
     def _tabulate(self, efficiency: float) -> None:

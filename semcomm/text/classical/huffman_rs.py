@@ -16,7 +16,7 @@ from semcomm.text.classical.huffman import CharacterCode
 from semcomm.text.classical.modem import BITS_PER_SYMBOL, Modem, to_streams, to_tensor
 from semcomm.text.corpus import Corpus
 from semcomm.text.frames import Reception, map_equal_groups
-from semcomm.text.link import RATE_TOLERANCE, Delivery, Link
+from semcomm.text.link import RATE_TOLERANCE, Delivery, Link, Mode
 from semcomm.text.tables import Tables, pack_counts, unpack_counts
 
 
@@ -154,6 +154,7 @@ class BestHuffmanRs(HuffmanRs):
     """
 
     symbols_per_word: float
+    has_modes = True
 
     def __init__(self, symbols_per_word: SymbolsPerWord = 8) -> None:
         super().__init__(symbols_per_word=symbols_per_word)
@@ -171,6 +172,22 @@ class BestHuffmanRs(HuffmanRs):
             f"this text's {8 * sizes.sum() / words:.1f} bits a word",
         )
         return dict(max(codes, key=lambda code: _mean_delivery(sizes, **code)))
+
+    def faster_modes(self, sentences: list[str], calibration: dict[str, float]) -> list[list[Mode]]:
+        """Blocks that hold a whole sentence, if they can, with ever less parity."""
+        sizes = self._sizes(sentences)
+        k = int(min(sizes.max(), 127))
+
+        def mode(**code: float) -> Mode:
+            coded = sizes + np.ceil(sizes / code["k"]) * (code["n"] - code["k"])
+            return Mode(1 / np.ceil(8 * coded / BITS_PER_SYMBOL[int(code["qam"])]).sum(), code)
+
+        slowest = mode(**calibration).speed
+        by_qam = (
+            (mode(n=n, k=k, qam=q) for n in range(k + 128, k, -2))
+            for q in reversed(BITS_PER_SYMBOL)
+        )
+        return [[each for each in modes if each.speed > slowest] for modes in by_qam]
 
     def configure(self, calibration: dict[str, float]) -> None:
         self.k, self.qam = int(calibration["k"]), int(calibration["qam"])

@@ -7,7 +7,7 @@ from bitarray import bitarray
 
 from semcomm.parts import Range, SymbolsPerWord
 from semcomm.text.classical.block_frames import BlockCode, BlockFrames
-from semcomm.text.classical.coded_link import HARQ_CRC_BITS, CodedLink
+from semcomm.text.classical.coded_link import CRC_BITS, HARQ_CRC_BITS, CodedLink
 from semcomm.text.classical.frame_code import FrameCode
 from semcomm.text.classical.polar import PolarFrames
 from semcomm.text.corpus import Corpus
@@ -77,7 +77,7 @@ class LmLdpc(LmCoded):
         prior: Prior | None = None,
         harq: Harq = ONE_ROUND,
     ) -> None:
-        crc_bits = HARQ_CRC_BITS if harq.rounds > 1 else 11  # 5G's choice for short blocks
+        crc_bits = HARQ_CRC_BITS if harq.rounds > 1 else CRC_BITS
         frames = BlockFrames(code, harq.rounds, crc_bits)
         super().__init__(symbols_per_word, frames, prior or NgramPrior(vocabulary, order))
 

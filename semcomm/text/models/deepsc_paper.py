@@ -1,7 +1,7 @@
 """DeepSC (Xie et al., 2021) with the architecture of its reference code."""
 
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -39,6 +39,17 @@ class ChannelDecoder(Residual):
         return self.add(lifted, self.inner(lifted.relu()).relu())
 
 
+def _start_at_random(link: "DeepSCPaper") -> None:
+    """As in the reference: Xavier's uniform law for each matrix, and torch's defaults otherwise."""
+    for layer in link.modules():
+        if isinstance(layer, nn.Linear | nn.LayerNorm):
+            layer.reset_parameters()
+    nn.init.uniform_(link.lexicon.bias, -(link.width**-0.5), link.width**-0.5)
+    for weights in link.parameters():
+        if weights.ndim > 1:
+            nn.init.xavier_uniform_(weights)
+
+
 class DeepSCPaper(WordLink):
     """DeepSC, with the architecture of its reference code.
 
@@ -54,6 +65,8 @@ class DeepSCPaper(WordLink):
         heads: Attention heads. They must divide `width`.
         hidden: Units in each feed-forward layer.
         dropout: The probability of dropping a unit in training.
+        start: The initial weights. `aligned` ones already carry each word and its position to the
+            decoder. `random` ones are the reference's, and need far more steps.
 
     References:
         H. Xie, Z. Qin, G. Y. Li and B.-H. Juang, "Deep learning enabled semantic communication
@@ -76,10 +89,11 @@ class DeepSCPaper(WordLink):
         heads: Annotated[int, Range(1, 64)] = 8,
         hidden: Annotated[int, Range(1, 16_384)] = 512,
         dropout: Annotated[float, Range(0, 0.9)] = 0.1,
+        start: Literal["aligned", "random"] = "aligned",
     ) -> None:
         super().__init__(width, symbols_per_word)
         self.shape = BlockShape(width, heads, hidden, dropout, post_norm=True)
-        self.layers, self.dropout = layers, nn.Dropout(dropout)
+        self.layers, self.dropout, self.start = layers, nn.Dropout(dropout), start
 
     def defaults(self, task: str) -> dict[str, Any]:
         """Five passes over 66,000 sentences, at 20 times the reference's learning rate."""
@@ -98,7 +112,7 @@ class DeepSCPaper(WordLink):
         self.embedding = nn.Parameter(torch.empty_like(self.lexicon.vectors))
         self.build_layers()
         if not self.embedding.is_meta:
-            align(self)
+            {"aligned": align, "random": _start_at_random}[self.start](self)
         self.device = device
         self.to(device)
 

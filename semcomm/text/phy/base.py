@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
@@ -17,6 +17,8 @@ from semcomm.text.phy import puncturing
 from semcomm.text.phy.fading import FlatFading
 from semcomm.text.phy.sampled import SampledChannel
 from semcomm.text.qam import QamQuantiser
+
+Feedback = Literal["none", "snr"]
 
 
 def medium_of(channel: Channel) -> FlatFading | SampledChannel:
@@ -57,6 +59,7 @@ class PhysicalLayer(Part, ABC):
     Args:
         channel: The channel, such as `Rician(k=4)`.
         qam: 4, 16, 64 or 256 rounds a learned link's symbols to that QAM.
+        feedback: `snr` tells the transmitter the mean SNR, and never the fade.
 
     Examples:
         >>> import semcomm
@@ -69,7 +72,10 @@ class PhysicalLayer(Part, ABC):
     puncture = False  # whether room for overheads is cut from a link that can't make it
     kept_share = 1.0  # of a link's symbols; `terms.calibrate` sets it
 
-    def __init__(self, channel: Channel, qam: int | None = None) -> None:
+    def __init__(
+        self, channel: Channel, qam: int | None = None, feedback: Feedback = "none"
+    ) -> None:
+        self.tells_snr = feedback == "snr"
         self.channel, self.medium = channel, medium_of(channel)
         self.qam = None if qam is None else QamQuantiser(qam)
 

@@ -11,7 +11,7 @@ from semcomm.errors import require
 from semcomm.parts import Range
 from semcomm.randomness import Rng
 from semcomm.text.frames import Frames, Reception, frame_and_place
-from semcomm.text.phy.base import Crossing, PhysicalLayer
+from semcomm.text.phy.base import Crossing, Feedback, PhysicalLayer
 
 
 class Ideal(PhysicalLayer):
@@ -20,6 +20,7 @@ class Ideal(PhysicalLayer):
     Args:
         channel: The channel, such as `Rician(k=4)`.
         qam: 4, 16, 64 or 256 rounds a learned link's symbols to that QAM.
+        feedback: `snr` tells the transmitter the mean SNR, and never the fade.
 
     Examples:
         >>> import semcomm
@@ -30,8 +31,10 @@ class Ideal(PhysicalLayer):
 
     replayable = tells_fades = True
 
-    def __init__(self, channel: Channel, qam: int | None = None) -> None:
-        super().__init__(channel, qam)
+    def __init__(
+        self, channel: Channel, qam: int | None = None, feedback: Feedback = "none"
+    ) -> None:
+        super().__init__(channel, qam, feedback)
         self.replayable = self.medium.is_linear
 
     def cross(self, frames: Frames, noise_share: Tensor, energy: Tensor, rng: Rng) -> Crossing:
@@ -62,6 +65,7 @@ class Pilots(PhysicalLayer):
         pilots: Pilots for each fade. By default a fade of n symbols gets ⌊0.8 √n⌋.
         puncture: Whether a link of fixed rate is punctured to make room for the overhead. If not,
             the overhead comes on top of `symbols_per_word`.
+        feedback: `snr` tells the transmitter the mean SNR, and never the fade.
 
     Examples:
         >>> import semcomm
@@ -76,8 +80,9 @@ class Pilots(PhysicalLayer):
         qam: int | None = None,
         pilots: Annotated[int | None, Range(1, 4096)] = None,
         puncture: bool = True,
+        feedback: Feedback = "none",
     ) -> None:
-        super().__init__(channel, qam)
+        super().__init__(channel, qam, feedback)
         length = channel.fade_length
         require(
             length is None or length > (pilots or 1),

@@ -11,7 +11,7 @@ from semcomm.errors import require
 from semcomm.parts import Range
 from semcomm.randomness import Rng
 from semcomm.text.frames import Frames, Reception
-from semcomm.text.phy.base import Crossing, PhysicalLayer
+from semcomm.text.phy.base import Crossing, Feedback, PhysicalLayer
 from semcomm.text.phy.fading import Arrival, gaussian_noise
 from semcomm.text.phy.flat import pilot_symbols
 from semcomm.text.phy.grid import SLOT, Multipath, Numerology, OfdmSlot
@@ -47,6 +47,7 @@ class Ofdm(PhysicalLayer):
         pilot_spacing: Subcarriers from one pilot to the next.
         puncture: Whether a link of fixed rate is punctured to make room for the overhead. If not,
             the overhead comes on top of `symbols_per_word`.
+        feedback: `snr` tells the transmitter the mean SNR, and never the fade.
 
     References:
         3GPP TR 38.901, section 7.7.2, as Sionna implements it.
@@ -74,8 +75,9 @@ class Ofdm(PhysicalLayer):
         pilot_symbols: Annotated[Sequence[int], Range(0, SLOT - 1)] = (2, 11),
         pilot_spacing: Annotated[int, Range(1, 12)] = 2,
         puncture: bool = True,
+        feedback: Feedback = "none",
     ) -> None:
-        super().__init__(channel, qam)
+        super().__init__(channel, qam, feedback)
         prefix = round(NORMAL_PREFIX * subcarriers) if cyclic_prefix is None else cyclic_prefix
         require(prefix <= subcarriers, "phy.cyclic_prefix must be at most phy.subcarriers")
         rows = torch.tensor(pilot_symbols).flatten()

@@ -1,0 +1,51 @@
+"""A transmitter that is told the mean SNR: what it may send there, and with which code."""
+
+import math
+from bisect import bisect_left
+from itertools import cycle, islice, pairwise
+
+from semcomm.text import terms
+from semcomm.text.corpus import Corpus
+from semcomm.text.link import Link, Mode
+from semcomm.text.phy import PhysicalLayer
+from semcomm.text.transfer import Transfer
+
+# A mode that loses 1 % of the sentences loses at most 2 of 600 only one time in 16.
+TRIALS, TRIALS_PER_ERROR = 600, 300
+BATCH_ENDS = (0, 16, 64, 200, 400, TRIALS)  # a hopeless mode is given up after few sentences
+SEED = 0  # so that the choice is the same for every seed of the scoring
+
+
+def _is_reliable(link: Link, sentences: list[str], phy: PhysicalLayer, snr_db: float) -> bool:
+    errors = 0
+    for start, end in pairwise(BATCH_ENDS):
+        if batch := sentences[start:end]:
+            found = Transfer(link, batch, phy, SEED, f"adaptation {start}").at(snr_db).deliveries
+            pairs = zip(batch, found, strict=True)
+            errors += sum(link.scored_form(a) != link.scored_form(b.sentence) for a, b in pairs)
+        if errors > len(sentences) // TRIALS_PER_ERROR:
+            return False
+    return True
+
+
+def adapt(link: Link, corpus: Corpus, phy: PhysicalLayer, snr_db: float) -> dict[str, float]:
+    """Tell the link the SNR, hold it to its rate there, and set its fastest reliable mode.
+
+    Modes are tried on validation text, with fades and noise of their own. If none is reliable,
+    the link keeps the code that spends its whole rate. Returns the settings of the mode, if any.
+    """
+    calibration = terms.calibrate(link, corpus, phy, snr_db)
+    text = terms.calibration_text(link, corpus)
+    tried = list(islice(cycle(text), min(TRIALS, link.calibration_sentences)))
+
+    def fails(mode: Mode) -> bool:
+        terms.configure(link, mode.calibration, phy)
+        return not _is_reliable(link, tried, phy, snr_db)
+
+    best = Mode(-math.inf, {})
+    for modes in link.faster_modes(text, calibration):
+        faster = [mode for mode in modes if mode.speed > best.speed]
+        if reliable := bisect_left(faster, True, key=fails):
+            best = faster[reliable - 1]
+    terms.configure(link, best.calibration or calibration, phy)
+    return best.calibration
