@@ -7,7 +7,7 @@ defaults:
 
 eval:
   snr_db: [0, 3, 6, 9, 12, 15, 18]
-  sentences: 1000
+  sentences: 3000
 cases:
   once: model=lm_polar phy.feedback=snr
 publish:

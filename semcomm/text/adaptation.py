@@ -4,28 +4,34 @@ import math
 from bisect import bisect_left
 from itertools import cycle, islice, pairwise
 
+from scipy.special import bdtr
+
 from semcomm.text import terms
 from semcomm.text.corpus import Corpus
 from semcomm.text.link import Link, Mode
 from semcomm.text.phy import PhysicalLayer
 from semcomm.text.transfer import Transfer
 
-# A mode that loses 1 % of the sentences loses at most 2 of 600 only one time in 16.
-TRIALS, TRIALS_PER_ERROR = 600, 300
-BATCH_ENDS = (0, 16, 64, 200, 400, TRIALS)  # a hopeless mode is given up after few sentences
+MOST_LOST = 0.01  # the share of sentences that a reliable mode may lose
+FEWEST_TRIALS, REPEATS = 300, 4  # a short validation text is sent several times
+BATCH_ENDS = (0, 16, 64, 200, 400, 700, 1000, 1500, 2000)
 SEED = 0  # so that the choice is the same for every seed of the scoring
 
 
 def _is_reliable(link: Link, sentences: list[str], phy: PhysicalLayer, snr_db: float) -> bool:
+    """A sequential binomial test: it stops once the errors are clearly few, or too many."""
     errors = 0
     for start, end in pairwise(BATCH_ENDS):
         if batch := sentences[start:end]:
             found = Transfer(link, batch, phy, SEED, f"adaptation {start}").at(snr_db).deliveries
             pairs = zip(batch, found, strict=True)
             errors += sum(link.scored_form(a) != link.scored_form(b.sentence) for a, b in pairs)
-        if errors > len(sentences) // TRIALS_PER_ERROR:
-            return False
-    return True
+            sent = start + len(batch)
+            if bdtr(errors, sent, MOST_LOST) < 0.02:
+                return True
+            if errors > MOST_LOST * sent + 2:
+                return False
+    return errors == 0 or bdtr(errors, sent, MOST_LOST) < 0.05
 
 
 def adapt(link: Link, corpus: Corpus, phy: PhysicalLayer, snr_db: float) -> dict[str, float]:
@@ -36,7 +42,8 @@ def adapt(link: Link, corpus: Corpus, phy: PhysicalLayer, snr_db: float) -> dict
     """
     calibration = terms.calibrate(link, corpus, phy, snr_db)
     text = terms.calibration_text(link, corpus)
-    tried = list(islice(cycle(text), min(TRIALS, link.calibration_sentences)))
+    count = min(link.calibration_sentences, max(FEWEST_TRIALS, REPEATS * len(text)))
+    tried = list(islice(cycle(text), count))
 
     def fails(mode: Mode) -> bool:
         terms.configure(link, mode.calibration, phy)

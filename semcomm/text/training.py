@@ -122,7 +122,7 @@ class Trainer(Resumable):
         modules = self.link.modules()
         self.batch_norms = [m for m in modules if m.training and hasattr(m, "running_mean")]
 
-    def _trial_loss(self, words: Tensor) -> None:
+    def _trial_loss(self, words: Tensor) -> Tensor:
         rng = Rng(self.seed, self.link.device, "checks")
         found = self._loss(words, *self._send(words, rng), self.settings.sampled_words, rng)
         require(
@@ -130,9 +130,10 @@ class Trainer(Resumable):
             "model: `loss` must return one number for the batch, or a dict of such tensors",
         )
         require(
-            all(str(name).isidentifier() and name != "loss" for name in found),
-            f"model: `loss` has the terms {list(found)}; name them as variables, and none `loss`",
+            all(str(name).isidentifier() for name in found),
+            f"model: `loss` has the terms {list(found)}; give them names such as variables have",
         )
+        return reduce(torch.add, found.values())
 
     def _symbols(self, words: Tensor) -> Tensor:
         return self.link.modulated(

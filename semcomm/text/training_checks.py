@@ -15,7 +15,7 @@ from semcomm.text.terms import evaluating, unregistered_networks
 COPIES_OF_WEIGHTS = 5  # themselves, their gradients, Adam's two moments, and the best so far
 
 
-def _kept_bytes(loss: Callable[[Tensor], object], tokens: Tensor) -> int:
+def _kept_bytes(loss: Callable[[Tensor], Tensor], tokens: Tensor) -> int:
     """The memory that the loss holds on to for its backward pass."""
     kept = {}
 
@@ -34,7 +34,7 @@ def device_memory(device: torch.device) -> int:
     return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
 
-def check(link: LearnedLink, batches: Batches, loss: Callable[[Tensor], object]) -> None:
+def check(link: LearnedLink, batches: Batches, loss: Callable[[Tensor], Tensor]) -> None:
     """Its weights are registered, its sentences don't mix, and its largest batch fits in memory."""
     unregistered = {
         p

@@ -25,7 +25,7 @@ from semcomm.text.link import Delivery, Mode
 CodeName = Literal["polar", "ldpc", "turbo"]
 
 CRC_BITS, LIST_SIZE = 11, 32  # of a user's link. 5G gives short blocks that CRC
-MODE_RATES = np.geomspace(0.9, 0.01, 226)[::-1]  # code rates, 2 % apart
+MODE_RATES = np.geomspace(0.9, 0.01, 452)[::-1]  # code rates, 1 % apart
 LOWEST_RATE_ABOVE_QPSK = 0.35  # below it, the next smaller QAM does as well
 HARQ_CRC_BITS = 16  # a wrong frame that passes ends the retransmission, and it has many chances
 LISTS_BEFORE_ASKING = 2  # longer ones would save 4 % of the symbols, at over twice the time

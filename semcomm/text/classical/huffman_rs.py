@@ -184,8 +184,7 @@ class BestHuffmanRs(HuffmanRs):
 
         slowest = mode(**calibration).speed
         by_qam = (
-            (mode(n=n, k=k, qam=q) for n in range(k + 128, k, -2))
-            for q in reversed(BITS_PER_SYMBOL)
+            (mode(n=n, k=k, qam=q) for n in range(k + 64, k, -2)) for q in reversed(BITS_PER_SYMBOL)
         )
         return [[each for each in modes if each.speed > slowest] for modes in by_qam]
 
