@@ -30,17 +30,17 @@ def drawn(folder: Path, sets: dict[str, Draw], seed: int) -> dict[Path, float]:
     return found
 
 
-def command(path: Path, estimator: str, seed: int, given: argparse.Namespace) -> list[str]:
+def command(path: Path, estimator: str, seed: int, out: Path) -> list[str]:
     further = [f"data.{name}={name}" for name in ("z", "groups") if name in np.load(path)]
     chosen = [f"estimator={estimator}", f"seed={seed}", f"data.path='{path}'", *further]
-    return ["experiment=mi-benchmark", *chosen, f"out={given.out}", *given.overrides]
+    return ["experiment=mi-benchmark", *chosen, f"out={out}"]
 
 
-def peak_gigabytes(path: Path, given: argparse.Namespace) -> float:
+def peak_gigabytes(path: Path, out: Path, overrides: list[str]) -> float:
     """Of the whole command, in its own process. It is kept, since a finished run is skipped."""
     if not (kept := path.with_suffix(".gigabytes")).exists():
-        program = [sys.executable, "-m", "semcomm.train", *command(path, "auto", 0, given)]
-        subprocess.run(program, check=True, stdout=subprocess.DEVNULL)
+        program = [sys.executable, "-m", "semcomm.train", *command(path, "auto", 0, out)]
+        subprocess.run([*program, *overrides], check=True, stdout=subprocess.DEVNULL)
         write_text(kept, str(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9))
     return float(kept.read_text())
 
@@ -83,7 +83,8 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("overrides", nargs="*")
     parser.add_argument("--sets", type=Path, help="a folder of .npz files and their truth.csv")
-    parser.add_argument("--draws", type=int, default=2, help="of each set that is drawn")
+    parser.add_argument("--draws", type=int, default=1, help="of each set that is drawn")
+    parser.add_argument("--ksg", action="store_true", help="also run it, on sets of few columns")
     given = parser.parse_intermixed_args()
     folder = given.out.with_name(f"{given.out.name}-sets")
     if given.sets:
@@ -92,18 +93,19 @@ def main() -> None:
     else:
         truths = drawn(folder, {f"plain-{name}": draw for name, draw in PLAIN.items()}, 0)
     jobs = [(path, "auto", 0) for path in truths]
-    jobs += [(path, "ksg", 0) for path in truths if np.load(path)["x"][0].size <= 5]
+    narrow = [path for path in truths if given.ksg and np.load(path)["x"][0].size <= 5]
     for seed in range(given.draws):
         truths |= (own := drawn(folder, DRAWN, seed))
         jobs += [(path, "auto", seed) for path in own]
-    truths |= (large := drawn(folder, LARGE, 0))
-    peaks = {path.name: peak_gigabytes(path, given) for path in large}
-    for job in jobs:
+    for job in [*jobs, *((path, "ksg", 0) for path in narrow)]:
         with contextlib.redirect_stdout(io.StringIO()):  # each job would print all results so far
-            run(command(*job, given))
+            run([*command(*job, given.out), *given.overrides])
+    truths |= (large := drawn(folder, LARGE, 0))
+    apart = given.out.with_name(f"{given.out.name}-large")
+    peaks = {path.name: peak_gigabytes(path, apart, given.overrides) for path in large}
 
-    truth = pd.Series({path.name: nats for path, nats in truths.items()})
-    table = compared(read_results(given.out / "results.csv"), truth)
+    results = pd.concat([read_results(out / "results.csv") for out in (given.out, apart)])
+    table = compared(results, pd.Series({path.name: nats for path, nats in truths.items()}))
     table["peak_gigabytes"] = table["data"].map(peaks).round(2)
     write_text(given.out / "errors.csv", table.to_csv(index=False, lineterminator="\n"))
     print("Mean absolute error in nats, and shares of runs; close is within 0.05:")

@@ -8,5 +8,6 @@ hydra:
     params:
       estimator: auto,ksg
       seed: 0,1,2
+      data.path: pairs.npz
 publish:
   errors.csv: mi-benchmark.csv

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from semcomm.mi.columns import Columns, quantile_knots
+from semcomm.mi.columns import PreparedSide, quantile_knots
 
 MAX_COMPONENTS, ROWS_PER_COMPONENT = 1024, 4
 MAX_MOMENT_NUMBERS = 2**24  # from which a covariance or quantiles are found
@@ -69,7 +69,7 @@ def wide_scores(values: np.ndarray, columns: np.ndarray, device: torch.device) -
     return torch.from_numpy(scores).to(device).T
 
 
-def scores_and_levels(side: Columns, device: torch.device) -> Tensor:
+def scores_and_levels(side: PreparedSide, device: torch.device) -> Tensor:
     """The numbers' normal scores, and a column of 0 or 1 for each common level of a label."""
     parts = [torch.from_numpy(side.normal).float()]
     for codes in torch.from_numpy(side.labels).T:

@@ -14,13 +14,13 @@ from semcomm.mi.columnwise import Columnwise
 from semcomm.mi.features import is_sparse, network_inputs, network_labels
 from semcomm.mi.folds import FOLDS, Folds
 from semcomm.mi.method import FitContext
-from semcomm.mi.networks import Critic, Inputs, Mixture, Network
+from semcomm.mi.networks import Critic, Inputs, JointMixture, Network
 from semcomm.mi.regression import Regression
-from semcomm.mi.scoring import INDEPENDENT, Model, Score
+from semcomm.mi.scoring import INDEPENDENT, FoldScore, Model
 from semcomm.mi.shared import MAX_COMPARED, shared_dimensions
 from semcomm.mi.training import train
 from semcomm.mi.unmixing import unmixed
-from semcomm.mi.views import GivenView, View
+from semcomm.mi.views import GivenView, PairView
 from semcomm.randomness import Rng
 
 MAX_CONTRAST = 5.0  # nats; past it, a batch has no negatives that a critic can learn from
@@ -32,7 +32,7 @@ Builder = Callable[[Rng], Network]
 
 
 class Fitted(NamedTuple):
-    score: Score | None  # None for a candidate that doesn't apply, or clearly lost
+    score: FoldScore | None  # None for a candidate that doesn't apply, or clearly lost
     model: Model | None = None  # a table has none, since it has no form to check
     given: int = 0  # the side that the model takes as its x
     history: History | None = None
@@ -41,7 +41,7 @@ class Fitted(NamedTuple):
 class Candidates:
     """On one view of the data. `leader` is the best score so far, which lets a loser stop early."""
 
-    def __init__(self, view: View, folds: Folds, width: int, trial: FitContext) -> None:
+    def __init__(self, view: PairView, folds: Folds, width: int, trial: FitContext) -> None:
         self.view, self.sides, self.folds, self.width = view, view.sides, folds, width
         self.trial, self.design = trial, cache(self._design)
         self.prefix = ""  # of the candidates' names
@@ -76,14 +76,14 @@ class Candidates:
             score = score._replace(shortfall=math.inf)
         return Fitted(self._with_projection(score), model, given)
 
-    def _with_projection(self, score: Score) -> Score:
+    def _with_projection(self, score: FoldScore) -> FoldScore:
         if not self.projection_gap:
             return score
         gap = score.gap + self.projection_gap
         trusted = score.trust * score.gap + PROJECTION_TRUST * self.projection_gap
         return score._replace(gap=gap, trust=trusted / gap)
 
-    def _trained(self, given: int, build: Builder, leader: Score, margin: float) -> Fitted:
+    def _trained(self, given: int, build: Builder, leader: FoldScore, margin: float) -> Fitted:
         """A network is scored if its validation value passes the leader's by `margin`."""
         seeds = range(FOLDS * self.trial.seed, FOLDS * (self.trial.seed + 1))
         rng = Rng(seeds, self.trial.device, "networks")
@@ -105,32 +105,32 @@ class Candidates:
     def is_sparse(self) -> bool:
         return any(map(is_sparse, self.sides, self.view.relevant))
 
-    def table(self, leader: Score) -> Fitted:
+    def table(self, leader: FoldScore) -> Fitted:
         x, y = self.sides
         return Fitted(table.table_score(x.states, y.states, self.folds))
 
-    def copula(self, leader: Score) -> Fitted:
+    def copula(self, leader: FoldScore) -> Fitted:
         given = min(self.targets, key=lambda given: self.targets[given].width)
         return self._regressed(next(self._designs(given)), given)
 
-    def regression(self, given: int, leader: Score) -> Fitted:
+    def regression(self, given: int, leader: FoldScore) -> Fitted:
         design, place, _ = self.design(given)
         return self._regressed(design, given) if place else Fitted(None)
 
-    def mixture(self, given: int, start: float, leader: Score) -> Fitted:
+    def mixture(self, given: int, start: float, leader: FoldScore) -> Fitted:
         """`start` is the score of the regression that it builds on."""
         base = Regression(self.design(given)[0], self.folds)
-        build = partial(Mixture, self._inputs(given), base, start, self.width)
+        build = partial(JointMixture, self._inputs(given), base, start, self.width)
         return self._trained(given, build, leader, MIN_GAIN)
 
-    def columnwise(self, given: int, leader: Score) -> Fitted:
+    def columnwise(self, given: int, leader: FoldScore) -> Fitted:
         x, y = self.sides[given], self.sides[1 - given]
         if not (columns := unmixed(x, y, self.folds, self._rng("ties"), leader.least)):
             return Fitted(None)
         build = partial(Columnwise, columns, self.folds, self.width)
         return self._trained(given, build, leader, -0.03)
 
-    def critic(self, leader: Score, narrow: bool = False) -> Fitted:
+    def critic(self, leader: FoldScore, narrow: bool = False) -> Fitted:
         if leader.least > MAX_CONTRAST:
             return Fitted(None)
         inputs = [self._inputs(side, narrow) for side in (0, 1)]

@@ -14,8 +14,8 @@ from torch import Tensor
 
 from semcomm.mi.columns import prepared
 from semcomm.mi.folds import Folds
-from semcomm.mi.scoring import BLOCK, Model, Score, blocks
-from semcomm.mi.views import Probes, View, as_side
+from semcomm.mi.scoring import BLOCK, FoldScore, Model, blocks
+from semcomm.mi.views import PairView, Probes, as_side
 
 MAX_CHECKED = 2000  # rows of each fold
 MAX_QUERIES, NEIGHBOURS = 3000, 6
@@ -122,7 +122,7 @@ def _missed_dependence(model: Model, x: Probes, y: Probes, folds: Folds) -> floa
     return max(*found, sum(in_coordinates))
 
 
-def missed_by(model: Model, score: Score, sides: list[Probes], folds: Folds) -> Missed:
+def missed_by(model: Model, score: FoldScore, sides: list[Probes], folds: Folds) -> Missed:
     """`sides` are the model's x and its y."""
     x, y = sides
     dependence = _missed_dependence(model, x, y, folds)
@@ -132,7 +132,7 @@ def missed_by(model: Model, score: Score, sides: list[Probes], folds: Folds) -> 
     if not score.has_marginal:
         return Missed(dependence, shape)
     # The posterior is then mostly on a row's own x, so the noise itself is tested too.
-    noise = View(prepared(as_side(residuals.values)), residuals.values.device)
+    noise = PairView(prepared(as_side(residuals.values)), residuals.values.device)
     probes = Probes(noise.features(0), noise.points[0], noise.points)
     return Missed(
         max(dependence, shape, _missed_dependence(residuals.model, x, probes, folds)), shape

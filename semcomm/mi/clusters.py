@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from semcomm.estimate import Estimate, worst
-from semcomm.mi.scoring import Score
-from semcomm.mi.views import View
+from semcomm.mi.scoring import FoldScore
+from semcomm.mi.views import PairView
 
 MAX_QUERIES, MAX_NEIGHBOURS = 1000, 512
 MIN_CLUSTERS = 16
@@ -39,7 +39,7 @@ def cluster_size(points: Tensor) -> int:
 
 
 def allowing_for_clusters(
-    found: Estimate, view: View, linear: Score, has_failed: bool
+    found: Estimate, view: PairView, linear: FoldScore, has_failed: bool
 ) -> tuple[Estimate, str]:
     """With a note, if clusters widen the interval.
 

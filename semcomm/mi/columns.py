@@ -18,7 +18,7 @@ SHUFFLES = 2000
 MAX_COMPANIONS = 32
 
 
-class Columns(NamedTuple):
+class PreparedSide(NamedTuple):
     """A column with two values is both a label and a number, and is kept as a number."""
 
     standard: np.ndarray  # (rows, d): the numbers, with median 0 and a typical size of 1
@@ -110,7 +110,7 @@ def _is_ordered(column: np.ndarray, companions: np.ndarray) -> bool:
     return False
 
 
-def prepared(*sides: Side) -> list[Columns]:
+def prepared(*sides: Side) -> list[PreparedSide]:
     """Whole numbers are labels, unless the data shows that their order means something."""
     rows = len(sides[0].values)
     normal = [normal_scores(side.values) for side in sides]
@@ -135,5 +135,5 @@ def prepared(*sides: Side) -> list[Columns]:
         values = np.array(numbers, float).reshape(-1, rows).T
         codes = np.array(labels, np.int64).reshape(-1, rows).T
         standard = standard_scores(values)
-        found.append(Columns(standard, smooth_scores(standard), codes, states(side.values)))
+        found.append(PreparedSide(standard, smooth_scores(standard), codes, states(side.values)))
     return found

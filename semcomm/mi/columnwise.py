@@ -16,12 +16,12 @@ from torch.nn.functional import logsigmoid
 from semcomm.compute.batched import take_rows
 from semcomm.fitting.mixture import GaussianMixture, MixtureNetwork, StudentHead, StudentMixture
 from semcomm.fitting.scaling import soft_limit
-from semcomm.mi.columns import Columns
+from semcomm.mi.columns import PreparedSide
 from semcomm.mi.entropy import total_correlation
 from semcomm.mi.folds import FOLDS, Folds
 from semcomm.mi.marginal import Marginal
 from semcomm.mi.networks import EDGE_ROWS, Network, edge_shortfall
-from semcomm.mi.scoring import LARGE_BLOCK, MISFIT, SMALL_BIAS, Model, Residuals, Score
+from semcomm.mi.scoring import LARGE_BLOCK, MISFIT, SMALL_BIAS, FoldScore, Model, Residuals
 from semcomm.mi.unmixing import Unmixed
 from semcomm.randomness import Rng
 
@@ -141,7 +141,7 @@ class Columnwise(Network):
     def pairs(self, x_rows: Tensor, y_rows: Tensor) -> Tensor:
         return self.product.pairs(x_rows, y_rows)
 
-    def _column_score(self, j: int, x: Columns) -> Score:
+    def _column_score(self, j: int, x: PreparedSide) -> FoldScore:
         column = self.product.columns[j]
         if not column.is_atom.any():
             column.marginal = Marginal(
@@ -150,10 +150,10 @@ class Columnwise(Network):
         score = column.score(self.folds, x)
         return score._replace(shortfall=score.shortfall + MISFIT * min(max(score.value, 0), 2) / 4)
 
-    def score(self, folds: Folds, x: Columns) -> Score:
+    def score(self, folds: Folds, x: PreparedSide) -> FoldScore:
         each = [self._column_score(j, x) for j in range(len(self.product.columns))]
         total, correlation = (
-            Score._make(map(sum, zip(*each, strict=True))),
+            FoldScore._make(map(sum, zip(*each, strict=True))),
             self.unmixed.correlation,
         )
         edges = edge_shortfall(self._law(folds.held_out[:, :EDGE_ROWS]))

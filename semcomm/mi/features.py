@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from semcomm.mi.columns import Columns
+from semcomm.mi.columns import PreparedSide
 
 MAX_RELEVANT = 8
 MAX_SCREENED = 10_000  # rows
@@ -37,7 +37,7 @@ def _common_levels(labels: np.ndarray, count: int) -> np.ndarray:
     return (labels[..., None] == np.arange(count)).reshape(len(labels), -1)
 
 
-def relevant_columns(side: Columns, other: Columns) -> np.ndarray:
+def relevant_columns(side: PreparedSide, other: PreparedSide) -> np.ndarray:
     """The numbers that depend most clearly on one column of the other side, in any shape."""
     theirs = np.c_[
         waves(other.normal[:MAX_SCREENED], 4), _common_levels(other.labels[:MAX_SCREENED], WAVES)
@@ -47,7 +47,7 @@ def relevant_columns(side: Columns, other: Columns) -> np.ndarray:
     return np.sort(strongest[evidence[strongest] > SIGNIFICANT])
 
 
-def probe_features(side: Columns) -> np.ndarray:
+def probe_features(side: PreparedSide) -> np.ndarray:
     """(rows, m) in float32: bounded curves in each column, products of two columns, and levels."""
     normal, d = side.normal.astype(np.float32), side.normal.shape[1]
     parts = [waves(normal, min(2 * WAVES, max(2, PROBE_WAVES // max(d, 1))))]
@@ -58,7 +58,7 @@ def probe_features(side: Columns) -> np.ndarray:
     return standardised(np.hstack(parts, dtype=np.float32))
 
 
-def network_labels(side: Columns) -> np.ndarray:
+def network_labels(side: PreparedSide) -> np.ndarray:
     """(rows, c): the labels, with all that are too rare to learn from as one."""
     merged = side.labels.copy()
     for codes in merged.T:
@@ -68,12 +68,12 @@ def network_labels(side: Columns) -> np.ndarray:
     return merged
 
 
-def is_sparse(side: Columns, relevant: np.ndarray) -> bool:
+def is_sparse(side: PreparedSide, relevant: np.ndarray) -> bool:
     """Whether a few of many numbers matter by themselves."""
     return 0 < len(relevant) < MAX_RELEVANT < side.normal.shape[1]
 
 
-def network_inputs(side: Columns, relevant: np.ndarray, narrow: bool = False) -> np.ndarray:
+def network_inputs(side: PreparedSide, relevant: np.ndarray, narrow: bool = False) -> np.ndarray:
     """(rows, m) in float32: the numbers on both scales, and the side's mean and power.
 
     Offsets and gains act through those two, and a network is slow to form them from many columns.

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import special
 
 from semcomm.estimate import MAX_RELATIVE_WIDTH, MAX_WIDTH, Estimate, Flag
-from semcomm.mi.columns import Columns
-from semcomm.mi.scoring import Score
+from semcomm.mi.columns import PreparedSide
+from semcomm.mi.scoring import FoldScore
 
 MARGINAL_EXCESS = 0.003  # the share of the value that the fit of y's own law may have added
 MAX_MISSED, MAX_MISSED_SHARE = 0.03, 0.015  # nats; a model that misses more has failed its checks
@@ -20,7 +20,7 @@ MAX_SEARCHED_COLUMNS = 8  # of both sides, in which the checks see any smooth de
 MAX_SINGLES = 0.02  # the share of rows whose value occurs once, in a side whose entropy is known
 
 
-class Evidence(NamedTuple):
+class TopEvidence(NamedTuple):
     """What is known beside the winner's score. Amounts are in nats."""
 
     missed: float  # by the winner, as the checks found
@@ -32,7 +32,7 @@ class Evidence(NamedTuple):
     coverage: float
 
 
-def entropy_ceiling(side: Columns, independent_rows: int) -> float:
+def entropy_ceiling(side: PreparedSide, independent_rows: int) -> float:
     """What the entropy of a discrete side can't exceed, allowing for values not yet seen."""
     counts, rows = np.bincount(side.states), len(side.states)
     singles = float((counts == 1).sum() / rows)
@@ -48,7 +48,7 @@ def student_coverage(groups: int) -> float:
     return max(2.0, float(special.stdtrit(groups - 1, 0.975)))
 
 
-def _open_top(best: Score, evidence: Evidence) -> tuple[Flag, str]:
+def _open_top(best: FoldScore, evidence: TopEvidence) -> tuple[Flag, str]:
     """Why the truth may be much higher, if it may."""
     if math.isinf(best.shortfall):
         return (
@@ -75,7 +75,7 @@ def _open_top(best: Score, evidence: Evidence) -> tuple[Flag, str]:
     return "", ""
 
 
-def estimate_of(best: Score, evidence: Evidence) -> tuple[Estimate, str]:
+def estimate_of(best: FoldScore, evidence: TopEvidence) -> tuple[Estimate, str]:
     """With a note, where the interval has no top."""
     sampling = evidence.coverage * best.stderr
     below = best.value - best.least + MARGINAL_EXCESS * best.value

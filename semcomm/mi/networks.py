@@ -10,11 +10,11 @@ from torch.nn import functional
 from semcomm.compute.batched import BatchedLinear, take_rows
 from semcomm.fitting.mixture import StudentHead, StudentMixture
 from semcomm.fitting.scaling import canonical_pairs
-from semcomm.mi.columns import Columns
+from semcomm.mi.columns import PreparedSide
 from semcomm.mi.entropy import shape_misfit
 from semcomm.mi.folds import Folds
 from semcomm.mi.regression import Regression
-from semcomm.mi.scoring import LARGE_BLOCK, Model, Residuals, Score, blocks
+from semcomm.mi.scoring import LARGE_BLOCK, FoldScore, Model, Residuals, blocks
 from semcomm.randomness import Rng
 
 RANK, MAX_LABEL_RANK = 12, 32  # coordinates of the critic, beside the canonical ones
@@ -121,7 +121,7 @@ class Critic(Network):
         return chosen.mean(1) + math.log(rows.shape[1])
 
 
-class Mixture(Network):
+class JointMixture(Network):
     """q(y | x) as a mixture of Student laws for a regression's residual, shaped by x."""
 
     def __init__(self, side: Inputs, base: Regression, start: float, width: int, rng: Rng) -> None:
@@ -149,7 +149,7 @@ class Mixture(Network):
         y, mean = take_rows(self.base.target, y_rows), take_rows(self.base.mean, x_rows)
         return _student_pairs(self.law(x_rows), mean, y)
 
-    def score(self, folds: Folds, x: Columns) -> Score:
+    def score(self, folds: Folds, x: PreparedSide) -> FoldScore:
         found = super().score(folds, x)
         edges = edge_shortfall(self.law(folds.held_out[:, :EDGE_ROWS])) if self.k == 1 else 0.0
         return found._replace(shortfall=found.shortfall + edges)
@@ -164,7 +164,7 @@ class Mixture(Network):
 
 
 class _MixtureNoise(Model):
-    def __init__(self, mixture: Mixture) -> None:
+    def __init__(self, mixture: JointMixture) -> None:
         self.mixture, self.components = mixture, mixture.components
 
     def pairs(self, x_rows: Tensor, y_rows: Tensor) -> Tensor:

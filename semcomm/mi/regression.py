@@ -14,7 +14,7 @@ from torch import Tensor
 
 from semcomm.compute.batched import take_rows
 from semcomm.fitting.scaling import whitening
-from semcomm.mi.columns import ROWS_PER_LEVEL, Columns, smooth_scores, without_ties
+from semcomm.mi.columns import ROWS_PER_LEVEL, PreparedSide, smooth_scores, without_ties
 from semcomm.mi.entropy import shape_misfit
 from semcomm.mi.folds import Folds, states
 from semcomm.mi.marginal import Marginal
@@ -112,7 +112,7 @@ def _curves(numbers: np.ndarray, relevant: np.ndarray, most: int) -> Iterator[np
             yield np.hstack([_splines(column, pieces) for column in chosen.T])
 
 
-def designs(x: Columns, y: Columns, relevant: np.ndarray, rng: Rng) -> Designs:
+def designs(x: PreparedSide, y: PreparedSide, relevant: np.ndarray, rng: Rng) -> Designs:
     """Ways to regress y's numbers on x. The first is the Gaussian copula."""
     rows, spread = len(x.states), without_ties(y.standard, rng)
     most = min(MAX_TERMS, rows // ROWS_PER_TERM, MAX_CELLS // rows)
@@ -163,7 +163,7 @@ class Regression(Model):
         columns = design.terms.shape[1] + design.groups.max() + design.target.shape[1]
         self.trust = max(0.0, 1 - 2.5 * float(columns) / folds.training.shape[1])
 
-    def is_unresolved(self, x: Columns) -> bool:
+    def is_unresolved(self, x: PreparedSide) -> bool:
         """Whether neighbours in x share their residual, which is then no noise, but misfit."""
         if not 0 < x.standard.shape[1] <= MAX_NEIGHBOUR_COLUMNS:
             return False

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from semcomm.mi.columns import Columns, normal_scores
+from semcomm.mi.columns import PreparedSide, normal_scores
 
 LIGHT_TAILS = 6.0  # deviations
 MARGIN = 0.02  # nats
@@ -20,7 +20,7 @@ def linear_information(sides: list[np.ndarray]) -> float:
     return float(x + y - whole) / 2
 
 
-def scaled(sides: list[Columns]) -> list[np.ndarray]:
+def scaled(sides: list[PreparedSide]) -> list[np.ndarray]:
     """Normal scores, which tame heavy tails; but standard scores where those are more linear."""
     ranked = [normal_scores(side.standard) for side in sides]
     if not all(side.size for side in ranked):

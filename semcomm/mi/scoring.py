@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from semcomm.mi.columns import Columns
+from semcomm.mi.columns import PreparedSide
 from semcomm.mi.folds import Folds
 from semcomm.mi.marginal import Marginal
 
@@ -21,7 +21,7 @@ MISFIT = 0.015  # the share of the first two nats that a network's form may miss
 FLOOR = 1e-4  # the weight of "independent" in every model, which limits the cost of an outlier
 
 
-class Score(NamedTuple):
+class FoldScore(NamedTuple):
     """A candidate's mean information density, in nats."""
 
     held_out: float
@@ -48,13 +48,13 @@ class Score(NamedTuple):
         return self.value + (1 - self.trust) * (self.gap + misfit) + self.shortfall
 
 
-INDEPENDENT = Score(0.0, 0.0, 0.0)
+INDEPENDENT = FoldScore(0.0, 0.0, 0.0)
 
 
-def summarised(held_out: Tensor, seen: Tensor, folds: Folds) -> Score:
+def summarised(held_out: Tensor, seen: Tensor, folds: Folds) -> FoldScore:
     """From each row's density under a model that hasn't seen it, and under one that has."""
     gap = max(0.0, float(seen.mean() - held_out.mean()))
-    return Score(float(held_out.mean()), gap, folds.stderr(held_out, folds.held_out))
+    return FoldScore(float(held_out.mean()), gap, folds.stderr(held_out, folds.held_out))
 
 
 class Comparison(NamedTuple):
@@ -100,7 +100,7 @@ class Model(ABC):
     def residuals(self) -> Residuals | None:
         return None
 
-    def score(self, folds: Folds, x: Columns) -> Score:
+    def score(self, folds: Folds, x: PreparedSide) -> FoldScore:
         """The mean of ln q(y | x) / E q(y | X): the rate of a receiver that believes the model."""
         sets = folds.held_out, folds.seen
         affordable = MAX_WORK // (len(x.states) * self.components)

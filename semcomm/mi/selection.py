@@ -13,9 +13,9 @@ from semcomm.mi.candidates import Candidates, Fitted, shared_candidates
 from semcomm.mi.checks import Missed, missed_by
 from semcomm.mi.clusters import allowing_for_clusters
 from semcomm.mi.folds import random_folds
-from semcomm.mi.interval import Evidence, entropy_ceiling, estimate_of, student_coverage
+from semcomm.mi.interval import TopEvidence, entropy_ceiling, estimate_of, student_coverage
 from semcomm.mi.method import Fit, FitContext, undetectable
-from semcomm.mi.scoring import INDEPENDENT, Independent, Score
+from semcomm.mi.scoring import INDEPENDENT, FoldScore, Independent
 from semcomm.mi.views import MAX_NARROW_COLUMNS, GivenView
 from semcomm.result import Quantity
 from semcomm.samples import Side
@@ -25,7 +25,7 @@ CLOSED_FORMS = ("table", "copula", "regression 0", "regression 1")
 # A joint network that gains g nats over the closed forms may fall short by this times g².
 JOINT_SHORTFALL = 0.12
 
-Step = Callable[[Score], Fitted]  # given the best score so far
+Step = Callable[[FoldScore], Fitted]  # given the best score so far
 Steps = Iterator[tuple[str, Step]]
 
 
@@ -36,13 +36,13 @@ class ModelSelection(Fit):
         self.trial, self.view = trial, GivenView(x, y, trial.device)
         self.folds = random_folds(len(x.values), trial.seed, trial.device, trial.groups)
         self.given = Candidates(self.view, self.folds, width, trial)
-        self.scores: dict[str, Score | None] = {}
+        self.scores: dict[str, FoldScore | None] = {}
         self.history: dict[int, float] = {}
         self.leader, self.best, self.taken = "", INDEPENDENT, set[str]()
         self.leading_fit: Callable[[], Fitted] = partial(Fitted, INDEPENDENT, Independent())
         self.missed: dict[str, Missed] = {"table": Missed()}  # counts have no form to get wrong
 
-    def _score(self, name: str) -> Score:
+    def _score(self, name: str) -> FoldScore:
         """Of a step that this run has reached, so that a resumed one decides as before."""
         return (self.scores[name] if name in self.taken else None) or INDEPENDENT
 
@@ -138,7 +138,7 @@ class ModelSelection(Fit):
         most = max([best.most, *(score.most for score in broad if math.isfinite(score.most))])
         is_searched = "critic" in self.taken
         hidden = undetectable(sum(side.width for side in self.view.sides), rows)
-        evidence = Evidence(
+        evidence = TopEvidence(
             missed=self._checked().dependence,
             most=most,
             undetectable=max(hidden, self.view.undetectable) if is_searched else 0.0,
@@ -193,5 +193,5 @@ class ModelSelection(Fit):
         return {"scores": scores, "history": self.history}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.scores = {name: score and Score(*score) for name, score in state["scores"].items()}
+        self.scores = {name: score and FoldScore(*score) for name, score in state["scores"].items()}
         self.history = state["history"]

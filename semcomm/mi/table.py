@@ -6,7 +6,7 @@ from scipy import special
 
 from semcomm.mi.columns import ROWS_PER_LEVEL
 from semcomm.mi.folds import Folds
-from semcomm.mi.scoring import Score, summarised
+from semcomm.mi.scoring import FoldScore, summarised
 
 MAX_CELLS = 2**24
 SHAPE = 30.0  # of each gamma law in the prior, which is then about as wide as the grid's step
@@ -39,7 +39,7 @@ def _ratios(counts: np.ndarray) -> np.ndarray:
     return ratio[place].reshape(counts.shape) * np.exp(level / 10) / expected
 
 
-def table_score(x: np.ndarray, y: np.ndarray, folds: Folds) -> Score:
+def table_score(x: np.ndarray, y: np.ndarray, folds: Folds) -> FoldScore:
     """x and y (rows,) are codes from 0."""
     shape = x.max() + 1, y.max() + 1
     x_share, y_share = np.bincount(x) / len(x), np.bincount(y) / len(y)

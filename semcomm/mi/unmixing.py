@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, ndimage, special, stats
 
-from semcomm.mi.columns import Columns, normal_scores, smooth_scores, without_ties
+from semcomm.mi.columns import PreparedSide, normal_scores, smooth_scores, without_ties
 from semcomm.mi.entropy import (
     TotalCorrelation,
     column_entropies,
@@ -73,7 +73,7 @@ def _atoms(values: np.ndarray) -> np.ndarray:
     )
 
 
-def _terms(x: Columns) -> np.ndarray:
+def _terms(x: PreparedSide) -> np.ndarray:
     differs = (standardised(x.standard) * standardised(x.normal)).mean(0) < 0.998
     levels = (x.labels[..., None] == np.arange(MAX_LEVELS)).reshape(len(x.labels), -1)
     return np.c_[x.standard, x.normal[:, differs], levels[:, levels.sum(0) > 10]]
@@ -104,7 +104,9 @@ def _regressed(
     )
 
 
-def _scales(y: Columns, terms: np.ndarray, rng: Rng) -> tuple[list[np.ndarray], np.ndarray, float]:
+def _scales(
+    y: PreparedSide, terms: np.ndarray, rng: Rng
+) -> tuple[list[np.ndarray], np.ndarray, float]:
     """Scales (rows, k) on which y's columns may be regressed, their atoms, and the optimism."""
     values, is_atom = without_ties(y.standard, rng), _atoms(y.standard)
     plain = [values, smooth_scores(values)], is_atom, 0.0
@@ -154,7 +156,7 @@ def _directions(numbers: np.ndarray, residual: np.ndarray, top: int) -> list[np.
     return [unit[top], *(axis / ((numbers @ axis).std() + 1e-12) for axis in others)]
 
 
-def _regressed_columns(x: Columns, y: Columns, rng: Rng) -> tuple[list[_Column], float]:
+def _regressed_columns(x: PreparedSide, y: PreparedSide, rng: Rng) -> tuple[list[_Column], float]:
     """Each on the scale that suits it, and the optimism of their axes."""
     terms = _terms(x)
     bounded = standardised(np.tanh(terms / 2))
@@ -166,7 +168,9 @@ def _regressed_columns(x: Columns, y: Columns, rng: Rng) -> tuple[list[_Column],
     return found, optimism
 
 
-def unmixed(x: Columns, y: Columns, folds: Folds, rng: Rng, rival: float) -> Unmixed | None:
+def unmixed(
+    x: PreparedSide, y: PreparedSide, folds: Folds, rng: Rng, rival: float
+) -> Unmixed | None:
     """Without the columns that show no dependence on x by themselves.
 
     None if rough estimates for the columns promise clearly fewer nats than `rival`.

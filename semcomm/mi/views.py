@@ -12,7 +12,7 @@ from torch import Tensor
 from semcomm.fitting.linear_gaussian import standardised
 from semcomm.fitting.scaling import soft_limit
 from semcomm.mi import bases
-from semcomm.mi.columns import Columns, prepared
+from semcomm.mi.columns import PreparedSide, prepared
 from semcomm.mi.features import probe_features, relevant_columns
 from semcomm.mi.shared import Pair
 from semcomm.samples import Side
@@ -42,10 +42,10 @@ def as_side(numbers: Tensor) -> Side:
     return Side(numbers.double().cpu().numpy(), np.zeros(numbers.shape[1], bool))
 
 
-class View:
-    """x and y as `Columns`, with what the models and the checks derive from them."""
+class PairView:
+    """x and y as `PreparedSide`, with what the models and the checks derive from them."""
 
-    def __init__(self, sides: list[Columns], device: torch.device) -> None:
+    def __init__(self, sides: list[PreparedSide], device: torch.device) -> None:
         self.sides, self.device = sides, device
 
     @cached_property
@@ -64,7 +64,7 @@ class View:
     def features(self, side: int) -> Tensor:
         return torch.from_numpy(probe_features(self.sides[side])).to(self.device)
 
-    def probes(self, side: int, reduced: "View | None") -> Probes:
+    def probes(self, side: int, reduced: "PairView | None") -> Probes:
         """Neighbours are sought in all columns, and also in the few coordinates that matter."""
         columns, points, features = self.sides[side], self.points[side], self.features(side)
         if reduced:
@@ -76,7 +76,7 @@ class View:
         return Probes(features, few, [points, few])
 
 
-class GivenView(View):
+class GivenView(PairView):
     """The user's columns. Of very many: the leading components, and columns that stand out."""
 
     def __init__(self, x: Side, y: Side, device: torch.device) -> None:
@@ -174,10 +174,10 @@ class GivenView(View):
             ]
         yield [bases.kernel_components(components) for components in self.components]
 
-    def reduced(self, coordinates: Pair) -> View:
+    def reduced(self, coordinates: Pair) -> PairView:
         """In these coordinates, but for a narrow side with still fewer columns, which stays."""
         sides = prepared(*map(as_side, coordinates))
         for number, own in enumerate(self.sides):
             if own.width < max(2, min(sides[number].width, MAX_NARROW_COLUMNS)):
                 sides[number] = own
-        return View(sides, self.device)
+        return PairView(sides, self.device)

@@ -66,7 +66,7 @@ def test_the_results_pages_are_those_of_their_csvs(monkeypatch):
 
 
 def test_the_python_example_for_data_sets_runs():
-    (example,) = blocks("mi.md", "python")
+    example = blocks("mi.md", "python")[0]  # the other one downloads a sentence encoder
     scope = {}
     exec(example, scope)
     assert scope["found"].value == pytest.approx(0.3466, abs=0.02)
