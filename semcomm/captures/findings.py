@@ -24,6 +24,8 @@ def _losses(stretches: list[Stretch], ratio: float, period: int) -> tuple[list[i
     for before, after in itertools.pairwise(stretches):
         skipped = after.symbols[0] - before.symbols[-1]
         missing = skipped - (after.samples[0] - before.samples[-1]) / ratio
+        if skipped == 0 and abs(missing) < 1e-3:
+            continue  # only the phase jumps
         if missing < 0 or skipped % period == 0:
             pauses += 1
         else:

@@ -200,6 +200,24 @@ def _with_fitted_carrier(timing: Timing) -> Timing:
     return timing._replace(carrier=timing.carrier + slope / (2 * np.pi), stretches=stretches)
 
 
+def _split_at_wrap(timing: Timing, period: int) -> Timing:
+    """One pass that was shifted circularly has a jump in its carrier's phase, where it wraps."""
+    (first, *_, stop), samples, fixes = timing.stretches[0]
+    is_one_pass = len(timing.stretches) == 1 and not timing.has_wander and stop - first <= period
+    if abs(timing.carrier) * np.ptp(samples) < 1 or not is_one_pass:
+        return timing
+    symbol = 0 if first < 0 else period
+    sample = samples[0] + (symbol - first) * timing.ratio
+    early, late = ([fix for fix in fixes if (fix.sample > sample) == side] for side in (0, 1))
+    if not (early and late) or not first < symbol < stop:
+        return timing
+    if abs(np.angle(np.vdot(early[-2:][0].response, late[:2][-1].response))) < 2 * STEADY_PHASE:
+        return timing
+    before = Stretch(np.array([first, symbol]), np.array([samples[0], sample]), early)
+    after = Stretch(np.array([symbol, stop]), np.array([sample, samples[-1]]), late)
+    return timing._replace(stretches=[before, after])
+
+
 def timing_of(lock: Lock) -> Timing | None:
     """None if the lock doesn't hold. The first symbol lies within half a period of symbol 0."""
     timing = _tracked(lock, FEW_BLOCKS) or _tracked(lock, MANY_BLOCKS) or _untracked(lock)
@@ -209,4 +227,6 @@ def timing_of(lock: Lock) -> Timing | None:
     counted = [each._replace(symbols=each.symbols - shift) for each in timing.stretches]
     timing = timing._replace(stretches=counted)
     has_phase = lock.correlator.is_linear and (lock.correlator.parts == 2 or timing.carrier)
-    return _with_fitted_carrier(timing) if has_phase else timing
+    if not has_phase:
+        return timing
+    return _with_fitted_carrier(_split_at_wrap(timing, lock.correlator.period))

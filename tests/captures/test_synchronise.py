@@ -315,3 +315,12 @@ def test_a_jump_of_the_phase_does_not_bias_the_carrier(rng):
     tx, times = qam(rng, 10_000), np.arange(10_000)[:, None]
     rx = noisy(rng, tx * np.exp(0.008j * times + 1.5j * (times < 300)), 10)
     assert numbers(paired(tx, rx))["carrier_offset"] == pytest.approx(0.004 / np.pi, abs=1e-6)
+
+
+@pytest.mark.parametrize("delay", [300, 7000])
+def test_the_phase_is_carried_over_a_circular_shift(rng, delay):
+    tx = qam(rng, 10_000)
+    rx = np.roll(noisy(rng, tx * np.exp(0.008j * np.arange(10_000)[:, None]), 10), delay, 0)
+    found = paired(tx, rx)
+    assert set(numbers(found)) == {"samples_per_symbol", "delay", "carrier_offset"}
+    assert snr_db(found, 1) == pytest.approx(10, abs=0.5)
