@@ -99,7 +99,7 @@ def test_an_untidy_front_end_loses_nothing():
     found = library.information_rate(x, np.roll(1e-6 * (samples + 0.2 * samples.conj() + 3), 600))
     assert found.value == pytest.approx(QAM_16_AT_10_DB, abs=0.05)
     assert found["delay"] == 300
-    assert found["rate_memoryless"] < 1 < found["rate_linear"]
+    assert found["carrier_offset"] == pytest.approx(0.004 / np.pi, abs=1e-6)
 
 
 def test_the_command_reports_the_rate_of_a_late_capture(semcomm):
