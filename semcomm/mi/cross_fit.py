@@ -16,7 +16,7 @@ from semcomm.compute.replay import Replay, can_replay
 from semcomm.errors import TrainingFailed, require
 from semcomm.estimate import Estimate
 from semcomm.estimators import Estimator
-from semcomm.estimators.features import PairView
+from semcomm.estimators.features import View
 from semcomm.estimators.fitting import critic_step
 from semcomm.mi.auto import Auto
 from semcomm.mi.columns import prepared
@@ -104,7 +104,7 @@ class CrossFit(Fit):
         self.training_rows = len(order) - 3 * self.tenth
         self.batch_size = min(settings.batch_size, self.training_rows)
         moments = self._span(3 * self.tenth, min(self.training_rows, MAX_MOMENT_ROWS))
-        estimator.build(*moments, self.rng, PairView(second_order=True))
+        estimator.build(*moments, self.rng, View(second_order=True))
         terms = [] if estimator.quadratic is None else [estimator.quadratic.weights]
         self.first_optimizer = BatchedAdam(terms, QUADRATIC_RATE, settings.clip)
         self.optimizer = BatchedAdam(estimator.parameters(), settings.learning_rate, settings.clip)
