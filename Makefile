@@ -18,6 +18,7 @@ export SEMCOMM_OUT := $(OUT)
 BIN := .venv/bin
 READY := .venv/installed
 CAPACITY := table1 table2 peak inputs inputs-peak estimators estimators-init channels memory launch-power
+CAPACITY += amplifier
 TEXT := links mi-weight mi-ablation radio-training bandwidth harq feedback domain-links
 EXPERIMENTS := $(CAPACITY) captures constellations mi-benchmark trust $(TEXT) bleu-snr mi-trace
 EXPERIMENTS += finite-state regions secrecy radio bandwidth-fading domain
@@ -75,13 +76,14 @@ kill-check: $(READY)
 pages: $(READY)
 	$(BIN)/python scripts/results_pages.py
 
+## amplifier      0    the README's example
 ## table1         18   AWGN capacity by five estimators
 ## table2         38   the optical channel, under both constraints
 ## estimators     20   bias, spread, time and sensitivity of every estimator
 ## peak           11   both input families under peak constraints
 ## inputs         3    learned inputs over the optimal ones
 ## channels       46   black boxes, pilots, fading, MIMO, memory and feedback
-## memory         14   intersymbol interference, coloured noise, bursts and phase noise
+## memory         8    intersymbol interference, coloured noise, bursts and phase noise
 $(CAPACITY) bandwidth-fading: $(READY)
 	$(sweep)
 	$(publish)

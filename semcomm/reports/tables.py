@@ -28,15 +28,15 @@ def label(value: object) -> str:
     return str(value)
 
 
-def _number(value: float, metric: str, unit: str) -> str:
-    digits = 0 if metric in WHOLE else DIGITS.get(unit, 4)
-    return f"{value:.{digits}f}".replace("inf", "∞")
+def _number(value: float, row: pd.Series) -> str:
+    is_whole = row["metric"] in WHOLE or row.get("is_whole")
+    return f"{value:.{0 if is_whole else DIGITS.get(row['unit'], 4)}f}".replace("inf", "∞")
 
 
 def _cell(row: pd.Series, with_kind: bool) -> str:
     parts = []
     if pd.notna(row["value"]):
-        value, error = (_number(row[k], row["metric"], row["unit"]) for k in ("value", "error"))
+        value, error = (_number(row[k], row) for k in ("value", "error"))
         is_interval = row["metric"] == INTERVAL
         parts.append(f"{value} to {error}" if is_interval else value)
         parts += [f"± {error}"] * bool(row["error"] > 0 and not is_interval)
@@ -47,6 +47,7 @@ def _cell(row: pd.Series, with_kind: bool) -> str:
 def _for_terminal(summary: pd.DataFrame) -> pd.DataFrame:
     """Without the details, and with an interval in one row, whose `error` is its upper end."""
     rows = summary[~summary["metric"].str.fullmatch(DETAILS) | (summary["flag"] != "")].copy()
+    rows["is_whole"] = (rows["unit"] == "count") & (rows["value"] % 1 == 0) & ~(rows["error"] > 0)
     is_low, is_high = (rows["metric"] == name for name in ENDS)
     if is_low.any() and is_low.sum() == is_high.sum():
         rows.loc[is_low, "error"] = rows.loc[is_high, "value"].to_numpy()
