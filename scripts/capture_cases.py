@@ -171,8 +171,9 @@ SIMULATED: dict[str, Callable[[Generator], Case]] = {
 def measured(folder: Path) -> Iterator[tuple[str, Case]]:
     fibre = semcomm.SampleFile(str(folder / "10km_16QAM_28_3.mat"), x=2, y=1).read()
     yield "radio-over-fibre", (fibre.x.values, fibre.y.values, math.nan)
-    for name in ("amplifier", "apa"):
+    for name in ("apa", "amplifier"):
         sent, received = (str(folder / f"{name}_{side}.csv") for side in ("input", "output"))
         samples = semcomm.SampleFile(x_path=sent, y_path=received).read()
         yield name, (samples.x.values, samples.y.values, math.nan)
-        yield f"{name}-swapped", (samples.y.values, samples.x.values, math.nan)
+        if name == "apa":
+            yield "apa-swapped", (samples.y.values, samples.x.values, math.nan)

@@ -57,7 +57,7 @@ def main() -> None:
     torch.set_num_threads(1)
     bits = np.random.default_rng(0).integers(2, size=2000)
     semcomm.information_rate(bits, bits + np.roll(bits, 1) / 2)  # imports don't count as time
-    for name in [*files, *given.cases]:
+    for name in [*given.cases, *files]:
         if rows.get(name, {}).get("computed_by") != this_semcomm()["source"]:
             rng = np.random.default_rng(zlib.crc32(name.encode()))
             with threadpool_limits(1):

@@ -30,7 +30,7 @@ def _constellation(axes: Axes, result: "CaptureResult") -> None:
     )
     limits = [(part - radius - 1e-9, part + radius + 1e-9) for part in (centre.real, centre.imag)]
     bins = int(np.clip(len(symbols) ** 0.5, 60, 200))
-    axes.hist2d(symbols.real, symbols.imag, bins, limits, cmin=1, rasterized=True)
+    axes.hist2d(symbols.real, symbols.imag, bins=bins, range=limits, cmin=1, rasterized=True)
     axes.set(xlabel="In phase", ylabel="Quadrature", aspect="equal")
 
 

@@ -24,6 +24,7 @@ DRIFT_SPANS, BURST_SPANS = (1, 6, 48, 512), (2, 16, 128)
 RANDOM_FEATURES = 24
 ROWS_PER_FEATURE = 8
 CHANCE_DEVIATIONS = 3.5
+VARIANCE_FLOOR = 0.1
 STRETCHES = 40
 
 
@@ -71,8 +72,9 @@ def _score_test(slopes: np.ndarray, features: dict[str, np.ndarray]) -> dict[str
     ends = np.cumsum([1, *(part.shape[1] for part in groups)])
     found = {name: np.zeros(2) for name in features}
     for slope in slopes.T.astype(np.float32, order="C"):
-        terms = joined * slope
-        gram, sums = (terms @ terms.T).astype(float), terms.sum(1).astype(float)
+        # Without a floor on the variance, rows that are all but certain would count as evidence.
+        terms = joined * np.sqrt(np.square(slope) + VARIANCE_FLOOR * np.square(slope).mean())
+        gram, sums = (terms @ terms.T).astype(float), (joined @ slope).astype(float)
         scale = 1 / np.sqrt(gram.diagonal() + 1e-20)
         gram, sums = gram * scale * scale[:, None] + 1e-4 * np.eye(len(gram)), sums * scale
         for name, first, last in zip(features, ends, ends[1:], strict=False):
