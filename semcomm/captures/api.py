@@ -42,7 +42,11 @@ def _given_side(found: Reception, x: np.ndarray, z: np.ndarray, **keys: Any) -> 
 
 
 def _reception(capture: Synchronised, z: np.ndarray | None, seed: int, **keys: Any) -> Reception:
-    pattern = {"labelled": capture.labelled, "rows": capture.rows, "period": capture.period}
+    pattern: dict[str, Any] = {
+        "labelled": capture.labelled,
+        "rows": capture.rows,
+        "period": capture.period,
+    }
     found = receive(capture.x, capture.y, seed, z=z, **pattern, **keys)
     if z is not None:
         found = _given_side(found, capture.x, z, **pattern)

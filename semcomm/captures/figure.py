@@ -21,7 +21,7 @@ def _constellation(axes: Axes, result: "CaptureResult") -> None:
     axes.set_title(f"Equalised symbols: {result['snr_db_effective']:.1f} dB")
     axes.grid(False)
     if not np.iscomplexobj(symbols):
-        axes.hist(symbols, 120, tuple(np.quantile(symbols, [0.001, 0.999])))
+        axes.hist(symbols, 120, range=tuple(np.quantile(symbols, [0.001, 0.999])))
         axes.set(xlabel="Level", ylabel="Symbols")
         return
     centre = symbols.mean()

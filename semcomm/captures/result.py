@@ -20,6 +20,15 @@ class CaptureResult(Result):
     """A `Result` with arrays that have a row for each received symbol, all held out.
 
     Attributes:
+        value: The rate for each symbol, in `unit`.
+        low: The low end of its interval of about 95 %.
+        high: Its top, which is H(X) or infinity unless a receiver passed its checks.
+        stderr: The standard error of `value`.
+        kind: `estimate`, or `lower_bound` where the true rate may be much higher.
+        flag: Empty, `model_limited`, `unaligned` or `data_limited`.
+        quantities: The rows of the table, such as `gmi` and `ber`.
+        notes: What was found in the recording, and which receiver was the best.
+        unit: `nats` or `bits`.
         rows: The row of tx that each symbol comes from. A pattern that repeats comes round again.
         symbols: The equaliser's output, in tx's units: the symbols plus noise. Complex where tx has
             pairs of columns, with a column for each polarisation or subcarrier if it has several.

@@ -166,7 +166,8 @@ def find_alphabet(
     if (found := _found_points(x, period)) is None:
         return None
     (points, symbols), rows = found, int(min(len(x), period, FITTED_ROWS))
-    size, tables, pilots, sources = len(points), [], [], []
+    size, pilots, sources = len(points), [], []
+    tables: list[np.ndarray] = []
     contexts, few = np.empty_like(symbols), slice(min(rows, FRAME_ROWS))
     places = np.arange(len(x), dtype=np.int32) if places is None else places
     places = places // max(1, np.gcd.reduce(np.diff(places[:100])))  # tx may hold each symbol
@@ -200,7 +201,8 @@ def find_alphabet(
 def is_linear_recurrence(symbols: np.ndarray, window: int) -> bool:
     """Whether some bits of `window` consecutive symbols always sum to the same, as in a PRBS."""
     width = max(1, int(symbols.max()).bit_length())
-    count, basis = window * width + 1, {}
+    count = window * width + 1
+    basis: dict[int, int] = {}  # of the windows' span over GF(2), by each vector's highest bit
     for start in range(min(len(symbols) - window, 2 * count + 64)):
         row = 1 + sum(
             int(s) << 1 + width * k for k, s in enumerate(symbols[start : start + window])

@@ -34,6 +34,12 @@ class Capture:
         symbols: Each row's place among `points`, of shape (n, streams), where a stream is a
             polarisation or an antenna. None for a continuous input.
         points: The alphabet, of shape (m, dx / streams).
+        alphabet: The points with their probabilities and labels, or None.
+        contexts: For each symbol, the row of `alphabet.priors` that holds its probabilities.
+        outcomes: Each row's place among y's values, if there are few, or None.
+        period: The rows after which x repeats, where it is a test pattern.
+        subcarriers: Of an OFDM grid, whose symbols follow each other in the rows. Otherwise 0.
+        side_columns: How many columns of y are side information.
 
     Examples:
         >>> import semcomm
@@ -46,11 +52,11 @@ class Capture:
     y: np.ndarray
     times: np.ndarray
     symbols: np.ndarray | None = None
-    contexts: np.ndarray | None = None  # (n, streams): rows of the alphabet's priors
-    outcomes: np.ndarray | None = None  # (n,): y's place among its values, if it has few
+    contexts: np.ndarray | None = None
+    outcomes: np.ndarray | None = None
     alphabet: Alphabet | None = None
-    period: float = math.inf  # of x, where it is a test pattern that repeats
-    subcarriers: int = 0  # of an OFDM grid, whose symbols follow each other in the rows
+    period: float = math.inf
+    subcarriers: int = 0
     side_columns: int = 0
 
     def __len__(self) -> int:

@@ -117,8 +117,10 @@ def residual_gains(
     """Nats for each row that each kind of fault leaves unused, beyond what chance would show."""
     misses = slopes[..., :-1].reshape(len(capture), -1)
     distant = _distant_interference(capture, misses) if has_memory else 0.0
-    capture, slopes, equalised = (part[:SCORED_ROWS] for part in (capture, slopes, equalised))
-    shared, totals = _features(capture, equalised, has_memory), {}
+    few = slice(SCORED_ROWS)
+    capture, slopes, equalised = capture[few], slopes[few], equalised[few]
+    shared = _features(capture, equalised, has_memory)
+    totals: dict[str, np.ndarray] = {}
     rows, streams, width = len(capture), capture.streams, slopes.shape[2] - 1
     for stream in range(streams):
         features, own = dict(shared), slice(stream * width, (stream + 1) * width)

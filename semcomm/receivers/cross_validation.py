@@ -36,7 +36,8 @@ class Decoded:
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
         columns = ([getattr(part, field.name) for part in parts] for field in fields(cls))
-        return cls(*(None if any(c is None for c in cs) else np.concatenate(cs) for cs in columns))
+        whole: list = [None if each[0] is None else np.concatenate(each) for each in columns]
+        return cls(*whole)
 
 
 def _from_posteriors(logs: np.ndarray, piece: Capture, bitwise: bool, slopes: bool) -> Decoded:

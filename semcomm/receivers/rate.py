@@ -11,7 +11,7 @@ import torch
 from semcomm.constellations.constellation import Constellation
 from semcomm.errors import require
 from semcomm.randomness import Rng
-from semcomm.receivers.alphabets import MAX_FRAME, find_alphabet, known_alphabet
+from semcomm.receivers.alphabets import MAX_FRAME, Sent, find_alphabet, known_alphabet
 from semcomm.receivers.base import Receiver
 from semcomm.receivers.capture import Capture
 from semcomm.receivers.entropy import symbol_lengths
@@ -24,6 +24,7 @@ from semcomm.receivers.metrics import (
     simpler_rates,
     with_mean_ends,
 )
+from semcomm.receivers.own import add_own
 from semcomm.receivers.preparation import prepared
 from semcomm.receivers.selection import Selection
 from semcomm.receivers.sources import MarkovSource
@@ -104,6 +105,7 @@ def receive(
     # Rows without memory may be sorted, and folds are stretches of rows.
     order = slice(None) if has_memory else np.random.default_rng(0).permutation(len(x))
     x, y, z = x[order], y[order], None if z is None else z[order]
+    sent: Sent | None
     if constellation is not None:
         sent = known_alphabet(x, constellation, source)
     else:
@@ -121,7 +123,7 @@ def receive(
         lengths = symbol_lengths(capture, is_known=constellation is not None)
         lengths = lengths._replace(bias=ready.learned_numbers / (2 * len(x)))
     for receiver in receivers:
-        selection.add_own(receiver)
+        add_own(selection, receiver)
 
     best, total = selection.best, lengths.terms.sum(1)
     densities = with_mean_ends(selection.validation.filled(best, len(x)) + total, selection.edge)
@@ -131,7 +133,7 @@ def receive(
     if coherence_rate is not None:
         rates["rate_linear"] = coherence_rate
     equalised, snr = equalised_symbols(selection, capture)
-    given = slice(None) if has_memory else np.argsort(order)
+    given = order if isinstance(order, slice) else order.argsort()
     return Reception(
         Trial(seed, replace(estimate, achievable=rates), [*bitwise.quantities, snr]),
         densities[given],

@@ -4,12 +4,10 @@ import copy
 import functools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from semcomm.errors import require
 from semcomm.randomness import Rng
 from semcomm.receivers import checks
 from semcomm.receivers.alphabets import is_linear_recurrence
@@ -234,7 +232,7 @@ class Selection:
         for states in (2, 4) if self.rng else (2,):
             if self.is_settled() or self.evidence(self.best).faults["bursts"] < SETTLED / 4:
                 break
-            found = self._challenge(lambda k, n=states: Regimes(fronts[k], self.outcomes, n))
+            found = self._challenge([Regimes(f, self.outcomes, states) for f in fronts].__getitem__)
             self._with_and_without_feedback(found)
 
     def _challenge(self, make: Callable[[int], Receiver]) -> Scores | None:
@@ -290,44 +288,3 @@ class Selection:
             gain += self._network(WIDE_NETWORK, True)
         if largest and is_discrete and gain > WIDE_AFTER:
             self._network(largest._replace(most_steps=4 * largest.first_steps), False)
-
-    def add_own(self, receiver: Receiver) -> None:
-        """A user's receiver. It must not read the symbol that it decides, which is tested."""
-        require(
-            isinstance(receiver, Receiver),
-            f"receivers must be instances of subclasses of semcomm.Receiver; one is {receiver!r}",
-        )
-        method = "log_density" if self.capture.alphabet is None else "log_posteriors"
-        name = receiver.name or type(receiver).__name__
-        require(
-            getattr(type(receiver), method) is not getattr(Receiver, method),
-            f"the receiver {name} has no {method}, which this input needs",
-        )
-        receivers = [copy.deepcopy(receiver) for _ in self.validation.folds]
-        for each in receivers:
-            each.name = name
-        self.own.append(self.add(receivers))
-        require(
-            self.capture.alphabet is None or is_causal(receivers[0], self.capture[:2000]),
-            f"the receiver {name} reads the symbol that it decides, or later ones",
-        )
-
-
-def is_causal(receiver: Receiver, capture: Capture) -> bool:
-    """Whether a row's posteriors stay the same when its symbols and all later ones change."""
-    assert capture.symbols is not None
-    for row in (len(capture) // 2, len(capture) // 2 + 1):
-        symbols = capture.symbols.copy()
-        symbols[row:] = (symbols[row:] + 1) % len(capture.points)
-        other = replace(
-            capture, symbols=symbols, x=capture.points[symbols].reshape(len(symbols), -1)
-        )
-        one, two = (
-            np.reshape(receiver.log_posteriors(each, slice(row, row + 1)), (capture.streams, -1))[0]
-            for each in (capture, other)
-        )
-        if not np.allclose(*(np.exp(logs - logs.max()) for logs in (one, two)), atol=1e-3):
-            return False
-        if not np.allclose(*((logs - logs.max()).clip(min=-30) for logs in (one, two)), atol=0.1):
-            return False
-    return True

@@ -11,9 +11,9 @@ from semcomm.receivers.alphabets import find_alphabet, is_linear_recurrence
 from semcomm.receivers.demappers import Demapper
 from semcomm.receivers.equaliser import FirEqualiser
 from semcomm.receivers.neural import NEAR_NETWORK, NeuralReceiver
+from semcomm.receivers.own import is_causal
 from semcomm.receivers.preparation import prepared
 from semcomm.receivers.rate import receive
-from semcomm.receivers.selection import is_causal
 from semcomm.receivers.spectral import SpectralEqualiser
 from semcomm.receivers.states import Regimes, WienerPhase
 from semcomm.receivers.tracking import TrackingEqualiser
