@@ -10,7 +10,7 @@ import pandas as pd
 from semcomm.errors import UserError, require
 from semcomm.samples.cells import BadCell, Cells
 
-MIN_ROWS, MAX_ROWS = 100, 20_000_000
+MIN_ROWS, MAX_ROWS = 100, 60_000_000
 MAX_COLUMNS = 4096  # on each side
 # Among more columns a constant one is no mistake: images have borders, and OFDM empty subcarriers.
 MAX_NARROW_COLUMNS = 16
