@@ -30,7 +30,7 @@ from semcomm.receivers.states import Regimes, WienerPhase
 from semcomm.receivers.tracking import TrackingEqualiser
 from semcomm.receivers.trellis import MAX_PATTERNS, Trellis
 
-CHECKED_ROWS = 2**15
+MIN_CHECKED_ROWS, CHECKED_ROWS = 2**11, 2**15
 SETTLED = 0.002  # nats that may be left to gain when the search stops
 MAX_HEADROOM = 0.03  # the same for what only joint decoding could gain, before networks
 MAX_PHASE_POINTS = 64  # denser constellations need a finer phase than the recursion can afford
@@ -124,7 +124,9 @@ class Selection:
         if slopes is None:
             return Evidence({"no way to check it": math.inf}, 0.0)
         edge = min(receiver.reach, len(slopes) // 8)
-        rows = slice(edge, min(len(slopes) - edge, edge + CHECKED_ROWS))
+        # A pattern's chance correlations repeat with it, and would pass for faults.
+        count = int(np.clip(self.capture.period, MIN_CHECKED_ROWS, CHECKED_ROWS))
+        rows = slice(edge, min(len(slopes) - edge, edge + count))
         filters = (
             scores if receiver.equaliser and not scores.rival else self.best_of(GaussianReceiver)
         )
