@@ -73,12 +73,12 @@ def bracket_matrix(transitions: np.ndarray, constraint: Constraint | None, gap: 
     return Bracket(solution.lower, solution.upper, points, solution.probability)
 
 
-def _first_reach(constraint: Constraint) -> float:
+def _first_radius(constraint: Constraint) -> float:
     """An input so costly that the best law all but never goes further."""
-    reaches = [
+    radii = [
         (40 * order * limit) ** (1 / order) + 10 for order, limit in constraint.moments.items()
     ]
-    return min([constraint.interval[1], *reaches])
+    return min([constraint.interval[1], *radii])
 
 
 def _search_dual(
@@ -105,16 +105,16 @@ def _search_dual(
 
 
 def _tail_bound(
-    law: ScalarLaw, constraint: Constraint, reach: float, multipliers: np.ndarray
+    law: ScalarLaw, constraint: Constraint, radius: float, multipliers: np.ndarray
 ) -> float:
-    """The dual objective for |x| ≥ reach, where q's heavy-tailed part covers the output.
+    """The dual objective for |x| ≥ radius, where q's heavy-tailed part covers the output.
 
-    The divergence grows no faster than 2 ln|x|. Once the cost grows faster, it peaks at `reach`.
+    The divergence grows no faster than 2 ln|x|. Once the cost grows faster, it peaks at `radius`.
     """
-    cost = multipliers * constraint.costs(np.array([reach]))[:, 0]
+    cost = multipliers * constraint.costs(np.array([radius]))[:, 0]
     if cost @ np.array(list(constraint.moments)) < 2:
         return math.inf
-    divergence = max(law.tail_divergence(reach), law.tail_divergence(-reach))
+    divergence = max(law.tail_divergence(radius), law.tail_divergence(-radius))
     return float(divergence - math.log(TAIL_WEIGHT) - cost.sum() + multipliers.sum())
 
 
@@ -123,24 +123,24 @@ def _band(law: ScalarLaw, x: float) -> int:
     return len(law.outputs_of(np.array([x])))
 
 
-def _grid(law: ScalarLaw, constraint: Constraint, reach: float) -> np.ndarray:
-    low = max(constraint.interval[0], -reach)
-    first, last = law.warp(np.array([low, reach]))
+def _grid(law: ScalarLaw, constraint: Constraint, radius: float) -> np.ndarray:
+    low = max(constraint.interval[0], -radius)
+    first, last = law.warp(np.array([low, radius]))
     cells = 2 * max(8, math.ceil((last - first) / law.input_step / 2))
-    most = min(MAX_GRID_POINTS, MAX_ENTRIES // _band(law, reach))
+    most = min(MAX_GRID_POINTS, MAX_ENTRIES // _band(law, radius))
     if cells > most:
         raise GridTooLarge(
             f"the exact solver takes at most {most:,} grid points here, and {constraint} "
             f"needs {cells:,}: lower snr_db or the constraint"
         )
     inner = law.unwarp(np.linspace(first, last, cells * REFINEMENT + 1))[1:-1]
-    return np.r_[low, inner, reach]
+    return np.r_[low, inner, radius]
 
 
 def bracket(law: ScalarLaw, constraint: Constraint, gap: float = DEFAULT_GAP) -> Bracket:
     """Bracket capacity to `gap` nats, adding inputs wherever the dual objective peaks."""
-    reach = _first_reach(constraint)
-    fine = _grid(law, constraint, reach)
+    radius = _first_radius(constraint)
+    fine = _grid(law, constraint, radius)
     points = fine[::REFINEMENT]
     for _ in range(MAX_ROUNDS):
         outputs = law.outputs_of(fine)
@@ -148,15 +148,15 @@ def bracket(law: ScalarLaw, constraint: Constraint, gap: float = DEFAULT_GAP) ->
         solution = maximise_information(transitions, constraint.costs(points), gap / 5)
         objective = _search_dual(law, constraint, fine, outputs, transitions, solution)
         upper, tail = float(objective.max()), -math.inf
-        if reach < constraint.interval[1]:
+        if radius < constraint.interval[1]:
             upper -= math.log1p(-TAIL_WEIGHT)
-            tail = _tail_bound(law, constraint, reach, solution.multipliers)
+            tail = _tail_bound(law, constraint, radius, solution.multipliers)
         result = Bracket(solution.lower, max(upper, tail), points, solution.probability)
         if result.upper - result.lower <= gap:
             break
         if tail > upper:
-            reach = min(2 * reach, constraint.interval[1])
-            fine = _grid(law, constraint, reach)
+            radius = min(2 * radius, constraint.interval[1])
+            fine = _grid(law, constraint, radius)
             points = fine[::REFINEMENT]
         else:
             inner = objective[1:-1]

@@ -190,12 +190,11 @@ class Grid(InputModel):
             if not _leans_on_edge(solved) and rate * solved.costs.max() > MIN_DIVERGENCE:
                 break
         count = min(self.count, int(math.sqrt(rows / ROWS_PER_SQUARED_COUNT)) | 1)
-        is_thinned = count < self.count
         # Where no peak limit binds, intervals serve as well as the many points within them.
         if rate < LOW_RATE or (not is_whole and _is_mostly_spread(solved.cells, solved.solution)):
             count = max(coarse_count, count // 3 | 1)
         solved, y = sampled(count, stretch, rows)
-        off_grid = _thinning_loss(solved) if is_thinned and y.shape[2] == 1 else 0.0
+        off_grid = _thinning_loss(solved) if y.shape[2] == 1 else 0.0
         if y.shape[2] == 1 and not _is_mostly_spread(solved.cells, solved.solution):
             smooth = self._smooth(solved.cells, y, constraint, rng)
             solved = smooth if _is_as_good(smooth, solved, y, compared, channel, rng) else solved

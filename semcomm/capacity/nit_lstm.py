@@ -14,7 +14,7 @@ from semcomm.estimators.dine_lstm import STREAMS
 from semcomm.parts import POSITIVE, Range
 from semcomm.randomness import Rng
 
-HEARD = 3  # a fresh seed, the last input, and with feedback the last output less that input
+LSTM_INPUTS = 3  # a seed, the last input, and with feedback the last output less that input
 LAW_POINTS = 16384
 
 
@@ -37,7 +37,7 @@ class NitLstm(InputModel):
     replayable = True
     has_memory = needs_gradient = True
     takes_vectors = False
-    state: Tensor  # (trials, STREAMS, ·): hidden, cell, what was last heard, the channel's memory
+    state: Tensor  # (trials, STREAMS, ·): hidden, cell, its last inputs, the channel's memory
 
     def __init__(
         self,
@@ -56,9 +56,9 @@ class NitLstm(InputModel):
 
     def build(self, channel: Channel, constraint: Constraint, rng: Rng) -> None:
         self.channel, self.constraint = channel, constraint
-        self.lstm = BatchedLstm(HEARD, self.width, rng)
-        self.output = BatchedLinear(self.width + HEARD, 1, rng, gain=0.0)
-        self.sizes = [self.width, self.width, HEARD - 1, channel.memory]
+        self.lstm = BatchedLstm(LSTM_INPUTS, self.width, rng)
+        self.output = BatchedLinear(self.width + LSTM_INPUTS, 1, rng, gain=0.0)
+        self.sizes = [self.width, self.width, LSTM_INPUTS - 1, channel.memory]
         state = torch.zeros(rng.trials, STREAMS, sum(self.sizes), device=rng.device)
         self.register_buffer("state", state)
 

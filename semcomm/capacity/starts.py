@@ -1,4 +1,4 @@
-"""The size at which an input starts. On a nonlinear channel, full power can be a trap."""
+"""The size at which an input starts. Under a nonlinearity, full power may be a poor start."""
 
 import math
 
@@ -15,7 +15,7 @@ CLEAR = 0.3  # nats by which a smaller input must do better
 
 
 def _linear_rate(x: Tensor, y: Tensor) -> Tensor:
-    """(trials,): the information that correlations show, on normal scores, which tame outliers."""
+    """(trials,): the information that correlations show, on normal scores, which bound outliers."""
     pair = torch.cat([x.double(), y.double()], 2)
     scores = torch.special.ndtri((pair.argsort(1).argsort(1).double() + 0.5) / pair.shape[1])
     size, d = pair.shape[2], x.shape[2]

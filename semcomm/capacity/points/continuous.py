@@ -20,7 +20,7 @@ from semcomm.fitting.mixture import CorrelatedHead, MixtureNetwork, with_outlier
 MAX_MISFIT, MISFIT_ROWS = 0.002, 2**16  # nats, at which the linear Gaussian model is rejected
 MAX_SHORTFALL = 0.01  # of the fresh rows' rate below the model's, in nats and as a share
 STATES, WATER_FILLING_STEPS, WATER_FILLING_GAP = 2048, 300, 1e-3
-POINTS_PER_LEVEL, LAW_POINTS = 128, (2**12, 2**20)  # of the sample that stands for a law
+POINTS_PER_LEVEL, LAW_POINTS = 256, (2**18, 2**20)  # of the sample that stands for a law
 SHELLS, TAIL = 4096, {1: 20.0, 2: 6.0}  # the latter in units of the allowed mean or deviation
 
 
