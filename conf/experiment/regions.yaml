@@ -1,6 +1,8 @@
 # @package _global_
 # Rate regions of two senders, from a function and from the built-in channels.
 defaults: [override /task: region]
+report:
+  width: 6.5
 cases:
   power: channel=function channel.target=semcomm.examples.simulators.uplink constraint.power=[10,5]
   peak: channel=function channel.target=semcomm.examples.simulators.uplink constraint.peak=[2,1.5]

@@ -1,5 +1,6 @@
 """Rate regions of two senders, inside the true region or an outer bound."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -8,8 +9,10 @@ from matplotlib.figure import Figure
 
 from semcomm.reports.drawing import MAX_PANELS, finish, new_panels, panels, set_title, styled
 from semcomm.reports.report import Report
+from semcomm.reports.run import Run
 from semcomm.reports.settings import ReportSettings
 from semcomm.reports.styles import COLOURS, Style
+from semcomm.reports.systems import name_conditions
 
 
 def _draw(
@@ -39,6 +42,11 @@ def region_figure(boundary: pd.DataFrame, outer: pd.DataFrame | None, unit: str)
     return figure
 
 
+def _without_limits(run: Run) -> Run:
+    kept = {key: text for key, text in run.settings.items() if not key.startswith("constraint")}
+    return replace(run, settings=kept)
+
+
 def draw_regions(report: Report, stem: Path) -> None:
     """A panel for each channel and its limits, with a line for each system."""
     rows = report.counted.drop_duplicates(["condition", "constraint", "system"])
@@ -48,7 +56,8 @@ def draw_regions(report: Report, stem: Path) -> None:
     groups = rows.groupby(["condition", "constraint"], sort=False, dropna=False)
     if not 0 < len(groups) <= MAX_PANELS:
         return
-    with panels(stem, len(groups), report.settings.width) as grid:
+    names = name_conditions([_without_limits(run) for run in report.runs])
+    with panels(stem, len(groups), report.settings.width, narrowest=1.7) as grid:
         for axes, (_, own) in zip(grid, groups, strict=True):
             folders = [report.runs[source].folder for source in own["source"]]
             styles = [report.styles[name] | {"label": name} for name in own["system"]]
@@ -56,6 +65,5 @@ def draw_regions(report: Report, stem: Path) -> None:
             path, first = folders[0] / "outer_region.csv", own.iloc[0]
             outer = pd.read_csv(path) if path.is_file() else None
             _draw(axes, list(zip(boundaries, styles, strict=True)), outer, first["unit"])
-            is_said = len(set(report.conditions)) > 1 and pd.isna(first["snr_db"])
-            parts = [first["condition"], "" if is_said else first["constraint"]]
-            set_title(axes, ", ".join(filter(None, parts)))
+            name = names[own["source"].iloc[0]]
+            set_title(axes, ", ".join(filter(None, [name, first["constraint"]])))
