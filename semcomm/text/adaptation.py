@@ -18,14 +18,16 @@ BATCH_ENDS = (0, 16, 64, 200, 400, 700, 1000, 1500, 2000)
 SEED = 0  # so that the choice is the same for every seed of the scoring
 
 
-def _is_reliable(link: Link, sentences: list[str], phy: PhysicalLayer, snr_db: float) -> bool:
+def _is_reliable(
+    link: Link, sentences: list[str], noiseless: dict[str, str], phy: PhysicalLayer, snr_db: float
+) -> bool:
     """A sequential binomial test: it stops once the errors are clearly few, or too many."""
     errors = 0
     for start, end in pairwise(BATCH_ENDS):
         if batch := sentences[start:end]:
             found = Transfer(link, batch, phy, SEED, f"adaptation {start}").at(snr_db).deliveries
             pairs = zip(batch, found, strict=True)
-            errors += sum(link.scored_form(a) != link.scored_form(b.sentence) for a, b in pairs)
+            errors += sum(noiseless[text] != delivery.sentence for text, delivery in pairs)
             sent = start + len(batch)
             if bdtr(errors, sent, MOST_LOST) < 0.02:
                 return True
@@ -42,15 +44,21 @@ def adapt(link: Link, corpus: Corpus, phy: PhysicalLayer, snr_db: float) -> dict
     """
     calibration = terms.calibrate(link, corpus, phy, snr_db)
     text = terms.calibration_text(link, corpus)
+    if not any(by_modulation := link.faster_modes(text, calibration)):
+        return {}
     count = min(link.calibration_sentences, max(FEWEST_TRIALS, REPEATS * len(text)))
     tried = list(islice(cycle(text), count))
+    # Only what the channel loses counts against a mode, since the source code may be lossy.
+    distinct = tried[: min(len(text), BATCH_ENDS[-1])]
+    delivered = Transfer(link, distinct, phy, SEED).at(math.inf).deliveries
+    noiseless = {sent: found.sentence for sent, found in zip(distinct, delivered, strict=True)}
 
     def fails(mode: Mode) -> bool:
         terms.configure(link, mode.calibration, phy)
-        return not _is_reliable(link, tried, phy, snr_db)
+        return not _is_reliable(link, tried, noiseless, phy, snr_db)
 
     best = Mode(-math.inf, {})
-    for modes in link.faster_modes(text, calibration):
+    for modes in by_modulation:
         faster = [mode for mode in modes if mode.speed > best.speed]
         if reliable := bisect_left(faster, True, key=fails):
             best = faster[reliable - 1]

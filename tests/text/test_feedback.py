@@ -132,6 +132,19 @@ class Bytes(semcomm.CodedLink):
         return [bits.tobytes().rstrip(b"\0").decode(errors="replace") for bits in streams]
 
 
+class FirstWord(Bytes):
+    calibration_sentences = 60
+
+    def compress(self, sentences):
+        return super().compress([text.split()[0] for text in sentences])
+
+
+def test_a_lossy_source_code_adapts_too(corpus):
+    point = scored(built(FirstWord(8), corpus, TOLD, rate=8), corpus, TOLD, 15)[15]
+    assert point["symbols_per_word"] < 4
+    assert point.lines == tuple(text.split()[0] for text in point.sent)
+
+
 def test_a_users_source_code_may_return_arrays_and_plain_text(corpus):
     phy = semcomm.Ideal(semcomm.Awgn())
     point = scored(built(Bytes(48), corpus, phy, rate=48), corpus, phy, 5)[5]
