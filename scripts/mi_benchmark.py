@@ -30,16 +30,33 @@ def drawn(folder: Path, sets: dict[str, Draw], seed: int) -> dict[Path, float]:
     return found
 
 
-def command(path: Path, estimator: str, seed: int, out: Path) -> list[str]:
-    further = [f"data.{name}={name}" for name in ("z", "groups") if name in np.load(path)]
-    chosen = [f"estimator={estimator}", f"seed={seed}", f"data.path='{path}'", *further]
-    return ["experiment=mi-benchmark", *chosen, f"out={out}"]
+def further_keys(path: Path) -> tuple[str, ...]:
+    return tuple(f"data.{name}={name}" for name in ("z", "groups") if name in np.load(path))
+
+
+def command(paths: list[Path], estimator: str, seed: int, out: Path) -> list[str]:
+    """For files with the same arrays."""
+    listed = ",".join(f"'{path}'" for path in paths)
+    chosen = [f"estimator={estimator}", f"seed={seed}", f"data.path={listed}"]
+    return ["experiment=mi-benchmark", *chosen, *further_keys(paths[0]), f"out={out}"]
+
+
+def folder_for(keys: tuple[str, ...], out: Path) -> Path:
+    """A sweep's jobs may differ only in its swept keys, so sets with z or groups go beside it."""
+    return out.with_name("-".join([out.name, *(key.partition("=")[2] for key in keys)]))
+
+
+def sweep(paths: list[Path], estimator: str, seed: int, out: Path, overrides: list[str]) -> None:
+    for keys in dict.fromkeys(map(further_keys, paths)):
+        alike = [path for path in paths if further_keys(path) == keys]
+        with contextlib.redirect_stdout(io.StringIO()):  # each sweep would print all results
+            run([*command(alike, estimator, seed, folder_for(keys, out)), *overrides])
 
 
 def peak_gigabytes(path: Path, out: Path, overrides: list[str]) -> float:
     """Of the whole command, in its own process. It is kept, since a finished run is skipped."""
     if not (kept := path.with_suffix(".gigabytes")).exists():
-        program = [sys.executable, "-m", "semcomm.train", *command(path, "auto", 0, out)]
+        program = [sys.executable, "-m", "semcomm.train", *command([path], "auto", 0, out)]
         subprocess.run([*program, *overrides], check=True, stdout=subprocess.DEVNULL)
         write_text(kept, str(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9))
     return float(kept.read_text())
@@ -92,19 +109,19 @@ def main() -> None:
         truths = {given.sets / name: nats for name, nats in listed.items()}
     else:
         truths = drawn(folder, {f"plain-{name}": draw for name, draw in PLAIN.items()}, 0)
-    jobs = [(path, "auto", 0) for path in truths]
-    narrow = [path for path in truths if given.ksg and np.load(path)["x"][0].size <= 5]
+    sweep(list(truths), "auto", 0, given.out, given.overrides)
+    if given.ksg:
+        narrow = [path for path in truths if np.load(path)["x"][0].size <= 5]
+        sweep(narrow, "ksg", 0, given.out, given.overrides)
     for seed in range(given.draws):
         truths |= (own := drawn(folder, DRAWN, seed))
-        jobs += [(path, "auto", seed) for path in own]
-    for job in [*jobs, *((path, "ksg", 0) for path in narrow)]:
-        with contextlib.redirect_stdout(io.StringIO()):  # each job would print all results so far
-            run([*command(*job, given.out), *given.overrides])
+        sweep(list(own), "auto", seed, given.out, given.overrides)
     truths |= (large := drawn(folder, LARGE, 0))
     apart = given.out.with_name(f"{given.out.name}-large")
     peaks = {path.name: peak_gigabytes(path, apart, given.overrides) for path in large}
 
-    results = pd.concat([read_results(out / "results.csv") for out in (given.out, apart)])
+    folders = sorted({apart, *(folder_for(further_keys(path), given.out) for path in truths)})
+    results = pd.concat([read_results(out / "results.csv") for out in folders])
     table = compared(results, pd.Series({path.name: nats for path, nats in truths.items()}))
     table["peak_gigabytes"] = table["data"].map(peaks).round(2)
     write_text(given.out / "errors.csv", table.to_csv(index=False, lineterminator="\n"))

@@ -115,7 +115,8 @@ def _best_pairs(u: Tensor, v: Tensor) -> Pairs:
     each = (_log_likelihoods(u[:, number], v[:, number], rho[number]) for number in strong)
     scores = functools.reduce(torch.add, each)
     classes = max(Pairs(_contrast(weight * scores)[0], strong, weight) for weight in CLASS_WEIGHTS)
-    return classes if classes.score > best + MARGIN else found
+    # With few rows, many redundant pairs can match the right ones by chance.
+    return classes if classes.score > best + 3 / len(u) ** 0.5 else found
 
 
 def _choices(basis: Sequence[Components], folds: Folds) -> Iterator[_Choice]:
