@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -178,7 +178,7 @@ class CrossValidation:
         if scores.rival is not None or self.rows == len(self.capture):
             return scores.decoded
         rest = decode(scores.receivers[-1], self.capture, slice(self.rows, len(self.capture)))
-        return Decoded.joined([scores.decoded, rest])
+        return Decoded.joined([replace(scores.decoded, slopes=None), rest])
 
     def equalised(self, scores: Scores, stop: int) -> tuple[np.ndarray, np.ndarray]:
         """The first rows' held-out estimates of x, without feedback; and those without bias."""
