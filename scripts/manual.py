@@ -41,7 +41,7 @@ def reference() -> str:
 
 def on_config(config: Any) -> Any:
     contents = README.read_text(encoding="utf-8").partition("\n## Manual")[2]
-    pages = [{title.capitalize(): path} for title, path in PAGE_LINK.findall(contents)]
+    pages = [{title[0].upper() + title[1:]: path} for title, path in PAGE_LINK.findall(contents)]
     config.nav = [{"semcomm": "index.md"}, *pages, {"API reference": "reference.md"}]
     return config
 

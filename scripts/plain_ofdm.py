@@ -1,6 +1,6 @@
 """Block errors of 5G LDPC on QPSK over OFDM: in Sionna alone, and through semcomm's layer."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
@@ -19,7 +19,7 @@ SLOTS_AT_ONCE = 50
 
 
 class Setting(NamedTuple):
-    profile: str
+    profile: Literal["A", "B", "C", "D", "E"]
     delay_spread: float
     speed: float
     antennas: int

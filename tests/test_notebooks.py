@@ -1,10 +1,13 @@
 """The notebooks' cells, in order and at a small size."""
 
 import json
+import math
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
+
+import semcomm
 
 NOTEBOOKS = Path(__file__).parents[1] / "docs" / "notebooks"
 
@@ -27,9 +30,12 @@ def run(tmp_path, monkeypatch):
     plt.close("all")
 
 
-def test_a_simulator_carries_more_under_a_higher_peak(run):
-    low, high = run("simulator", max_rows=30_000, peaks=[1, 3])["results"]
-    assert 0.6 < low.value < 0.75 < 1.3 < high.value < 1.8
+def test_an_amplifier_carries_what_its_largest_output_allows(run):
+    scope = run("simulator", max_rows=30_000, peaks=[1, 3])
+    for peak, result in zip(scope["peaks"], scope["results"], strict=True):
+        level = 3 * math.tanh(peak / 3) / 0.5
+        truth = semcomm.channel_capacity("awgn", peak=level, estimator="exact", unit="bits").value
+        assert result.value == pytest.approx(truth, abs=0.06)
 
 
 def test_a_raw_capture_has_a_narrow_rate(run):

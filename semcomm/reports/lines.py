@@ -92,7 +92,7 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame, xlabel: str, flags: str) -> None
         _draw_line(axes, line, str(name))
     _draw_doubts(axes, rows[is_system], flags)
     if xlabel:
-        ticks_on(axes, rows["tick"].fillna(rows["x"])[is_system])
+        ticks_on(axes, rows["tick"].fillna(rows["x"].astype(float))[is_system])
     else:
         axes.set(xticks=[], xlim=(-0.7, rows["x"].max() + 0.7))
     set_title(axes, rows["title"].iloc[0])

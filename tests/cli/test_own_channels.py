@@ -31,10 +31,10 @@ def test_a_module_in_the_working_folder(semcomm):
     assert "different run" in semcomm(command, "+channel.arguments.chance=0.11")[0]
 
 
-def test_a_vector_function_gets_the_network(semcomm):
+def test_a_vector_function_gets_the_search_on_points(semcomm):
     target = "channel.target=semcomm.examples.simulators.gaussian channel.input_dim=2"
     assert semcomm(f"budget=smoke channel=function {target} constraint.power=2 out=run")[0] == 0
-    assert rows().loc["estimate", "model"] == "nit"
+    assert rows().loc["estimate", "model"] == "points"
     assert rows().loc["estimate", "value"] == pytest.approx(np.log(2), abs=0.05)
 
 
