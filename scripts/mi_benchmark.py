@@ -25,7 +25,7 @@ def drawn(folder: Path, sets: dict[str, Draw], seed: int) -> dict[Path, float]:
         if not (path := folder / f"{name}-draw-{seed}.npz").exists():
             arrays, nats = draw(np.random.default_rng(seed))
             with replacing(path) as scratch:
-                np.savez(scratch, **arrays, nats=nats)
+                np.savez(scratch, allow_pickle=False, **arrays, nats=nats)
         found[path] = float(np.load(path)["nats"])
     return found
 

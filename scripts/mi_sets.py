@@ -98,7 +98,7 @@ def embeddings(columns: int, rows: int, rng: Generator) -> Drawn:
             layer = torch.from_numpy(values).float() @ torch.from_numpy(weights).float()
             values = layer.add_(torch.from_numpy(bias * rng.normal(size=columns))).tanh_().numpy()
         sides.append(values)
-    return _pair(*sides, -2 * math.log(0.19))
+    return _pair(sides[0], sides[1], -2 * math.log(0.19))
 
 
 def heavy_tails(rng: Generator) -> Drawn:
@@ -173,7 +173,8 @@ def sentences(rng: Generator) -> Drawn:
     vectors, topic = _sentences_by_topic()
     own = (rng.permutation(np.flatnonzero(topic == number)) for number in range(len(TOPICS)))
     pairs = rng.permutation(np.vstack([rows[len(rows) % 2 :].reshape(-1, 2) for rows in own]))
-    return _pair(*vectors[pairs.T], stats.entropy(np.bincount(topic[pairs[:, 0]])))
+    x, y = vectors[pairs.T]
+    return _pair(x, y, stats.entropy(np.bincount(topic[pairs[:, 0]])))
 
 
 # After Czyż et al., "Beyond Normal" (2023). They stand in for a folder of sets, if none is given.
