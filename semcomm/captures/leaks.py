@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import fftconvolve
+import scipy  # loads scipy.signal, which is slow to import, only when it is used
 
 from semcomm.captures.correlation import power_of
 from semcomm.captures.resampling import phasors
@@ -31,7 +31,7 @@ def leaks_of(lock: Lock, timing: Timing) -> Leaks:
     start, first, count = timing.excerpt(SYMBOLS, BLOCK)
     lags, levels = len(lock.mask) // 2, correlator.rx.levels
     sent = correlator.sent(first - lags, count + 2 * lags)
-    signals = fftconvolve(sent[None], lock.templates[:, None], "valid", axes=2)
+    signals = scipy.signal.fftconvolve(sent[None], lock.templates[:, None], "valid", axes=2)
     basis = np.linalg.qr(signals.reshape(-1, count // BLOCK, BLOCK).transpose(1, 2, 0))[0]
 
     def beyond_signal(series: np.ndarray) -> np.ndarray:

@@ -5,8 +5,8 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+import scipy  # loads scipy.signal, which is slow to import, only when it is used
 from scipy import fft
-from scipy.signal import ZoomFFT
 
 from semcomm.receivers.series import as_complex, as_real
 
@@ -45,8 +45,8 @@ def phasors(start: float, step: float, count: int) -> np.ndarray:
 
 
 @functools.lru_cache(4)
-def _chirp_z(bins: int, count: int, step: float, size: int) -> ZoomFFT:
-    return ZoomFFT(bins, [0, -count * step], count, fs=size)
+def _chirp_z(bins: int, count: int, step: float, size: int) -> "scipy.signal.ZoomFFT":
+    return scipy.signal.ZoomFFT(bins, [0, -count * step], count, fs=size)
 
 
 def resampled(

@@ -165,7 +165,7 @@ class GaussianHead(nn.Module):
             mean + log_scale.exp() * means,
             (log_scale + log_scales).clamp(*self.log_scale_limits),
         )
-        return self._law(gaussian, shared_extra + extra)
+        return self._law(gaussian, shared_extra + extra if self.extra else extra)
 
 
 class CorrelatedHead(GaussianHead):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # loads scipy.stats, which is slow to import, only when it is used
 
 from semcomm.estimate import Estimate
 from semcomm.mi.columns import normal_scores
@@ -63,7 +63,9 @@ def _is_alike_in_all_labels(rows: Centred) -> bool:
     freedom = grouped.size().to_numpy() - 1
     statistics = freedom @ grouped.mean().to_numpy() ** 2
     inflation = 1 + MOMENT_KURTOSIS / 2 * np.mean(1 / freedom)  # of its variance, for few rows
-    return bool(stats.chi2.sf(statistics.max() / inflation, len(freedom) / inflation) > FALSE_ALARM)
+    return bool(
+        scipy.stats.chi2.sf(statistics.max() / inflation, len(freedom) / inflation) > FALSE_ALARM
+    )
 
 
 def by_centring(estimate: Estimator, rows: Centred, groups: np.ndarray | None) -> Estimate | None:

@@ -57,7 +57,8 @@ def _open_top(best: FoldScore, evidence: TopEvidence) -> tuple[Flag, str]:
         )
     gap, limit = (1 - best.trust) * best.gap, max(MAX_WIDTH, MAX_RELATIVE_WIDTH * best.value)
     has_failed = evidence.missed > max(MAX_MISSED, MAX_MISSED_SHARE * best.value)
-    if has_failed and evidence.missed > gap:
+    # The model is the cause only if it misses more than a lack of rows would.
+    if has_failed and evidence.missed > max(gap, evidence.undetectable):
         return "model_limited", (
             "Held-out rows show a dependence that the best model misses, so the value is a lower "
             "bound."

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, ndimage, special, stats
+import scipy  # loads scipy.stats, which is slow to import, only when it is used
+from scipy import linalg, ndimage, special
 
 from semcomm.mi.columns import PreparedSide, normal_scores, smooth_scores, without_ties
 from semcomm.mi.entropy import (
@@ -67,7 +68,7 @@ class Unmixed(NamedTuple):
 
 def _atoms(values: np.ndarray) -> np.ndarray:
     """(rows, k): where a column has its most frequent value, if that is frequent but not all."""
-    mode, count = stats.mode(values, axis=0)
+    mode, count = scipy.stats.mode(values, axis=0)
     return (
         (values == mode) & (count > MIN_ATOM_SHARE * len(values) + 4) & (len(values) - count > 50)
     )

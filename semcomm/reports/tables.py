@@ -28,15 +28,16 @@ def label(value: object) -> str:
     return str(value)
 
 
-def _number(value: float, row: pd.Series) -> str:
-    is_whole = row["metric"] in WHOLE or row.get("is_whole")
+def _number(value: float, row: pd.Series, style: str) -> str:
+    is_count = row["unit"] == "count" and value % 1 == 0 and not row["error"] > 0
+    is_whole = row["metric"] in WHOLE or (is_count and style == "terminal")
     return f"{value:.{0 if is_whole else DIGITS.get(row['unit'], 4)}f}".replace("inf", "∞")
 
 
-def _cell(row: pd.Series, with_kind: bool) -> str:
+def _cell(row: pd.Series, with_kind: bool, style: str) -> str:
     parts = []
     if pd.notna(row["value"]):
-        value, error = (_number(row[k], row) for k in ("value", "error"))
+        value, error = (_number(row[k], row, style) for k in ("value", "error"))
         is_interval = row["metric"] == INTERVAL
         parts.append(f"{value} to {error}" if is_interval else value)
         parts += [f"± {error}"] * bool(row["error"] > 0 and not is_interval)
@@ -47,7 +48,6 @@ def _cell(row: pd.Series, with_kind: bool) -> str:
 def _for_terminal(summary: pd.DataFrame) -> pd.DataFrame:
     """Without the details, and with an interval in one row, whose `error` is its upper end."""
     rows = summary[~summary["metric"].str.fullmatch(DETAILS) | (summary["flag"] != "")].copy()
-    rows["is_whole"] = (rows["unit"] == "count") & (rows["value"] % 1 == 0) & ~(rows["error"] > 0)
     is_low, is_high = (rows["metric"] == name for name in ENDS)
     if is_low.any() and is_low.sum() == is_high.sum():
         rows.loc[is_low, "error"] = rows.loc[is_high, "value"].to_numpy()
@@ -56,7 +56,7 @@ def _for_terminal(summary: pd.DataFrame) -> pd.DataFrame:
     return rows
 
 
-def _columns(summary: pd.DataFrame, keys: list[str]) -> tuple[dict, dict]:
+def _columns(summary: pd.DataFrame, keys: list[str], style: str) -> tuple[dict, dict]:
     """Label columns and metric columns, each as heading -> cells."""
     line = summary.groupby(keys or (lambda _: 0), dropna=False, sort=False).ngroup()
     lines = summary.groupby(line)
@@ -67,7 +67,7 @@ def _columns(summary: pd.DataFrame, keys: list[str]) -> tuple[dict, dict]:
     for (metric, unit), rows in summary.groupby(["metric", "unit"], sort=False):
         kinds = rows["kind"].unique()
         detail = [unit] * bool(unit) + list(filter(None, kinds)) * (len(kinds) == 1)
-        cells = {line[index]: _cell(row, len(kinds) > 1) for index, row in rows.iterrows()}
+        cells = {line[index]: _cell(row, len(kinds) > 1, style) for index, row in rows.iterrows()}
         heading = f"{metric}\n({', '.join(detail)})" if detail else str(metric)
         metrics[heading] = [cells.get(number, "") for number in range(lines.ngroups)]
     return labels, metrics
@@ -128,10 +128,12 @@ def render(summary: pd.DataFrame, style: str, is_shared: bool = False) -> str:
     )
     if style == "terminal" and not keys:  # one setting reads best with a line for each metric
         lines = [
-            [r["metric"], _cell(r, False), r["unit"], r["kind"]] for _, r in summary.iterrows()
+            [r["metric"], _cell(r, False, style), r["unit"], r["kind"]]
+            for _, r in summary.iterrows()
         ]
         parts = [block(["metric", "value", "unit", "kind"], lines, style)]
         caption += f"  trials={summary['trials'].max()}" * any(summary["trials"] > 1)
     else:
-        parts = _blocks(*_columns(summary, [key for key in keys if key not in hidden]), style)
+        shown = [key for key in keys if key not in hidden]
+        parts = _blocks(*_columns(summary, shown, style), style)
     return "\n\n".join(filter(None, [escape(caption, style), *parts, note])) + "\n"
