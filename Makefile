@@ -125,7 +125,7 @@ mi-benchmark: $(READY)
 
 ## trust          16   random problems with known answers: how many results can be trusted
 trust: $(READY)
-	$(BIN)/python scripts/trust.py "$(OUT)/$@" --seeds 1000-1049 $(or $(ARGS),--publish)
+	$(BIN)/python scripts/trust.py "$(OUT)/$@" --seeds 2000-2049 $(or $(ARGS),--publish)
 
 ## links          85   every text link, trained on Rayleigh fading and on AWGN
 ## bleu-snr       15   those links against SNR, and their costs

@@ -28,7 +28,8 @@ class Missed(NamedTuple):
     """In nats."""
 
     dependence: float = 0.0
-    shape: float = 0.0  # of the residuals; it costs information only where y's own law was fitted
+    shape: float = 0.0  # by which the residuals' law differs from the model's
+    shape_loss: float = 0.0  # the part of that which costs information
 
 
 def _errors(model: Model, x: Tensor, y: Tensor, folds: Folds) -> tuple[Tensor, Tensor, Tensor]:
@@ -130,7 +131,9 @@ def missed_by(model: Model, score: FoldScore, sides: list[Probes], folds: Folds)
         return Missed(dependence)
     shape = max(0.0, residuals.misfit - score.gap / 2)
     if not score.has_marginal:
-        return Missed(dependence, shape)
+        # The noise's shape matters as far as x explains y, so not at all where it explains nothing.
+        explained = -math.expm1(-2 * max(0.0, score.value) / residuals.values.shape[1])
+        return Missed(dependence, shape, explained * shape)
     # The posterior is then mostly on a row's own x, so the noise itself is tested too.
     noise = PairView(prepared(as_side(residuals.values)), residuals.values.device)
     probes = Probes(noise.features(0), noise.points[0], noise.points)

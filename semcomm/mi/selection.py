@@ -139,7 +139,7 @@ class ModelSelection(Fit):
         is_searched = "critic" in self.taken
         hidden = undetectable(sum(side.width for side in self.view.sides), rows)
         evidence = TopEvidence(
-            missed=self._checked().dependence,
+            missed=max(self._checked().dependence, self._checked().shape_loss),
             most=most,
             undetectable=max(hidden, self.view.undetectable) if is_searched else 0.0,
             columns=self.view.columns if is_searched else 0,

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 import torch
-from scipy import special
+from scipy import special, stats
 
 from semcomm import mutual_information
 from semcomm.mi import bases
@@ -80,4 +80,14 @@ def test_many_columns_of_awkward_noise(draw):
     x, y, truth = draw(np.random.default_rng(3))
     found = mutual_information(x, y, settings=BRIEF)
     assert found.value == pytest.approx(truth, rel=0.05)
+    assert found.low < truth < found.high
+
+
+def test_noise_of_another_shape_than_the_models_gives_no_false_top():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(3000, 11))
+    y = 2 * np.cos(2 * x[:, :3]) + random.uniform(-1, 1, (3000, 3))
+    many = 2 * np.cos(2 * random.normal(size=10**6)) + random.uniform(-1, 1, 10**6)
+    truth = 3 * (stats.differential_entropy(many, method="vasicek") - np.log(2))
+    found = mutual_information(x, y)
     assert found.low < truth < found.high
