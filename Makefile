@@ -83,7 +83,7 @@ pages: $(READY)
 ## peak           11   both input families under peak constraints
 ## inputs         3    learned inputs over the optimal ones
 ## channels       46   black boxes, pilots, fading, MIMO, memory and feedback
-## memory         8    intersymbol interference, coloured noise, bursts and phase noise
+## memory         16   intersymbol interference, coloured noise, bursts and phase noise
 $(CAPACITY) bandwidth-fading: $(READY)
 	$(sweep)
 	$(publish)

@@ -1,7 +1,7 @@
 """Solve random problems whose answer is known, and count how often the result can be trusted.
 
 Rows are added to OUT/trust.csv as they finish. A problem that this very code has solved is skipped.
-Seeds below 1000 are for development. The published ones start at 1000.
+Seeds below 2000 are for development. The published ones start at 2000.
 """
 
 import argparse

@@ -56,7 +56,7 @@ def _draw_laws(axes: Axes, learned: pd.DataFrame | None, optimal: pd.DataFrame |
 def _draw_spectrum(axes: Axes, spectrum: pd.DataFrame) -> None:
     first = spectrum[spectrum["seed"] == spectrum["seed"].iloc[0]]
     axes.plot(first["frequency"], first["power"], color=COLOURS[4], label="learned spectrum")
-    axes.set(xlabel="frequency (cycles per symbol)", ylabel="input power", xlim=(0, 0.5))
+    axes.set(xlabel="cycles per symbol", ylabel="input power", xlim=(0, 0.5))
     axes.set_ylim(0, 1.1 * first["power"].max())
 
 
