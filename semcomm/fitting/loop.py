@@ -11,6 +11,7 @@ from torch.nn.utils import parameters_to_vector
 from tqdm import tqdm
 
 from semcomm.compute.batched import BatchedAdam
+from semcomm.compute.products import float32_products
 from semcomm.compute.replay import Replay
 from semcomm.randomness import Rng
 
@@ -139,7 +140,8 @@ def fit(
         factor = schedule.factor(step, history)
         optimizer.scale_learning_rates(factor)
         shrinkage.fill_(1 - schedule.weight_decay * schedule.learning_rate * factor)
-        replay(descend)
+        with float32_products(rng.device):
+            replay(descend)
         is_last, share = step == schedule.steps, schedule.averaging(step)
         is_check = is_last or step % schedule.check_every == 0
         with torch.no_grad():

@@ -46,23 +46,6 @@ def select_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-@contextmanager
-def fast_products() -> Iterator[None]:
-    """TF32 matrix products on a GPU, unless the caller has chosen a precision.
-
-    They suit training, but not likelihoods at high SNR.
-    """
-    products = torch.backends.cuda.matmul
-    if products.fp32_precision != "none":
-        yield
-        return
-    products.fp32_precision = "tf32"
-    try:
-        yield
-    finally:
-        products.fp32_precision = "none"
-
-
 def _flush_denormals(flush: bool) -> None:
     """Saturated activations underflow into denormals, which CPUs handle many times slower."""
     torch.set_flush_denormal(flush)

@@ -29,6 +29,8 @@ class TrainingSettings(Checked):
         mi_symbols: Pairs of symbols that the estimator sees in a step.
         mi_learning_rate: Adam's, for the estimator.
         validations: How many times the link is validated. The best weights are kept.
+        validate_early: Whether to validate also after steps 1, 2, 4, 8, …, until the first of
+            those validations. It shows how an estimate of information converges.
         validation_sentences: Sentences in each validation.
         init: The folder of a finished run, whose weights this one starts from.
 
@@ -51,6 +53,7 @@ class TrainingSettings(Checked):
     validations: Annotated[int, Range(1, 10_000)] = 8
     validation_sentences: Annotated[int, Range(1, 10_000)] = 500
     init: str | None = None
+    validate_early: bool = False
 
     def __post_init__(self) -> None:
         snrs = _listed(self.snr_db)

@@ -13,6 +13,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from semcomm.compute.adam import Adam
+from semcomm.compute.products import fast_products
 from semcomm.compute.replay import Replay, can_replay
 from semcomm.compute.resumable import Resumable
 from semcomm.errors import TrainingFailed, require
@@ -21,7 +22,6 @@ from semcomm.estimators import Estimator
 from semcomm.estimators.fitting import ADAPT_EVERY
 from semcomm.randomness import Rng, seeded_globals
 from semcomm.result import Quantity
-from semcomm.runs.device import fast_products
 from semcomm.text import terms, training_checks
 from semcomm.text.batches import Batches
 from semcomm.text.corpus import Corpus
@@ -198,7 +198,7 @@ class Trainer(Resumable):
         if self.phy.tells_snr:  # a batch's frames have one length, and so they share an SNR
             low, high = self.settings.snr_db
             self._tell(low + (high - low) * float(self.rng.uniform(1)))
-        with fast_products():
+        with fast_products(self.link.device):
             warm_up = term is not None and self.step < WARM_UP_STEPS
             loss, *pairs = self.replay(self._descend, words, warm_up)
         if term is not None and pairs and self.step % ADAPT_EVERY == 0:
@@ -262,6 +262,7 @@ class Trainer(Resumable):
         steps, validations = self.settings.steps, self.settings.validations
         batches = self.batches.stream(self.seed, self.step)
         due = {math.ceil(steps * (i + 1) / validations) for i in range(validations)}
+        due |= {2**n for n in range(min(due).bit_length()) if self.settings.validate_early}
         with tqdm(
             total=steps, initial=self.step, desc="training", leave=False, disable=None
         ) as bar:

@@ -11,15 +11,17 @@ from torch.torch_version import TorchVersion
 
 from semcomm.channels import Awgn
 from semcomm.compute.adam import Adam
+from semcomm.compute.products import fast_products, float32_products
 from semcomm.compute.replay import Replay, can_replay
 from semcomm.errors import UserError
 from semcomm.randomness import Rng
-from semcomm.runs.device import fast_products, select_device
+from semcomm.runs.device import select_device
 
 SCRIPT = """
 import platform, resource, sys, torch
 from semcomm.compute.adam import Adam
-from semcomm.runs.device import library_call, fast_products, tune_process
+from semcomm.compute.products import fast_products
+from semcomm.runs.device import library_call, tune_process
 
 def flushed():
     return float((torch.full((2**20,), 1e-30) * 1e-10).view(torch.int32).eq(0).float().mean())
@@ -50,12 +52,12 @@ Adam([([weight], 0.1)], (0.9, 0.99)).step([torch.ones(2)])
 assert "torch._dynamo" not in sys.modules
 
 products = torch.backends.cuda.matmul
-with fast_products():
+with fast_products(torch.device("cpu")):
     assert products.fp32_precision == "tf32"
 assert not products.allow_tf32
 for owner, precision in [(torch.backends, "tf32"), (torch.backends, "ieee"), (products, "tf32")]:
     owner.fp32_precision = precision
-    with fast_products():
+    with fast_products(torch.device("cpu")):
         assert products.fp32_precision == precision
     assert products.fp32_precision == precision
 """
@@ -69,9 +71,17 @@ def test_a_call_is_tuned_on_every_thread_and_leaves_the_process_as_it_was():
 
 
 def test_an_error_restores_the_precision():
-    with pytest.raises(KeyError), fast_products():
+    with pytest.raises(KeyError), fast_products(torch.device("cpu")):
         raise KeyError
     assert torch.backends.cuda.matmul.fp32_precision == "none"
+    assert torch.backends.mkldnn.matmul.fp32_precision == "none"
+
+
+def test_the_faster_products_of_a_cpu_keep_float32():
+    a, b = torch.randn(2, 512, 512, generator=torch.Generator().manual_seed(0))
+    with float32_products(torch.device("cpu")):
+        product = a @ b
+    assert (product - a.double() @ b.double()).abs().max() < 1e-3  # bfloat16 errs by 0.2
 
 
 @pytest.mark.parametrize("driver_works", [False, True])

@@ -39,12 +39,17 @@ def cross_entropy(
         [sampled, len(targets)]
     )
     negative_bias, own_bias = bias.gather(0, needed).split([sampled, len(targets)])
-    logits = (hidden @ negative_vectors.T).add_(
-        negative_bias + (ranks >= common) * math.log(stride)
+    negative_bias = negative_bias + (ranks >= common) * math.log(stride)
+    # A last column takes the target's logit, so that one fused kernel does the softmax.
+    logits = functional.linear(
+        hidden,
+        functional.pad(negative_vectors, (0, 0, 0, 1)),
+        functional.pad(negative_bias, (0, 1)),
     )
     # Each row's column at or after its target holds the target itself, or else a true negative.
     # The first must not count twice.
-    column = torch.searchsorted(negatives, targets).clamp(max=sampled - 1)[:, None]
-    logits.scatter_add_(1, column, -1e9 * (negatives[column] == targets[:, None]))
-    own = (hidden * own_vectors).sum(1) + own_bias
-    return functional.softplus(logits.logsumexp(1) - own)
+    column = torch.searchsorted(negatives, targets).clamp(max=sampled - 1)
+    last, own = torch.full_like(targets, sampled), (hidden * own_vectors).sum(1) + own_bias
+    added = torch.stack([-1e9 * (negatives[column] == targets), own], 1)
+    logits.scatter_add_(1, torch.stack([column, last], 1), added)
+    return functional.cross_entropy(logits, last, reduction="none")
