@@ -15,6 +15,7 @@ from semcomm.randomness import Rng
 from semcomm.text import terms
 from semcomm.text.evaluation import evaluate_link
 from semcomm.text.frames import Frames, Reception
+from semcomm.text.language.lattice import Shortlist
 from semcomm.text.models import LmJscc
 from semcomm.text.models.fade_estimation import refined
 from semcomm.text.phy import Ideal, Ofdm, Pilots, puncturing
@@ -240,6 +241,29 @@ def test_lm_jscc_improves_on_the_pilots_estimate_and_knows_by_how_much(built, co
     assert error == pytest.approx(better.fade_error.mean().item(), rel=0.35)
     told = Reception(*(field.view_as(symbols) for field in crossing.truth))
     assert refined(book, told) is told
+
+
+def test_decisions_improve_a_fades_estimate_as_far_as_they_are_right(built):
+    layer = Pilots(Rician(), pilots=2)
+    book = built(LmJscc(vocabulary=400, order=2, context=0), layer, 8).codebook
+    tokens = torch.multinomial(book.frequency, 6000, True, generator=Rng(0).generators[0])
+    with torch.no_grad():
+        symbols = book(tokens.view(300, -1))
+        frames = Frames(symbols.flatten(), torch.full((300,), symbols.shape[1]))
+        crossing = layer.carry(frames, -6, Rng(1), 1)
+        reception = Reception(*(field.view_as(symbols) for field in crossing.reception))
+
+        def knowing(weak):
+            rows = (weak.symbols[:, :1] == reception.symbols[:, 0]).nonzero()[:, 1]
+            listed = tokens.view(300, -1, 1)[rows].expand(-1, -1, 2)
+            posterior = torch.tensor([1.0, 0.0]).expand(listed.shape)
+            return Shortlist(listed, posterior, posterior)
+
+        first, second = (
+            (refined(book, reception, decode).fades.flatten() - crossing.truth.fades).abs().square()
+            for decode in (None, knowing)
+        )
+    assert second.mean() < 0.5 * first.mean()
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ class SubwordReceiver(nn.Module):
 
     def _likelihoods(self, codebook: Codebook, reception: Reception) -> Iterator[Tensor]:
         """(tokens, size, sentences) for frames of one length, as many as memory allows."""
-        evidence, signatures = codebook.evidence(refined(codebook, reception))
+        evidence, signatures = codebook.evidence(reception)
         per_frame = evidence.shape[1] * self.prior.workspace(self.candidates)
         for part in evidence.split(max(1, MAX_LIKELIHOODS // per_frame)):
             logits = signatures @ part.permute(1, 2, 0)
@@ -78,8 +78,14 @@ class SubwordReceiver(nn.Module):
             yield likelihood
 
     def _shortlists(self, codebook: Codebook, groups: list[Reception]) -> Iterator[Shortlist]:
-        likelihoods = (part for group in groups for part in self._likelihoods(codebook, group))
-        return self.prior.shortlists(likelihoods, self.candidates)
+        def of(receptions: list[Reception]) -> Iterator[Shortlist]:
+            likelihoods = (part for r in receptions for part in self._likelihoods(codebook, r))
+            return self.prior.shortlists(likelihoods, self.candidates)
+
+        def whole(reception: Reception) -> Shortlist:
+            return Shortlist(*map(torch.cat, zip(*of([reception]), strict=True)))
+
+        return of([refined(codebook, group, whole) for group in groups])
 
     def _bands(self, codebook: Codebook, groups: list[Reception]) -> list[int]:
         capacities = [nats for group in groups for nats in codebook.capacity(group).tolist()]
