@@ -26,12 +26,13 @@ def _entropy_bias(shares: Tensor, samples: int) -> Tensor:
 def misfit(mixture: Mixture, x: Tensor, y: Tensor) -> tuple[np.ndarray, float]:
     """D(outputs‖mixture) in nats (m,) and its error, for inputs x (m, d) with outputs y (m, n, 1).
 
-    It is taken on bins that the mixture finds equally likely, and is about zero if that is right.
+    It is about zero if the mixture is right. The bins are its quantiles, and get finer towards the
+    tails, where it would blur a sharp edge.
     """
     expected, place = mixture.table(x, y.flatten(0, 1))
     middle = expected.cumsum(1) - expected / 2
     count = max(2, min(BINS_PER_INPUT, y.shape[1] // MIN_COUNT))
-    bins = (middle * count).long().clamp(0, count - 1)
+    bins = ((1 - 2 * middle).clamp(-1, 1).acos() / torch.pi * count).long().clamp(0, count - 1)
     seen = _counted(bins.gather(1, place.view(len(x), -1)), count)
     expected = torch.zeros_like(seen).scatter_add_(1, bins, expected).clamp(min=1e-30)
     divergence = seen.xlogy(seen / expected).sum(1) - _entropy_bias(seen, y.shape[1])

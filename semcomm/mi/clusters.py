@@ -16,22 +16,32 @@ MIN_DROP = 1.08
 MAX_DISTANCES = 2**24  # held at once
 
 
-def cluster_size(points: Tensor) -> int:
-    """About how many of the rows (n, d) each cluster has, or 1 if there are none.
-
-    Under a smooth density in D dimensions, the distance to the j-th neighbour grows as j^(1/D), or
-    faster where the density falls off. Around clusters it grows fast while j passes their size, and
-    more slowly after that.
-    """
-    ranks = 2 ** np.arange(int(np.log2(min(MAX_NEIGHBOURS, len(points) // MIN_CLUSTERS))) + 1)
-    points = points.double()  # near rows on a curve differ in the last digits of float32
+def _growth(points: Tensor, ranks: np.ndarray) -> np.ndarray:
+    """(queries, ranks - 1): of ln(distance) between these neighbours. It is about 1 / dimension."""
     queries = points[:: max(1, len(points) // MAX_QUERIES)]
     nearest = [
         torch.cdist(part, points).topk(ranks[-1] + 1, largest=False).values[:, ranks]
         for part in queries.split(max(1, MAX_DISTANCES // len(points)))
     ]
     expected = np.diff([(1 / np.arange(1, rank)).sum() for rank in ranks])  # of D ln(distance)
-    growth = torch.cat(nearest).clamp(min=1e-9).log().diff().cpu().numpy() / expected
+    return torch.cat(nearest).clamp(min=1e-9).log().diff().cpu().numpy() / expected
+
+
+def cluster_size(points: Tensor, is_suspected: bool = False) -> int:
+    """About how many of the rows (n, d) each cluster has, or 1 if there are none.
+
+    Under a smooth density in D dimensions, the distance to the j-th neighbour grows as j^(1/D), or
+    faster where the density falls off. Around clusters it grows fast while j passes their size, and
+    more slowly after that. Where they are suspected, the fall of a Gaussian density is taken out,
+    which shows clusters that overlap.
+    """
+    ranks = 2 ** np.arange(int(np.log2(min(MAX_NEIGHBOURS, len(points) // MIN_CLUSTERS))) + 1)
+    points = points.double()  # near rows on a curve differ in the last digits of float32
+    growth = _growth(points, ranks)
+    if is_suspected:
+        noise = torch.from_numpy(np.random.default_rng(0).normal(size=points.shape)).to(points)
+        spread = torch.linalg.svdvals(points - points.mean(0))
+        growth /= _growth(noise[:, : len(spread)] * spread, ranks).mean(0)
     mean, stderr = growth.mean(0), growth.std(0) / len(growth) ** 0.5
     later = np.minimum.accumulate((mean + 2 * stderr)[::-1])[::-1]
     drop = (mean - 2 * stderr) / (later + 1e-9)
@@ -39,7 +49,7 @@ def cluster_size(points: Tensor) -> int:
 
 
 def allowing_for_clusters(
-    found: Estimate, view: PairView, linear: FoldScore, has_failed: bool
+    found: Estimate, view: PairView, linear: FoldScore, best: FoldScore, has_failed: bool
 ) -> tuple[Estimate, str]:
     """With a note, if clusters widen the interval.
 
@@ -48,7 +58,8 @@ def allowing_for_clusters(
     """
     (x, y), rows = view.sides, len(view.sides[0].states)
     points = [own for own, side in zip(view.points, view.sides, strict=True) if side.is_continuous]
-    size = cluster_size(torch.cat(points, 1)) if points and found.low > 0 else 1
+    is_memorised = has_failed and best.gap > best.held_out / 2
+    size = cluster_size(torch.cat(points, 1), is_memorised) if points and found.low > 0 else 1
     # A winding curve can look alike, but a model fits it, and each side alone is smooth.
     if size > 1 and not has_failed and max(map(cluster_size, points)) == 1:
         return found, ""

@@ -14,7 +14,8 @@ from semcomm.mi.folds import Folds
 NEIGHBOURS, MAX_NEIGHBOUR_COLUMNS = 4, 16
 MAX_REFERENCES, MAX_QUERIES = 8192, 4096  # rows
 CHUNK = 512
-ICA_ITERATIONS, MAX_ICA_NUMBERS = 40, 2**19
+ICA_ITERATIONS, PROJECTION_ITERATIONS, MAX_ICA_NUMBERS = 40, 15, 2**19
+HEAVY = 0.3  # a median deviation of less, in standard deviations, shows outliers
 SIGNIFICANT = 3.0  # standard errors
 
 
@@ -75,7 +76,7 @@ def total_correlation(columns: np.ndarray, folds: Folds) -> TotalCorrelation:
     return TotalCorrelation(max(0.0, float(gaussian)), further, further * (k / 4) ** 2 / 2)
 
 
-def independent_axes(columns: np.ndarray) -> np.ndarray:
+def _uncorrelated_axes(columns: np.ndarray) -> np.ndarray:
     """W (k, k) for which columns @ W are the least Gaussian, by FastICA (Hyvärinen, 1999)."""
     sample = columns[: MAX_ICA_NUMBERS // columns.shape[1]]
     sample = sample - sample.mean(0)
@@ -91,12 +92,43 @@ def independent_axes(columns: np.ndarray) -> np.ndarray:
     return white @ rotation
 
 
+def _heavy_tailed_axes(sample: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """Towards the likeliest axes for Cauchy columns, by iterative projection (Ono, 2011).
+
+    FastICA keeps the columns uncorrelated, which a few outliers decide where tails are heavy.
+    """
+    axes, sample = axes.copy(), sample - np.median(sample, 0)
+    for _ in range(PROJECTION_ITERATIONS):
+        for number, axis in enumerate(axes.T):
+            squares = np.square(sample @ axis)
+            scatter = (sample.T / (np.median(squares) + squares + 1e-300)) @ sample
+            axis[:] = np.linalg.lstsq(axes.T @ scatter, np.eye(len(axis))[number])[0]
+            axis /= np.median(np.abs(sample @ axis)) + 1e-300
+    return axes
+
+
+def entropy_along(columns: np.ndarray, axes: np.ndarray) -> float:
+    """Of the columns (rows, k), if they are independent along the axes. Otherwise it is higher."""
+    return float(column_entropies(columns @ axes).sum() - np.linalg.slogdet(axes)[1])
+
+
+def independent_axes(columns: np.ndarray) -> np.ndarray:
+    """W (k, k) for which columns @ W are as independent as can be found, with unit variance."""
+    axes, k = _uncorrelated_axes(columns), columns.shape[1]
+    sample = columns[: MAX_ICA_NUMBERS // k]
+    has_outliers = (np.median(np.abs((sample - np.median(sample, 0)) @ axes), 0) < HEAVY).any()
+    if not (has_outliers and 1 < k <= MAX_NEIGHBOUR_COLUMNS):
+        return axes
+    other = _heavy_tailed_axes(sample, axes)
+    other /= (sample @ other).std(0)
+    return other if entropy_along(sample, other) < entropy_along(sample, axes) else axes
+
+
 def shape_misfit(residuals: np.ndarray, log_likelihood: float, folds: Folds) -> float:
     """By how many nats a law's mean log density falls short of the residuals' own, if clearly."""
     (rows, k), axes = residuals.shape, independent_axes(residuals)
-    independent = residuals @ axes
-    entropy = column_entropies(independent).sum() - np.linalg.slogdet(axes)[1]
+    entropy = entropy_along(residuals, axes)
     if k <= MAX_NEIGHBOUR_COLUMNS:
-        entropy -= total_correlation(independent, folds).value
+        entropy -= total_correlation(residuals @ axes, folds).value
     misfit = float(-log_likelihood - entropy)
     return misfit if misfit > 0.005 + (k / rows) ** 0.5 + k**2 / rows else 0.0

@@ -173,7 +173,7 @@ class ModelSelection(Fit):
         found, note = self._estimate()
         if self.trial.groups is None:
             linear, has_failed = self._score("copula"), self._checked().dependence > 0
-            found, clusters = allowing_for_clusters(found, self.view, linear, has_failed)
+            found, clusters = allowing_for_clusters(found, self.view, linear, self.best, has_failed)
             note = clusters or note
         if note:
             self.trial.notes.append(note)

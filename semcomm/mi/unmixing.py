@@ -10,6 +10,7 @@ from semcomm.mi.columns import PreparedSide, normal_scores, smooth_scores, witho
 from semcomm.mi.entropy import (
     TotalCorrelation,
     column_entropies,
+    entropy_along,
     independent_axes,
     total_correlation,
 )
@@ -119,8 +120,8 @@ def _scales(
     design = Design(target, terms[:, : rows // 10], np.zeros(rows, int))
     residual = target - robust_fit(design, np.arange(rows))[0]
     axes, k = independent_axes(residual), target.shape[1]
-    gain = (column_entropies(residual) - column_entropies(residual @ axes)).sum()
-    gain, optimism = gain + np.linalg.slogdet(axes)[1], k**2 / (2 * rows)
+    gain = column_entropies(residual).sum() - entropy_along(residual, axes)
+    optimism = k**2 / (2 * rows)
     if is_singular or gain > k * MARGIN + optimism:
         return [target @ axes], is_atom[:, :k], optimism / 2
     return plain

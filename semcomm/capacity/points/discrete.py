@@ -37,6 +37,7 @@ EXPLORED = 0.4  # of the rows, which go evenly to all points
 # it is about so many times the last fit's gain.
 GAINS_LEFT = 6
 MAX_MISFIT = 0.05  # nats, past which the critic's dual is no evidence
+MISFIT_WEIGHT = 4  # the best input would make use of a sharp edge that the critic has blurred
 
 
 class DiscreteSearch:
@@ -132,7 +133,7 @@ class DiscreteSearch:
             doubt = "The critic misses part of what the outputs say, as with sharp-edged noise."
             return replace(lower, flag="model_limited"), doubt
         gap, noise = abs(upper.value - lower.value), math.hypot(lower.stderr, upper.stderr)
-        missed = max(GAINS_LEFT * self.gain, misfit.low)
+        missed = max(GAINS_LEFT * self.gain, MISFIT_WEIGHT * misfit.low)
         lower = replace(lower, above=gap + missed + lower.coverage * (noise - lower.stderr))
         if not lower.is_wide:
             return lower, ""
