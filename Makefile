@@ -10,22 +10,60 @@ CAPTURES ?=
 NEWER ?=
 # Where jobs run, such as LAUNCH=hydra/launcher=joblib or LAUNCH=hydra/launcher=submitit_slurm.
 LAUNCH ?=
-# More overrides, such as ARGS=budget=smoke. With any, results aren't copied to docs/results.
+# More keys, such as ARGS=budget=smoke. With any, docs/results stays as it is.
 ARGS ?=
 
 # Experiments find each other's folders here.
 export SEMCOMM_OUT := $(OUT)
+export SEMCOMM_RESULTS := $(if $(ARGS),$(OUT)/results)
 BIN := .venv/bin
 READY := .venv/installed
 CAPACITY := table1 table2 peak inputs inputs-peak estimators estimators-init channels memory launch-power
-CAPACITY += amplifier
-TEXT := links mi-weight mi-ablation radio-training bandwidth harq feedback domain-links
-EXPERIMENTS := $(CAPACITY) captures constellations mi-benchmark trust $(TEXT) bleu-snr mi-trace
-EXPERIMENTS += finite-state regions secrecy radio bandwidth-fading domain
+CAPACITY += amplifier regions secrecy
+TEXT := mi-weight mi-ablation radio-training bandwidth harq feedback
+EXPERIMENTS := $(CAPACITY) captures constellations mi-benchmark trust finite-state
+EXPERIMENTS += links bleu-snr radio $(TEXT) mi-trace bandwidth-fading domain-links domain
 
-sweep = $(BIN)/semcomm experiment=$@ "out=$(OUT)/$@" $(LAUNCH) $(ARGS)
+# These keys fit every sweep. Any others go only to the targets that were named, and not to those
+# that they depend on.
+GENERAL := budget=% seed=% device=% threads=% checkpoint_seconds=% tensorboard=%
+PARTICULAR := $(filter-out $(GENERAL),$(ARGS))
+GOALS := $(MAKECMDGOALS) $(if $(filter mi-trace,$(MAKECMDGOALS)),mi-ablation)
+own_args = $(if $(filter $@,$(GOALS)),$(PARTICULAR))
+# An experiment's own sizes hold over a budget's, so budget=smoke also types these.
+is_smoke := $(filter budget=smoke,$(ARGS))
+smoke = $(if $(is_smoke),$(SMOKE.$@))
+SMOKE.table1 = trials=2
+SMOKE.table2 = trials=2
+SMOKE.peak = trials=2
+SMOKE.estimators = trials=2
+SMOKE.estimators-init = trials=2
+SMOKE.channels = seed=0
+SMOKE.memory = seed=0
+SMOKE.launch-power = model.symbols=16000
+SMOKE.finite-state = estimator.seconds=1
+SMOKE.captures = --cases late coherent-link
+SMOKE.trust = --seeds 0-1
+SMOKE.mi-benchmark = --small
+SMOKE.bench = --first 2
+SMOKE.bleu-snr = eval.sentences=20 eval.similarity_sentences=20
+SMOKE.radio = eval.sentences=20
+SMOKE.radio-training = eval.sentences=20
+SMOKE.mi-weight = train.steps=20 eval.sentences=20
+SMOKE.mi-ablation = train.steps=30 train.validations=3 eval.sentences=20
+SMOKE.bandwidth = train.steps=20 eval.sentences=4
+SMOKE.bandwidth-fading = eval.sentences=4
+SMOKE.harq = eval.sentences=4
+SMOKE.feedback = eval.sentences=20
+SMOKE.domain-links = train.steps=20
+SMOKE.domain = eval.sentences=4
+
+timed = $(BIN)/python scripts/timed.py "$(OUT)/$@"
+script = $(timed) $(BIN)/python
+keys = $(LAUNCH) $(smoke) $(filter $(GENERAL),$(ARGS)) $(own_args)
+sweep = $(timed) $(BIN)/semcomm experiment=$@ "out=$(OUT)/$@" $(keys)
 europarl = $(if $(EUROPARL),"data.path=$(EUROPARL)")
-publish = $(if $(ARGS),,$(BIN)/python scripts/publish.py $@ "$(OUT)/$@")
+publish = $(if $(PARTICULAR),@:,$(BIN)/python) scripts/publish.py $@ "$(OUT)/$@"
 
 .PHONY: help demo test lint docs bench gpu-check kill-check pages pilots reproduce $(EXPERIMENTS)
 
@@ -40,7 +78,7 @@ $(READY): pyproject.toml requirements.lock
 
 ## demo           6    AWGN capacity, then text links trained on the spot
 demo: $(READY)
-	$(BIN)/semcomm experiment=demo-capacity "out=$(OUT)/demo-capacity" $(ARGS)
+	$(BIN)/semcomm experiment=demo-capacity "out=$(OUT)/demo-capacity" $(filter $(GENERAL),$(ARGS))
 	$(BIN)/semcomm experiment=demo-text "out=$(OUT)/demo-text" $(LAUNCH) $(ARGS)
 	@echo "BLEU against SNR is drawn in $(OUT)/demo-text/bleu.png"
 
@@ -61,8 +99,8 @@ docs: $(READY)
 
 ## bench          6    speed and memory, beside a plain baseline
 bench: $(READY)
-	$(BIN)/python scripts/bench.py $(if $(EUROPARL),--europarl "$(EUROPARL)")
-	$(BIN)/python scripts/results_pages.py
+	$(script) scripts/bench.py "$(OUT)/$@" $(if $(EUROPARL),--europarl "$(EUROPARL)") $(smoke) $(own_args)
+	$(publish)
 
 ## gpu-check           everything on CUDA beside the CPU, and its speed
 gpu-check: $(READY)
@@ -84,6 +122,7 @@ pages: $(READY)
 ## inputs         3    learned inputs over the optimal ones
 ## channels       46   black boxes, pilots, fading, MIMO, memory and feedback
 ## memory         16   intersymbol interference, coloured noise, bursts and phase noise
+## regions        5    rate regions of two senders, and secrecy capacities
 $(CAPACITY) bandwidth-fading: $(READY)
 	$(sweep)
 	$(publish)
@@ -91,10 +130,12 @@ estimators: estimators-init
 inputs: inputs-peak
 channels: pilots
 memory: captures
+regions: secrecy
 
 captures: $(READY)
-	$(BIN)/python scripts/captures.py "$(OUT)/$@" --publish \
-		$(if $(CAPTURES),--measured "$(CAPTURES)")
+	$(script) scripts/captures.py "$(OUT)/$@" $(if $(CAPTURES),--measured "$(CAPTURES)") \
+		$(smoke) $(own_args)
+	$(publish)
 
 pilots: $(READY)
 	$(BIN)/python scripts/draw_pilots.py "$(OUT)/pilots"
@@ -102,7 +143,7 @@ pilots: $(READY)
 ## constellations 22   the rates of QAM, shaped points beside the records, and a fibre
 constellations: $(READY) launch-power
 	$(sweep)
-	$(BIN)/python scripts/required_snr.py "$(OUT)/$@"
+	$(script) scripts/required_snr.py "$(OUT)/$@"
 	$(publish)
 
 ## finite-state   20   proven bounds on channels with a state, and the sampled search beside them
@@ -111,23 +152,20 @@ finite-state: $(READY)
 	$(BIN)/python scripts/check_proof.py "$(OUT)/$@"/*/proof.npz
 	$(publish)
 
-## regions        5    rate regions of two senders, and secrecy capacities
-regions secrecy: $(READY)
-	$(sweep)
-	$(publish)
-regions: secrecy
-
 ## mi-benchmark   8    the information of data sets, beside the truth
 mi-benchmark: $(READY)
-	$(BIN)/python scripts/mi_benchmark.py "$(OUT)/$@" $(LAUNCH) $(ARGS) \
-		$(if $(MI_SETS),--sets "$(MI_SETS)")
+	$(script) scripts/mi_benchmark.py "$(OUT)/$@" $(if $(MI_SETS),--sets "$(MI_SETS)") $(keys)
 	$(publish)
 
 ## trust          16   random problems with known answers: how many results can be trusted
 trust: $(READY)
-	$(BIN)/python scripts/trust.py "$(OUT)/$@" --seeds 2000-2049 $(or $(ARGS),--publish)
+	$(script) scripts/trust.py "$(OUT)/$@" --seeds 3000-3049 $(smoke) $(own_args)
+	$(publish)
 
 ## links          85   every text link, trained on Rayleigh fading and on AWGN
+links domain-links: $(READY)
+	$(sweep) $(europarl)
+
 ## bleu-snr       15   those links against SNR, and their costs
 ## mi-ablation    20   no estimator, MINE and the classifier, three seeds each
 ## mi-trace       0    the same runs' losses and estimates during training
@@ -143,19 +181,20 @@ mi-trace: mi-ablation
 
 bleu-snr: links .venv/similarity
 	$(sweep) report.curves=docs/results/deepsc-reruns.csv
-	$(publish)
+	$(publish) "$(OUT)/links"
 
 ## radio          10   links under pilots, OFDM and QAM, and those layers' checks
 radio: links radio-training
 	$(sweep)
-	$(BIN)/python scripts/radio_checks.py "$(OUT)/links" "$(OUT)/$@"
+	$(script) scripts/radio_checks.py "$(OUT)/links" "$(OUT)/$@" $(if $(is_smoke),--share 0.05)
 	$(publish)
 
 ## domain         10   links scored on other text, with and without the pretrained prior
 domain: links domain-links
 	$(sweep)
-	$(BIN)/python scripts/newer_text.py "$(OUT)/$@" $(if $(NEWER),--text "$(NEWER)")
-	$(publish)
+	$(script) scripts/newer_text.py "$(OUT)/$@" $(if $(NEWER),--text "$(NEWER)") \
+		$(if $(is_smoke),--sentences 4)
+	$(publish) "$(OUT)/domain-links"
 
 .venv/similarity: $(READY)
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[similarity]'
@@ -163,3 +202,6 @@ domain: links domain-links
 
 ## reproduce      390  every result from table1 on; less with LAUNCH=hydra/launcher=joblib
 reproduce: $(EXPERIMENTS)
+ifneq ($(and $(filter reproduce,$(MAKECMDGOALS)),$(PARTICULAR)),)
+$(error $(PARTICULAR) doesn't fit every target: name the targets that it is for)
+endif

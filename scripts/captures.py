@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 import torch
 from capture_cases import SIMULATED, Case, measured
-from results_pages import RESULTS, write_pages
 from threadpoolctl import threadpool_limits
 
 import semcomm
@@ -47,7 +46,6 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--measured", type=Path, help="see docs/results/captures.md")
     parser.add_argument("--cases", nargs="*", choices=SIMULATED, default=list(SIMULATED))
-    parser.add_argument("--publish", action="store_true", help="write docs/results/captures.*")
     given = parser.parse_args()
     given.out.mkdir(parents=True, exist_ok=True)
     table = given.out / "captures.csv"
@@ -65,10 +63,6 @@ def main() -> None:
             print(f"{name:<22}{row['value']:.4f} [{row['low']:.3f}, {row['high']:.3f}]", end=" ")
             print(f"{row['flag']} truth {row['truth']:.4f}, {row['cpu_seconds']:.1f} s", flush=True)
             pd.DataFrame(rows.values()).round(5).to_csv(table, index=False)
-    if given.publish:
-        for name in ("captures.csv", "captures.png"):
-            (RESULTS / name).write_bytes((given.out / name).read_bytes())
-        write_pages()
 
 
 if __name__ == "__main__":

@@ -102,6 +102,7 @@ def main() -> None:
     parser.add_argument("--sets", type=Path, help="a folder of .npz files and their truth.csv")
     parser.add_argument("--draws", type=int, default=1, help="of each set that is drawn")
     parser.add_argument("--ksg", action="store_true", help="also run it, on sets of few columns")
+    parser.add_argument("--small", action="store_true", help="leave out the largest sets")
     given = parser.parse_intermixed_args()
     folder = given.out.with_name(f"{given.out.name}-sets")
     if given.sets:
@@ -116,11 +117,12 @@ def main() -> None:
     for seed in range(given.draws):
         truths |= (own := drawn(folder, DRAWN, seed))
         sweep(list(own), "auto", seed, given.out, given.overrides)
-    truths |= (large := drawn(folder, LARGE, 0))
+    truths |= (large := drawn(folder, {} if given.small else LARGE, 0))
     apart = given.out.with_name(f"{given.out.name}-large")
     peaks = {path.name: peak_gigabytes(path, apart, given.overrides) for path in large}
 
-    folders = sorted({apart, *(folder_for(further_keys(path), given.out) for path in truths)})
+    usual = {folder_for(further_keys(path), given.out) for path in truths}
+    folders = sorted(usual) + [apart] * bool(large)
     results = pd.concat([read_results(out / "results.csv") for out in folders])
     table = compared(results, pd.Series({path.name: nats for path, nats in truths.items()}))
     table["peak_gigabytes"] = table["data"].map(peaks).round(2)

@@ -46,13 +46,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sweep", type=Path)
     parser.add_argument("--text", type=Path, help="a UTF-8 file, with a paragraph on each line")
+    parser.add_argument("--sentences", type=int, help="score only so many")
     given, rows = parser.parse_args(), []
     corpus = as_corpus(
         given.text.read_text("utf-8").splitlines() if given.text else release_notes()
     )
     for run in runs_in(given.sweep):
         link = semcomm.open_link(run.config["run"])
-        point = link.evaluate(corpus, snr_db=SNR_DB)[SNR_DB]
+        point = link.evaluate(corpus, snr_db=SNR_DB, sentences=given.sentences)[SNR_DB]
         labels = {"case": run.record["swept"]["case"], "sentences": len(point.sent)}
         scores = (each for each in point.quantities if each.metric in METRICS)
         rows += [

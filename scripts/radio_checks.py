@@ -3,7 +3,6 @@
 import argparse
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -19,9 +18,7 @@ from semcomm.runs.device import tune_process
 from semcomm.text import terms
 from semcomm.text.corpus import load_corpus
 from semcomm.text.evaluation import evaluate_link
-from semcomm.text.frames import Frames, Reception, map_frames
-from semcomm.text.models.codebook import Codebook
-from semcomm.text.models.fade_estimation import refined
+from semcomm.text.frames import Frames
 from semcomm.text.phy import Ideal, Ofdm, Pilots
 
 SETTINGS = [
@@ -51,12 +48,12 @@ def estimate_errors() -> Iterator[dict]:
             yield row("formula", name, reception.fade_error.mean()[None], snr_db)
 
 
-def block_errors() -> Iterator[dict]:
+def block_errors(share: float) -> Iterator[dict]:
     for setting in SETTINGS:
         profile, delay_spread, speed, antennas, snr_db = setting
         name = f"TDL-{profile}, {delay_spread * 1e9:.0f} ns, {speed} m/s, {antennas} rx"
-        yield row("semcomm", name, plain_ofdm.in_semcomm(setting, BLOCKS), snr_db)
-        yield row("sionna", name, plain_ofdm.in_sionna(setting, SLOTS), snr_db)
+        yield row("semcomm", name, plain_ofdm.in_semcomm(setting, int(share * BLOCKS)), snr_db)
+        yield row("sionna", name, plain_ofdm.in_sionna(setting, int(share * SLOTS)), snr_db)
 
 
 def seconds(work: Callable, *arguments: object, repeats: int = 3) -> float:
@@ -67,10 +64,6 @@ def seconds(work: Callable, *arguments: object, repeats: int = 3) -> float:
         work(*arguments)
         times.append(time.process_time() - started)
     return min(times)
-
-
-def refined_fades(book: Codebook, reception: Reception) -> torch.Tensor:
-    return refined(book, reception).fades
 
 
 @torch.no_grad()
@@ -87,9 +80,12 @@ def added_time(folder: Path, count: int) -> Iterator[tuple[str, float]]:
         spent = seconds(layer.carry, frames, SNR_DB, Rng(0))
         if modulated := getattr(link, "modulated", None):
             spent += seconds(modulated, frames.symbols)
-        if book := getattr(link, "codebook", None):
-            reception = layer.carry(frames, SNR_DB, Rng(0)).reception
-            spent += seconds(map_frames, partial(refined_fades, book), reception, frames.lengths)
+        if isinstance(link, semcomm.LmJscc):  # its receiver estimates the fades again
+            estimated, told = (
+                seconds(link.receive, reception, frames.lengths, repeats=2)
+                for reception in layer.carry(frames, SNR_DB, Rng(0))[:2]
+            )
+            spent += estimated - told
         yield name, (spent - usual) / scoring
 
 
@@ -97,11 +93,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("links", type=Path, help="the folder of `make links`")
     parser.add_argument("out", type=Path)
+    parser.add_argument("--share", type=float, default=1.0, help="of the blocks and sentences")
     given = parser.parse_args()
     tune_process(threads=1)
-    rows = [*estimate_errors(), *block_errors()]
+    rows = [*estimate_errors(), *block_errors(given.share)]
     for model, count in TIMED.items():
-        for name, share in added_time(given.links / f"case={model},channel=rayleigh", count):
+        folder = given.links / f"case={model},channel=rayleigh"
+        for name, share in added_time(folder, int(given.share * count)):
             rows.append(row(f"time_{name}", model, torch.tensor([share]), SNR_DB))
     pd.DataFrame(rows).to_csv(given.out / "checks.csv", index=False, float_format="%.6g")
 

@@ -1,5 +1,6 @@
 """Write docs/results/*.md from the templates in scripts/pages and the CSVs beside the pages."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,8 @@ import jinja2
 import pandas as pd
 
 TEMPLATES = Path(__file__).parent / "pages"
-RESULTS = Path(__file__).parents[1] / "docs" / "results"
+PUBLISHED = Path(__file__).resolve().parents[1] / "docs" / "results"
+RESULTS = Path(os.environ.get("SEMCOMM_RESULTS") or PUBLISHED)  # `make` sets it, if given ARGS
 
 
 def number(value: float, digits: int = 4, signed: bool = False) -> str:

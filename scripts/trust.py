@@ -1,7 +1,7 @@
 """Solve random problems whose answer is known, and count how often the result can be trusted.
 
 Rows are added to OUT/trust.csv as they finish. A problem that this very code has solved is skipped.
-Seeds below 2000 are for development. The published ones start at 2000.
+OUT/scoreboard.csv then has the rows that were asked for. Seeds below 3000 are for development.
 """
 
 import argparse
@@ -17,7 +17,6 @@ import joblib
 import pandas as pd
 from problems import FAMILIES, KINDS, draw, kind_of
 from problems.problem import Bracket, Problem
-from results_pages import RESULTS, write_pages
 from threadpoolctl import threadpool_limits
 
 import semcomm
@@ -136,7 +135,6 @@ def main() -> None:
     )
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--any-code", action="store_true", help="keep rows that other code solved")
-    parser.add_argument("--publish", action="store_true", help="write docs/results/trust.*")
     given = parser.parse_args()
     seeds = [seed for span in given.seeds for seed in span]
     wanted = dict.fromkeys((kind_of(name, seed), seed) for seed in seeds for name in given.kinds)
@@ -148,9 +146,7 @@ def main() -> None:
     rows = run(list(wanted), given.out / "trust.csv", given.workers, given.any_code)
     counts = pd.crosstab(rows["kind"].str.split("/").str[0], rows["outcome"])
     print(counts.reindex(columns=OUTCOMES, fill_value=0).to_string(index_names=False))
-    if given.publish:
-        rows.to_csv(RESULTS / "trust.csv", index=False)
-        write_pages()
+    rows.to_csv(given.out / "scoreboard.csv", index=False)
 
 
 if __name__ == "__main__":
