@@ -1,11 +1,12 @@
 # @package _global_
-# The text paper's Figure 2 on Rayleigh fading, and the same on AWGN, for experiment=links.
+# Every link of experiment=links against SNR. These runs are shipped as `run=published`.
 defaults:
   - override /task: evaluate
 
 run: ${oc.env:SEMCOMM_OUT,outputs}/links
 eval:
   sentences: 2000
+  metrics: [chrf]
   similarity: true
   similarity_sentences: 250
 report:

@@ -1,9 +1,11 @@
 # @package _global_
-# Every text link at its defaults, trained once. bleu-snr, radio and domain score them.
+# Every text link, trained once over one range of SNRs. bleu-snr, radio and domain score them.
 defaults:
   - override /task: text
   - override /data: europarl_deepsc
 
+train:
+  snr_db: [0, 15]
 eval:
   snr_db: [6]
   sentences: 100

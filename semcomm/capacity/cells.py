@@ -22,6 +22,7 @@ MIN_BONUS = 0.06  # nats of bonus; on Gaussian noise, a spacing of 1.2 deviation
 POINTS_PER_LEVEL, MAX_POINTS = 16, 2**19  # of a law that fills the intervals
 NEGLIGIBLE = 1e-9  # of probability
 MIN_REPEATS = 24  # of each input
+MIN_BEYOND = 10  # outputs past the range of three times as many; chance gives 1 in 100,000
 ROWS_AT_ONCE = 2**20
 
 
@@ -31,6 +32,7 @@ class InputCells:
     widths: Tensor  # (m, 1): zero for a plain point
     bonus: np.ndarray  # (m,), nats
     ceiling: float  # nats past which these are too few
+    misses_inputs: bool = False  # whether some between the plain points have outputs of their own
 
     @classmethod
     def plain(cls, points: Tensor, count: int) -> "InputCells":
@@ -87,6 +89,16 @@ def _bonus(spread: Tensor, centred: Tensor, directions: Tensor, rng: Rng) -> np.
     return (entropy(wide) - entropy(narrow)).nan_to_num(0, 0, 0).cpu().numpy()
 
 
+def _is_unlike_neighbours(spread: Tensor, centred: Tensor) -> np.ndarray:
+    """(m,): whether an interval's outputs (m, n, dy) pass all those of the three nearest points."""
+    low, high = (
+        sign * nn.functional.max_pool1d((sign * centred).amax(1).T, 3, 1, 1).T[:, None]
+        for sign in (-1, 1)
+    )
+    beyond = ((spread < low) | (spread > high)).sum(1).amax(1)
+    return (beyond >= MIN_BEYOND).cpu().numpy()
+
+
 def sampled_cells(
     points: Tensor, channel: Channel, rows: int, rng: Rng
 ) -> tuple[InputCells, Tensor]:
@@ -104,7 +116,8 @@ def sampled_cells(
     few = max(MIN_REPEATS, rows // (12 * len(points)))
     y = plain.repeats(every, few, channel, rng)
     directions = _directions(y.double())
-    rough = _bonus(whole.repeats(every, few, channel, rng), y, directions, rng)
+    first = whole.repeats(every, few, channel, rng)
+    rough, is_unlike = _bonus(first, y, directions, rng), _is_unlike_neighbours(first, y)
     likely = np.flatnonzero(ndimage.median_filter(rough, 9, mode="nearest") > MIN_BONUS)
     repeats = (rows - few * len(points)) // (len(points) + len(likely))
     if (repeats := repeats // math.ceil(y.shape[2] / 4)) > few:
@@ -118,4 +131,5 @@ def sampled_cells(
         y[np.flatnonzero(bonus)] = spread[np.flatnonzero(bonus[likely])]
     is_wide = torch.from_numpy(bonus > 0).to(rng.device)[:, None]
     ceiling = math.log(MAX_POINTS) - 2.5
-    return InputCells(middles.where(is_wide, points), widths * is_wide, bonus, ceiling), y
+    centres, misses_inputs = middles.where(is_wide, points), bool(is_unlike[bonus == 0].any())
+    return InputCells(centres, widths * is_wide, bonus, ceiling, misses_inputs), y

@@ -199,7 +199,8 @@ class Grid(InputModel):
             smooth = self._smooth(solved.cells, y, constraint, rng)
             solved = smooth if _is_as_good(smooth, solved, y, compared, channel, rng) else solved
         is_cut = not is_whole and solved.solution.lower > GAP * 10 and _leans_on_edge(solved)
-        return solved._replace(off_grid=math.inf if is_cut else off_grid)
+        is_open = is_cut or solved.cells.misses_inputs
+        return solved._replace(off_grid=math.inf if is_open else off_grid)
 
     @torch.no_grad()
     def solve(self, channel: Channel, constraint: Constraint, rng: Rng) -> GridSolution:

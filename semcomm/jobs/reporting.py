@@ -2,11 +2,14 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from semcomm.errors import UserError, require
+from semcomm.jobs.published import PUBLISHED, baselines_of, unpacked
 from semcomm.reports.outside import read_curves
 from semcomm.reports.report import Report
+from semcomm.reports.run import Run
 from semcomm.reports.settings import ReportSettings
 from semcomm.reports.writing import write_report
 from semcomm.runs.folder import RunFolder, require_unused
@@ -23,9 +26,12 @@ def require_readable(settings: ReportSettings) -> None:
     read_curves(settings.curves)
 
 
-def _report(folders: list[RunFolder], settings: ReportSettings) -> Report | None:
+def _report(
+    folders: list[RunFolder], settings: ReportSettings, published: list[Run] | None = None
+) -> Report | None:
     require_reportable(folders)
     runs = describe(folders)
+    runs += baselines_of(runs, published) if published else []
     report = Report(runs, settings) if runs else None
     return report if report and len(report.results) else None
 
@@ -53,7 +59,9 @@ def report_on_request(
     sources: Sequence[str], settings: ReportSettings, out: Path, is_out_given: bool
 ) -> str:
     """task=report. One run or sweep is redrawn in its own folder, unless `out` is another."""
-    folders, first = find_runs(sources), Path(sources[0]).expanduser()
+    is_own = Path(PUBLISHED).is_dir() and any(Path(PUBLISHED).rglob("run.json"))
+    paths = [source for source in sources if source != PUBLISHED or is_own]
+    folders, first = find_runs(paths), Path(sources[0]).expanduser()
     is_one = len(sources) == 1 and is_run_or_sweep(first)
     is_in_place = is_one and (not is_out_given or out.resolve() == first.resolve())
     if not is_in_place:
@@ -63,11 +71,13 @@ def report_on_request(
         )
         if not (out / MARK).is_file():
             require_unused(out)
-    report = _report(folders, settings)
-    require(report, f"run: nothing in {', '.join(sources)} has any results yet")
-    assert report
-    report.require_all_found()
-    if not is_in_place:
-        out.mkdir(parents=True, exist_ok=True)
-        write_record(out / MARK, {"runs": [str(folder.path) for folder in folders]})
-    return _write(report, folders, first if is_in_place else out)
+    with unpacked() if len(paths) < len(sources) else nullcontext([]) as published:
+        report = _report(folders, settings, published)
+        require(report, f"run: nothing in {', '.join(sources)} has any results yet")
+        assert report
+        report.require_all_found()
+        if not is_in_place:
+            out.mkdir(parents=True, exist_ok=True)
+            names = [str(folder.path) for folder in folders] + [PUBLISHED] * bool(published)
+            write_record(out / MARK, {"runs": names})
+        return _write(report, folders, first if is_in_place else out)

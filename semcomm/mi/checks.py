@@ -20,6 +20,7 @@ from semcomm.mi.views import PairView, Probes, as_side
 MAX_CHECKED = 2000  # rows of each fold
 MAX_QUERIES, NEIGHBOURS = 3000, 6
 MAX_NEIGHBOUR_FEATURES = 128
+OUTLIERS = 8  # rows, in each feature
 PARTS = 20  # independent sets of rows, whose moments are compared
 SIGNIFICANT, SIGNIFICANT_OF_MANY = 3.5, 6.0  # standard errors
 
@@ -52,7 +53,10 @@ def _decorrelated(features: Tensor) -> Tensor:
     features = features - features.mean(0)
     variance, axes = torch.linalg.eigh((features.T @ features).double() / len(features))
     scales = (variance.clamp(min=0) + 0.02 * variance.mean() + 1e-6).rsqrt()
-    return (features @ (axes * scales @ axes.T).float()).clamp_(-6, 6)
+    white = features @ (axes * scales @ axes.T).float()
+    # Only outliers are clipped. Clipping each row of a rare label would shift its errors' mean.
+    limit = white.abs().topk(min(OUTLIERS, len(white)), 0).values[-1].clamp(min=6)
+    return white.clamp_(-limit, limit)
 
 
 def _by_moments(errors: Tensor, features: Tensor, groups: Tensor) -> float:

@@ -166,7 +166,8 @@ class Columnwise(Network):
             trust=TRUST,
             has_marginal=True,
         )
-        if error < SMALL_BIAS:
+        # Among many columns, neighbours can miss that y lies in clusters.
+        if error < SMALL_BIAS and found.held_out < self.most_on_few_rows(folds) + SMALL_BIAS:
             return found
         # Comparing whole rows needs no estimate of TC(Y), but sees only so many nats.
         joint = super().score(folds, x)

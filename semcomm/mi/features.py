@@ -11,6 +11,7 @@ MAX_SCREENED = 10_000  # rows
 SIGNIFICANT = 5.0  # standard errors
 WAVES = 8
 MAX_LEVELS = 2048
+TAIL = 1.5  # the normal score past which waves in the rank resolve nothing
 PROBE_WAVES, MAX_PAIRED_COLUMNS = 96, 20
 
 
@@ -48,9 +49,10 @@ def relevant_columns(side: PreparedSide, other: PreparedSide) -> np.ndarray:
 
 
 def probe_features(side: PreparedSide) -> np.ndarray:
-    """(rows, m) in float32: bounded curves in each column, products of two columns, and levels."""
+    """(rows, m) in float32: curves and tails of each column, products of two columns, and levels."""
     normal, d = side.normal.astype(np.float32), side.normal.shape[1]
     parts = [waves(normal, min(2 * WAVES, max(2, PROBE_WAVES // max(d, 1))))]
+    parts += [np.maximum(sign * normal - TAIL, 0) for sign in (1, -1)]
     if d <= MAX_PAIRED_COLUMNS:
         ranks, (first, second) = waves(normal, 1), np.triu_indices(d, 1)
         parts.append(ranks[:, first] * ranks[:, second])
@@ -74,10 +76,10 @@ def is_sparse(side: PreparedSide, relevant: np.ndarray) -> bool:
 
 
 def network_inputs(side: PreparedSide, relevant: np.ndarray, narrow: bool = False) -> np.ndarray:
-    """(rows, m) in float32: the numbers on both scales, and the side's mean and power.
+    """(rows, m) in float32: the numbers on both scales, and the side's mean, power and extremes.
 
-    Offsets and gains act through those two, and a network is slow to form them from many columns.
-    If `narrow`, the other numbers enter through those two alone.
+    Offsets, gains and peaks act through those, and a network is slow to form them from many
+    columns. If `narrow`, the numbers that aren't relevant enter through those alone.
     """
     standard = 3 * np.arcsinh(side.standard / 3)
     differs = (standardised(standard) * standardised(side.normal)).mean(0) < 0.99
@@ -86,6 +88,8 @@ def network_inputs(side: PreparedSide, relevant: np.ndarray, narrow: bool = Fals
     if side.normal.shape[1] > 1:
         power = np.square(side.standard).mean(1, keepdims=True)
         parts += [standard.mean(1, keepdims=True), np.log(power + 0.5)]
+    if side.normal.shape[1] > MAX_RELEVANT:
+        parts += [standard.max(1, keepdims=True), standard.min(1, keepdims=True)]
     # Waves find a wiggly curve in one column. Among a few columns that all matter, they overfit.
     if not narrow and (len(kept) > 2 * len(relevant) or len(kept) <= 2):
         parts.append(waves(side.normal[:, relevant], WAVES))

@@ -100,6 +100,12 @@ class Model(ABC):
     def residuals(self) -> Residuals | None:
         return None
 
+    def most_on_few_rows(self, folds: Folds) -> float:
+        """What `score` can't exceed: a mean over other rows alone makes each density err high."""
+        few = _within_blocks(self, folds.held_out[:, : BLOCK // 2], BLOCK, folds)
+        densities = floored(few.own - few.others)
+        return float(densities.mean()) + 3 * folds.stderr(densities, few.rows)
+
     def score(self, folds: Folds, x: PreparedSide) -> FoldScore:
         """The mean of ln q(y | x) / E q(y | X): the rate of a receiver that believes the model."""
         sets = folds.held_out, folds.seen

@@ -12,6 +12,7 @@ from semcomm.estimate import Estimate
 from semcomm.mi.candidates import Candidates, Fitted, shared_candidates
 from semcomm.mi.checks import Missed, missed_by
 from semcomm.mi.clusters import allowing_for_clusters
+from semcomm.mi.features import is_sparse
 from semcomm.mi.folds import random_folds
 from semcomm.mi.interval import TopEvidence, entropy_ceiling, estimate_of, student_coverage
 from semcomm.mi.method import Fit, FitContext, undetectable
@@ -22,8 +23,9 @@ from semcomm.samples import Side
 
 ROWS_PER_CELL = 50  # with as many, a table of counts needs no other candidate
 CLOSED_FORMS = ("table", "copula", "regression 0", "regression 1")
-# A joint network that gains g nats over the closed forms may fall short by this times g².
-JOINT_SHORTFALL = 0.12
+# A joint network that gains g nats over the closed forms may fall short by this times g². The
+# second is for many columns that all may matter, among which the checks see little.
+JOINT_SHORTFALL, WIDE_JOINT_SHORTFALL = 0.12, 0.6
 
 Step = Callable[[FoldScore], Fitted]  # given the best score so far
 Steps = Iterator[tuple[str, Step]]
@@ -62,6 +64,14 @@ class ModelSelection(Fit):
         candidates = (self._is_shared_leading and self.shared) or self.given
         is_narrow = any(side.width == 1 for side in candidates.targets.values())
         return self.leader.endswith("critic") or (self.leader.endswith("mixture") and not is_narrow)
+
+    @property
+    def _reads_many_columns(self) -> bool:
+        """Whether the leader is a network on a wide side, in which no few columns stand out."""
+        return self.leader in ("critic", "mixture") and any(
+            side.normal.shape[1] > 2 * MAX_NARROW_COLUMNS and not is_sparse(side, relevant)
+            for side, relevant in zip(self.view.sides, self.view.relevant, strict=True)
+        )
 
     def _closed_forms(self, candidates: Candidates) -> Steps:
         if candidates.targets:
@@ -129,10 +139,11 @@ class ModelSelection(Fit):
     def _estimate(self) -> tuple[Estimate, str]:
         rows, groups = len(self.folds.groups), self.folds.group_count
         best = self.best._replace(stderr=max(self.best.stderr, 1 / rows))
-        if self._is_joint_leading:
+        if self._is_joint_leading or self._reads_many_columns:
             names = (prefix + name for prefix in ("", "shared ") for name in CLOSED_FORMS)
             gain = max(0.0, best.value - max(self._score(name).value for name in names))
-            best = best._replace(shortfall=best.shortfall + JOINT_SHORTFALL * gain**2)
+            weight = WIDE_JOINT_SHORTFALL if self._reads_many_columns else JOINT_SHORTFALL
+            best = best._replace(shortfall=best.shortfall + weight * gain**2)
         # Counts and linear laws see many weak effects at once, even where too weak to win.
         broad = [] if self._is_shared_leading else map(self._score, ("table", "copula"))
         most = max([best.most, *(score.most for score in broad if math.isfinite(score.most))])

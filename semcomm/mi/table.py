@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from scipy import special
 
-from semcomm.mi.columns import ROWS_PER_LEVEL
 from semcomm.mi.folds import Folds
 from semcomm.mi.scoring import FoldScore, summarised
 
@@ -12,7 +11,16 @@ MAX_CELLS = 2**24
 SHAPE = 30.0  # of each gamma law in the prior, which is then about as wide as the grid's step
 STEP = 0.25  # of the prior's grid, in ln(ratio)
 ITERATIONS = 200
+MIN_EVIDENCE = 1.0  # nats of likelihood, over all cells
 TRUST = 0.5  # counts have no form to get wrong, but smoothing can hide a little
+MAX_SINGLES = 0.2  # the share of rows that are alone in their cells, at which no trust is left
+
+
+def _likeliest_prior(likelihood: np.ndarray, shares: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """By EM from `prior` (laws,), for kinds of cell with likelihoods (kinds, laws) and shares."""
+    for _ in range(ITERATIONS):
+        prior = prior * ((shares / (likelihood @ prior)) @ likelihood)
+    return prior
 
 
 def _ratios(counts: np.ndarray) -> np.ndarray:
@@ -30,11 +38,16 @@ def _ratios(counts: np.ndarray) -> np.ndarray:
     count, mean = kinds[:, None] // 1024, np.exp((kinds[:, None] % 1024 - 512) / 10)
     rate = SHAPE / np.exp(np.arange(-10, np.log((count / mean).max()) + 1, STEP))
     log_likelihood = -SHAPE * np.log1p(mean / rate) - count * np.log1p(rate / mean)
-    likelihood, prior = special.softmax(log_likelihood, 1), np.ones(len(rate))
-    for _ in range(ITERATIONS):
-        posterior = likelihood * prior + 1e-300
-        posterior /= posterior.sum(1, keepdims=True)
-        prior = cells @ posterior / counts.size
+    likelihood, shares = special.softmax(log_likelihood, 1) + 1e-300, cells / counts.size
+    near_independence = np.where(np.abs(np.log(SHAPE / rate)) < STEP / 2, 1, 1e-4)
+    narrow, wide = (
+        _likeliest_prior(likelihood, shares, start)
+        for start in (near_independence, np.ones(len(rate)))
+    )
+    # Where counts are too sparse to tell, the prior stays near independence.
+    is_told = cells @ np.log((likelihood @ wide) / (likelihood @ narrow)) > MIN_EVIDENCE
+    posterior = likelihood * (wide if is_told else narrow) + 1e-300
+    posterior /= posterior.sum(1, keepdims=True)
     ratio = (posterior * (SHAPE + count) / (rate + mean)).sum(1)
     return ratio[place].reshape(counts.shape) * np.exp(level / 10) / expected
 
@@ -54,6 +67,8 @@ def table_score(x: np.ndarray, y: np.ndarray, folds: Folds) -> FoldScore:
         ratio /= (ratio @ y_share)[:, None]
         ratio[~counts.any(1)] = ratio[:, ~counts.any(0)] = 1  # nothing is known of a new label
         terms.append([np.log(ratio[x[rows], y[rows]]) for rows in (held_out, seen)])
-    trust = TRUST if max(shape) * ROWS_PER_LEVEL <= len(x) else 0.0
+    # A cell's only count gains far more on its own row than it costs on others.
+    singles = (np.bincount(x * shape[1] + y) == 1).sum() / len(x)
+    trust = TRUST * max(0.0, 1 - singles / MAX_SINGLES)
     held_out, seen = torch.from_numpy(np.array(terms)).unbind(1)
     return summarised(held_out, seen, folds)._replace(trust=trust)

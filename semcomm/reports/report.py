@@ -130,7 +130,7 @@ class Report:
         has_rate = (self.counted["metric"] == "rate").groupby(self.counted["source"]).any()
         if main == "rate" and not has_rate.all() and "estimate" in there:
             main = "estimate"  # captures beside data sets, which have no rate
-        asked = [main, "similarity", *(metric for run in self.runs for metric in run.metrics)]
+        asked = [main, *(metric for run in self.runs for metric in run.metrics)]
         usual = [metric for metric in dict.fromkeys(asked) if metric in there]
         return [metric for metric in self.settings.metric if metric in there] or usual
 

@@ -160,7 +160,10 @@ def _describe(folder: RunFolder, varied: set[str]) -> Run:
         folder.path.resolve().parent if has_sweep else folder.path.resolve(),
         link_seed,
         record.get("sentences_scored", 0),
-        tuple(record.get("chosen_metrics", ())),
+        (
+            *["similarity"] * bool(settings.get("eval.similarity")),
+            *record.get("chosen_metrics", ()),
+        ),
     )
 
 

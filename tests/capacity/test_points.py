@@ -23,6 +23,7 @@ from semcomm.channels.pilot_scores import held_out_scores
 from semcomm.examples import simulators
 from semcomm.fitting.channel_mixture import Mixture
 from semcomm.fitting.features import Features
+from semcomm.fitting.histograms import misfit
 from semcomm.fitting.linear_gaussian import LinearGaussianFit, Rows, state_columns
 from semcomm.randomness import Rng
 
@@ -216,3 +217,24 @@ def test_a_model_that_is_sharper_than_its_pilots_is_found_out():
         held_out_scores(model, x, y, 2048, 1, rng)["held_out_excess"] for y in (sharp, noisy)
     )
     assert own.value < 3 * own.stderr < other.value - 0.15
+
+
+@pytest.mark.parametrize("dimensions", [1, 2])
+def test_a_channel_that_responds_in_a_narrow_range_is_not_called_dead(dimensions):
+    def resonator(x, rng):
+        offset = x[:, :1] - 3.1
+        return np.where(abs(offset) < 0.05, 200 * offset, 0) + rng.normal(size=offset.shape)
+
+    found = channel_capacity(resonator, peak=5, input_dim=dimensions, max_rows=150_000)
+    assert found.high > 1.758  # that of AWGN with a peak of 10
+
+
+def test_a_mixture_that_blurs_an_edge_fails_its_test():
+    rng = Rng(0)
+    x = torch.linspace(-3, 3, 40)[:, None]
+    sent = x.repeat(1000, 1)
+    for noise, is_missed in (2 * rng.uniform(40_000, 1) - 1, True), (rng.normal(40_000, 1), False):
+        mixture = Mixture(sent, sent + noise, rng)
+        mixture.fit(sent, sent + noise, 600, rng)
+        missed, _ = misfit(mixture, x, (sent + noise).view(1000, 40, 1).transpose(0, 1))
+        assert (missed.mean() > 0.005) == is_missed

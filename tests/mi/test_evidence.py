@@ -86,3 +86,21 @@ def test_entropies_by_neighbours_agree_with_closed_forms():
     assert total_correlation(pairs, folds).value < 0.002
     shared_scale = pairs / np.abs(random.normal(size=(ROWS, 1)))
     assert total_correlation(shared_scale, folds).value == pytest.approx(0.2242, abs=0.05)
+
+
+@pytest.mark.parametrize(("labels", "rows", "kept"), [(100, 2000, 0.0), (500, 10_000, 0.7)])
+def test_a_sparse_table_holds_the_truth(labels, rows, kept):
+    random = np.random.default_rng(0)
+    x, other = random.integers(labels, size=(2, rows))
+    y = np.where(random.random(rows) < kept, x, other)
+    law = (1 - kept) / labels + kept * (np.arange(labels) == 0)
+    found = mutual_information(x.astype(str), y.astype(str))
+    assert found.low - 0.02 < np.log(labels) + law @ np.log(law) < found.high
+    assert kept or found.value < 0.06
+
+
+def test_rare_labels_fail_no_check():
+    random = np.random.default_rng(0)
+    label = random.integers(200, size=10_000)
+    found = mutual_information(label.astype(str), label / 20 + random.normal(size=10_000) / 2)
+    assert not found.flag and found.low < 1.667 < found.high  # by quadrature

@@ -9,6 +9,7 @@ from scipy import special, stats
 
 from semcomm import mutual_information
 from semcomm.mi import bases
+from semcomm.mi.entropy import independent_axes
 from semcomm.mi.folds import random_folds
 from semcomm.mi.shared import shared_dimensions
 
@@ -91,3 +92,30 @@ def test_noise_of_another_shape_than_the_models_gives_no_false_top():
     truth = 3 * (stats.differential_entropy(many, method="vasicek") - np.log(2))
     found = mutual_information(x, y)
     assert found.low < truth < found.high
+
+
+def test_a_network_on_many_columns_claims_no_top():
+    def largest_two(random, rows):
+        x = random.normal(size=(rows, 20))
+        return x, np.sort(x, 1)[:, -2:].sum(1) + 0.3 * random.normal(size=rows)
+
+    random = np.random.default_rng(0)
+    truth = stats.differential_entropy(largest_two(random, 10**5)[1]) - stats.norm(0, 0.3).entropy()
+    found = mutual_information(*largest_two(random, 3000))
+    assert truth / 2 < found.low < truth < found.high
+
+
+def test_one_hot_columns_tell_no_more_than_their_entropy():
+    random = np.random.default_rng(0)
+    one_hot = np.eye(18)[random.integers(18, size=2000)]
+    found = mutual_information(one_hot, 10 * one_hot[:, :17] + random.normal(size=(2000, 17)))
+    assert math.log(18) - 0.2 < found.low < math.log(18) < found.high + 0.01
+
+
+def test_cauchy_columns_are_unmixed_precisely():
+    random = np.random.default_rng(0)
+    for _ in range(5):
+        mixing = random.normal(size=(3, 3))
+        axes = independent_axes(random.standard_cauchy((4000, 3)) @ mixing)
+        shares = np.sort(np.abs(mixing @ axes), 0)
+        assert (shares[-2] < 0.005 * shares[-1]).all()

@@ -11,7 +11,7 @@ from torch import Tensor
 from semcomm.capacity.points.blahut_arimoto import WeightedPoints
 from semcomm.capacity.points.continuous import MaximumEntropyInput
 from semcomm.capacity.points.model_channel import ModelChannel
-from semcomm.capacity.points.scoring import dual_bound, posterior_misfit, rate
+from semcomm.capacity.points.scoring import dual_bound, has_distinct_input, posterior_misfit, rate
 from semcomm.capacity.points.simulation import Found, Simulation
 from semcomm.estimate import Estimate
 from semcomm.fitting.linear_gaussian import Rows
@@ -37,6 +37,7 @@ EXPLORED = 0.4  # of the rows, which go evenly to all points
 # it is about so many times the last fit's gain.
 GAINS_LEFT = 6
 MAX_MISFIT = 0.05  # nats, past which the critic's dual is no evidence
+MIN_FOUND = 0.02  # nats
 MISFIT_WEIGHT = 4  # the best input would make use of a sharp edge that the critic has blurred
 
 
@@ -129,6 +130,10 @@ class DiscreteSearch:
         if self.law.leans_on_edge:
             doubt = "The input uses the largest sizes that were tried, so others may carry more."
             return replace(lower, flag="unconverged"), doubt
+        first, features = self.drawn[-1], self.critic.features
+        if upper.value < MIN_FOUND and has_distinct_input(self.simulation, features, first):
+            doubt = "A few inputs have an effect that the search has lost, so more may be carried."
+            return replace(lower, flag="model_limited"), doubt
         if misfit.low > MAX_MISFIT:
             doubt = "The critic misses part of what the outputs say, as with sharp-edged noise."
             return replace(lower, flag="model_limited"), doubt

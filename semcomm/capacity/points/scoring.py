@@ -15,13 +15,14 @@ from semcomm.capacity.points.model_channel import (
 )
 from semcomm.capacity.points.simulation import Simulation
 from semcomm.estimate import Estimate
-from semcomm.fitting.features import turned
+from semcomm.fitting.features import Features, turned
 from semcomm.fitting.linear_gaussian import Rows
 from semcomm.randomness import Rng
 
 FINALISTS = 8
 SPREAD = 0.004  # of the dual's output law, which comes from all points evenly
 DUAL_PAIRS, NEIGHBOUR_PAIRS = 2**28, 2**24  # of inputs and outputs
+DISTINCT = 7.0  # standard errors
 NEIGHBOURS, NEIGHBOUR_ROWS, NEIGHBOUR_COLUMNS = 6, 2**15, 6
 
 
@@ -109,3 +110,13 @@ def posterior_misfit(model: ModelChannel, rows: Rows, rng: Rng) -> Estimate:
     # Most neighbours are each other's, which halves the number of pairs.
     stderr = float(products.std()) * math.sqrt(2 / products.numel())
     return Estimate(math.log1p(max(0.0, float(products.mean()))), stderr)
+
+
+def has_distinct_input(simulation: Simulation, features: Features, rows: Rows) -> bool:
+    """Whether the outputs of one point within the limits differ clearly from the others'."""
+    is_allowed = (simulation.costs(rows.points) <= 1).all(0)[rows.sent]
+    sent, scores = rows.sent[is_allowed], features.normal_scores(rows.y[is_allowed])[0]
+    marks = torch.cat([scores, scores.abs()], 1)
+    marks = (marks - marks.mean(0)) / marks.std(0).clamp(min=0.3)  # rare levels aren't Gaussian
+    sums = marks.new_zeros(len(rows.points), marks.shape[1]).index_add_(0, sent, marks)
+    return bool((sums.square() > DISTINCT**2 * sent.bincount(minlength=len(sums))[:, None]).any())
