@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from semcomm.capacity.inputs import InputModel
 from semcomm.capacity.keys import CapacityKeys, checked_problem
 from semcomm.capacity.outage import with_outage
-from semcomm.capacity.problem import Evaluation, Method, Problem, as_channel
+from semcomm.capacity.problem import CapacityMethod, Evaluation, Problem, as_channel
 from semcomm.capacity.result import CapacityResult
 from semcomm.capacity.search import SearchSettings
 from semcomm.capacity.short_blocks import with_short_blocks
@@ -25,7 +25,7 @@ from semcomm.runs.device import library_call
 
 
 @library_call()
-def solved(problem: Problem, method: Method, record: Path | None = None) -> CapacityResult:
+def solved(problem: Problem, method: CapacityMethod, record: Path | None = None) -> CapacityResult:
     """In nats. A simulator's finished calls are kept in the file `record`, and never repeated."""
     channel = problem.channel
     with channel.searched(record):
@@ -45,8 +45,8 @@ def channel_capacity(
     peak: float | None = None,
     nonnegative: bool | None = None,
     snr_db: float | None = None,
-    model: str | InputModel | Method | Modulation | Constellation | ArrayLike | None = None,
-    estimator: str | Estimator | Method | None = None,
+    model: str | InputModel | CapacityMethod | Modulation | Constellation | ArrayLike | None = None,
+    estimator: str | Estimator | CapacityMethod | None = None,
     objective: str = "mi",
     outage: float | None = None,
     seed: Seed = 0,

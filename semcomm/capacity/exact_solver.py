@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.exact import DEFAULT_GAP
-from semcomm.capacity.problem import Method, Problem
+from semcomm.capacity.problem import CapacityMethod, Problem
 from semcomm.capacity.reference import reference_for
 from semcomm.capacity.result import CapacityResult
-from semcomm.channels.measured import Pilots
+from semcomm.channels.measured import MeasuredPairs
 from semcomm.errors import require
 from semcomm.estimate import Estimate
 from semcomm.parts import Range
@@ -17,7 +17,7 @@ from semcomm.result import Trial
 
 
 @dataclass(frozen=True)
-class ExactSolver(Method):
+class ExactSolver(CapacityMethod):
     """Bounds on capacity from the channel's law, with no neural network.
 
     The lower bound is the rate of an explicit input. The upper bound is the dual one,
@@ -46,7 +46,7 @@ class ExactSolver(Method):
     def check(self, problem: Problem) -> None:
         super().check(problem)
         channel, constraint = problem.channel, problem.constraint
-        if isinstance(channel, Pilots) and channel.family.has_likelihood:
+        if isinstance(channel, MeasuredPairs) and channel.family.has_likelihood:
             return
         law, advice = channel.law, "leave out estimator, or choose a neural one such as mine"
         require(

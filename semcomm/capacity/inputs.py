@@ -40,7 +40,7 @@ class InputLaw(NamedTuple):
         return distinct, np.bincount(position, probability)
 
 
-class Source(Protocol):
+class PairSource(Protocol):
     def pairs(self, count: int, rng: Rng) -> tuple[Tensor, Tensor]:
         """Fresh inputs and the channel's outputs, each (trials, count, ·).
 
@@ -95,7 +95,7 @@ class InputModel(nn.Module, Part, ABC):
         x = self.sample(count, rng)
         return x, self.channel.sample(x, rng)
 
-    def frozen(self, rate: float) -> Source:
+    def frozen(self, rate: float) -> PairSource:
         """What the critic is scored on, once the parameters have stopped moving.
 
         The input carries about `rate` nats, which says how many points its law needs.

@@ -5,7 +5,13 @@ from typing import Any, ClassVar
 from semcomm.capacity.exact_solver import ExactSolver
 from semcomm.capacity.inputs import InputModel
 from semcomm.capacity.neural import NeuralSearch
-from semcomm.capacity.problem import Evaluation, Method, Problem, constraint_on, snr_in_force
+from semcomm.capacity.problem import (
+    CapacityMethod,
+    Evaluation,
+    Problem,
+    constraint_on,
+    snr_in_force,
+)
 from semcomm.capacity.search import SearchSettings
 from semcomm.capacity.streams.constellation_rate import ConstellationRate
 from semcomm.channels import Channel
@@ -24,7 +30,7 @@ class CapacityKeys(Keys):
     task: ClassVar = "capacity"
     groups: ClassVar = {
         "channel": Group(Channel, "awgn"),
-        "model": Group((InputModel, Method, Modulation)),
+        "model": Group((InputModel, CapacityMethod, Modulation)),
         "estimator": Group((Estimator, ExactSolver)),
     }
     sections: ClassVar = {"constraint": ConstraintKeys, "train": SearchSettings, "eval": Evaluation}
@@ -43,7 +49,7 @@ class CapacityKeys(Keys):
 
 def checked_problem(
     settings: Settings, channel: Channel, model: Any, estimator: Any
-) -> tuple[Problem, Method]:
+) -> tuple[Problem, CapacityMethod]:
     """From resolved settings and their parts. Whatever doesn't fit is refused here."""
     problem = Problem(
         channel,

@@ -12,7 +12,7 @@ from semcomm.capacity.grid import Grid, GridSolution
 from semcomm.capacity.inputs import InputModel
 from semcomm.capacity.nit import Nit
 from semcomm.capacity.points.search import MovingPoints
-from semcomm.capacity.problem import Method, Problem
+from semcomm.capacity.problem import CapacityMethod, Problem
 from semcomm.capacity.reference import Reference, reference_for, shortfall_tolerance
 from semcomm.capacity.result import CapacityResult, input_rows, laws_table
 from semcomm.capacity.search import CapacitySearch, SearchResult, SearchSettings
@@ -85,7 +85,7 @@ def _within_budget(problem: Problem, grid: Grid) -> Problem:
 
 
 @dataclass(frozen=True)
-class NeuralSearch(Method):
+class NeuralSearch(CapacityMethod):
     """The parts and settings of a `CapacitySearch`."""
 
     model: InputModel

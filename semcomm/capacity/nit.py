@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from semcomm.capacity.constraints import Constraint
-from semcomm.capacity.inputs import InputLaw, InputModel, Source, sobol_levels
+from semcomm.capacity.inputs import InputLaw, InputModel, PairSource, sobol_levels
 from semcomm.capacity.starts import starting_size
 from semcomm.channels import Channel
 from semcomm.compute.batched import batched_mlp
@@ -121,7 +121,7 @@ class Nit(InputModel):
         levels = rng.uniform(self.trials, count, self.channel.input_dim)
         return self._allowed(self._raw(levels)).points
 
-    def frozen(self, rate: float) -> Source:
+    def frozen(self, rate: float) -> PairSource:
         needed = 2 ** math.ceil(math.log2(POINTS_PER_LEVEL) + min(rate, 20) / math.log(2))
         self.law_points = min(max(self.law_points, needed), MAX_LAW_POINTS)
         return super().frozen(rate)

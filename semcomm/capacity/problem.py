@@ -13,7 +13,7 @@ from semcomm.capacity.constraints import Constraint
 from semcomm.capacity.result import CapacityResult
 from semcomm.channels import Channel, MatrixChannel
 from semcomm.channels.base import MAX_DIMENSIONS
-from semcomm.channels.measured import Pilots
+from semcomm.channels.measured import MeasuredPairs
 from semcomm.errors import UserError, require
 from semcomm.parts import Part, Range
 from semcomm.samples import checked_pilots
@@ -46,7 +46,7 @@ def as_channel(given: Any, input_dim: int | None = None, **calls: int | None) ->
         require(not isinstance(given, type), f"{given} is a class; pass an instance of it")
         channel = parts.make("channel", "function", target=given, input_dim=input_dim or 1, **calls)
     elif isinstance(given, tuple) and len(given) == 2:
-        channel = Pilots(checked_pilots(*given))
+        channel = MeasuredPairs(checked_pilots(*given))
     else:
         channel = MatrixChannel(transitions=given)
     require(
@@ -115,11 +115,11 @@ class Problem:
             "constraint.mean is for scalar inputs; use constraint.power or constraint.peak",
         )
         require(self.objective in OBJECTIVES, f"objective is {self.objective!r}; choose mi or gmi")
-        if isinstance(self.channel, Pilots):
+        if isinstance(self.channel, MeasuredPairs):
             grid_points(self.channel, self.constraint, 2, CPU)
 
 
-class Method(Part, ABC):
+class CapacityMethod(Part, ABC):
     """A way to find a capacity: the exact solver, a neural search, or a family of inputs."""
 
     has_labels = False  # whether its inputs carry bit labels, as objective=gmi needs

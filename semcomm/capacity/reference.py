@@ -16,7 +16,7 @@ from semcomm.capacity.problem import Problem
 from semcomm.capacity.result import CapacityResult, law_table
 from semcomm.channels import Channel
 from semcomm.channels.laws import Bracket
-from semcomm.channels.measured import Pilots
+from semcomm.channels.measured import MeasuredPairs
 from semcomm.estimate import MAX_WIDTH, Estimate, Flag, worst
 from semcomm.fitting.channel_mixture import Mixture
 from semcomm.randomness import Rng
@@ -123,7 +123,7 @@ def _from_law(channel: Channel, solver: NumericalSolver) -> Reference:
 
 
 def _sampling_margin(
-    capacity: float, pilots: Pilots, constraint: Constraint, count: int, rng: Rng
+    capacity: float, pilots: MeasuredPairs, constraint: Constraint, count: int, rng: Rng
 ) -> float:
     """Around the capacity of a mixture of all pilots, from mixtures of disjoint parts of them.
 
@@ -140,7 +140,7 @@ def _sampling_margin(
     return sampling + abs(statistics.fmean(found) - capacity)
 
 
-def _from_pilots(pilots: Pilots, constraint: Constraint, grid: Grid, rng: Rng) -> Reference:
+def _from_pilots(pilots: MeasuredPairs, constraint: Constraint, grid: Grid, rng: Rng) -> Reference:
     channel, scores = pilots.fit(rng)
     inputs = len(pilots.support.unique(dim=0))
     found = Reference(channel, ceiling=math.log(inputs), networks={"channel": channel.model})
@@ -192,7 +192,7 @@ def reference_for(
 ) -> Reference:
     """Pilots are solved on `grid`, which keeps the solution. A law is solved to `gap` nats."""
     channel, constraint = problem.channel, problem.constraint
-    if isinstance(channel, Pilots):
+    if isinstance(channel, MeasuredPairs):
         rng = Rng(problem.seed, problem.device, "pilots")
         return _from_pilots(channel, constraint, grid or Grid(), rng)
     return _from_law(channel, NumericalSolver(constraint, gap, seconds))

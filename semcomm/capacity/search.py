@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from semcomm.capacity.compatibility import require_fit, require_size
 from semcomm.capacity.constraints import Constraint
-from semcomm.capacity.inputs import InputLaw, InputModel, Source
+from semcomm.capacity.inputs import InputLaw, InputModel, PairSource
 from semcomm.capacity.objectives import Objective, information
 from semcomm.capacity.problem import Evaluation
 from semcomm.channels import Channel
@@ -18,7 +18,7 @@ from semcomm.compute.batched import BatchedAdam, take_rows
 from semcomm.compute.replay import Replay, can_replay
 from semcomm.compute.resumable import Resumable
 from semcomm.estimators import Estimator
-from semcomm.estimators.base import Experiment
+from semcomm.estimators.base import InputAndChannel
 from semcomm.estimators.corrections import MAX_ROWS, ROWS_PER_SAMPLE
 from semcomm.estimators.features import View, faded, unchanged, with_compressed_tails
 from semcomm.estimators.fitting import (
@@ -97,7 +97,7 @@ class CapacitySearch(Resumable):
         self.samples = samples
         self.pool: tuple[Tensor, Tensor] | None = None
         model.build(channel, constraint, rng)
-        self.source: Source = model
+        self.source: PairSource = model
         x, y = (part.flatten(1, -2) for part in self._draw(first_rows))
         estimator.build(x, y, rng, _view(channel, y))
         self.critic_optimizer = BatchedAdam(
@@ -208,7 +208,7 @@ class CapacitySearch(Resumable):
                 bar.update()
                 checkpoint()
         law = self.model.law()
-        experiment = Experiment(law.points, law.probability, self.channel.sample)
+        experiment = InputAndChannel(law.points, law.probability, self.channel.sample)
         # A likelihood that has passed its test scores with less noise than a corrected one.
         rows = min(ROWS_PER_SAMPLE * self.samples, MAX_ROWS)
         estimate = (

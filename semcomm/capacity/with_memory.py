@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from semcomm.capacity.problem import Method, Problem
+from semcomm.capacity.problem import CapacityMethod, Problem
 from semcomm.capacity.result import CapacityResult
 from semcomm.capacity.streams.base import StreamMethod
 from semcomm.capacity.streams.calls import Undelayed
@@ -11,14 +11,14 @@ from semcomm.capacity.streams.probe import probed
 from semcomm.capacity.streams.search import BestStream
 from semcomm.captures.memory import Memory, find_memory
 from semcomm.captures.synchronise import synchronise
-from semcomm.channels.measured import Pilots
+from semcomm.channels.measured import MeasuredPairs
 from semcomm.constellations.modulations import DEFAULT_SYMBOLS, MIN_SYMBOLS
 from semcomm.receivers.rate import receive
 
 SYMBOLS_PER_SAMPLE = 4  # rows of a whole search with memory, for each of eval.samples
 
 
-def _from_pilots(pilots: Pilots, problem: Problem) -> CapacityResult | None:
+def _from_pilots(pilots: MeasuredPairs, problem: Problem) -> CapacityResult | None:
     """Another input may carry more than theirs, so the interval has no top."""
     x, y = (side.values for side in pilots.samples[:2])
     found = find_memory(x, y) if pilots.stated_memory else Memory()
@@ -40,10 +40,10 @@ def _from_pilots(pilots: Pilots, problem: Problem) -> CapacityResult | None:
     )
 
 
-def result_with_memory(problem: Problem, method: Method) -> CapacityResult | None:
+def result_with_memory(problem: Problem, method: CapacityMethod) -> CapacityResult | None:
     """None where `method` suits the channel as it is."""
     channel = problem.channel
-    if isinstance(channel, Pilots):
+    if isinstance(channel, MeasuredPairs):
         return _from_pilots(channel, problem)
     if isinstance(method, StreamMethod) or channel.memory or method.is_for_secrecy:
         return None

@@ -14,7 +14,7 @@ from semcomm.captures.synchronise import Hints, Synchronised, synchronise
 from semcomm.errors import require
 from semcomm.parts import Range, Seed, checked
 from semcomm.receivers.base import Receiver
-from semcomm.receivers.rate import Reception, receive
+from semcomm.receivers.rate import ReceiverOutput, receive
 from semcomm.result import require_unit
 from semcomm.runs.device import library_call
 from semcomm.samples import Samples, checked_capture
@@ -26,7 +26,7 @@ NOT_FOUND = (
 MIN_TRACE = 0.005  # nats
 
 
-def _given_side(found: Reception, x: np.ndarray, z: np.ndarray, **keys: Any) -> Reception:
+def _given_side(found: ReceiverOutput, x: np.ndarray, z: np.ndarray, **keys: Any) -> ReceiverOutput:
     """I(X; Y | Z) = I(X; Y, Z) - I(X; Z). The last is 0 unless the sender adapts to z."""
     seed, whole = found.trial.seed, found.trial.estimate
     if receive(x, z, seed, has_memory=False, quick=True, **keys).trial.estimate.low < MIN_TRACE:
@@ -41,7 +41,9 @@ def _given_side(found: Reception, x: np.ndarray, z: np.ndarray, **keys: Any) -> 
     )
 
 
-def _reception(capture: Synchronised, z: np.ndarray | None, seed: int, **keys: Any) -> Reception:
+def _reception(
+    capture: Synchronised, z: np.ndarray | None, seed: int, **keys: Any
+) -> ReceiverOutput:
     pattern: dict[str, Any] = {
         "labelled": capture.labelled,
         "rows": capture.rows,

@@ -74,12 +74,12 @@ def _features(levels: np.ndarray, lag: int) -> np.ndarray:
     return np.vstack([levels, power.sum(0), turn.sum(0)])
 
 
-class Side(NamedTuple):
+class Signal(NamedTuple):
     columns: np.ndarray
     levels: Levels
 
     @classmethod
-    def of(cls, columns: np.ndarray, part: slice = slice(None), is_bits: bool = False) -> "Side":
+    def of(cls, columns: np.ndarray, part: slice = slice(None), is_bits: bool = False) -> "Signal":
         """`part` holds the signal. Columns are complex channels wherever they pair up."""
         is_complex = columns.shape[1] % 2 == 0 and not is_bits
         columns = columns if is_bits else columns[:, :MAX_COLUMNS]
@@ -90,8 +90,8 @@ class Side(NamedTuple):
 class Correlator:
     """One way to compare rx with tx, which is taken to repeat for ever."""
 
-    tx: Side
-    rx: Side
+    tx: Signal
+    rx: Signal
     is_linear: bool = True  # the signals themselves are compared; otherwise, features of them
     is_mirrored: bool = False  # rx is conjugated first, so a carrier is that of the conjugate
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from semcomm.captures import spectrum
-from semcomm.captures.correlation import Clock, Correlator, Side
+from semcomm.captures.correlation import Clock, Correlator, Signal
 from semcomm.captures.framing import levels_in
 
 SHORT_PROBE = 256  # symbols
@@ -93,8 +93,8 @@ class Guesses:
         middle, spacing = loud[len(loud) // 2], np.diff(loud, prepend=-loud[0]).min()
         start, stop = max(0, loud[0] - spacing // 2), loud[-1] + spacing // 2
         part = slice(max(start, middle - EXCERPT // 2), min(stop, middle + EXCERPT // 2))
-        self.tx = [Side.of(_without_silence(tx), is_bits=is_bits) for tx in readings]
-        self.rx = Side.of(rx, part)
+        self.tx = [Signal.of(_without_silence(tx), is_bits=is_bits) for tx in readings]
+        self.rx = Signal.of(rx, part)
         self.excerpt = self.rx.levels(self.rx.columns[part])
         self.bands = spectrum.bands_of(self.excerpt)
         sent, self.sent_band = self.tx[0].columns[: EXCERPT // 4], spectrum.Band()
@@ -110,7 +110,7 @@ class Guesses:
     def _density(self) -> np.ndarray:
         return spectrum.spectral_density(self.excerpt, 2048)
 
-    def _exact_ratios(self, tx: Side) -> Iterator[float]:
+    def _exact_ratios(self, tx: Signal) -> Iterator[float]:
         """Candidates that are right to a few hundred parts in a million, if they are right."""
         lengths = len(self.rx.columns) / len(tx.columns)
         by_band = self.sent_band.width / self.bands[0].width
@@ -121,7 +121,7 @@ class Guesses:
         yield from (1, round(lengths), lengths, 2, round(by_band), 4, 3)
         yield from spectrum.ratios_from_repeats(self.excerpt, len(tx.columns))
 
-    def _ratios(self, tx: Side, spread: float, length: int) -> Iterator[float]:
+    def _ratios(self, tx: Signal, spread: float, length: int) -> Iterator[float]:
         step = RATIO_STEP / (length * self.sent_band.width)
         if spread:
             half, outer = (self.sent_band.width / band.width for band in self.bands)

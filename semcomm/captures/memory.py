@@ -12,6 +12,7 @@ from semcomm.captures.framing import period_of
 from semcomm.captures.guesses import AT_GIVEN_RATIO
 from semcomm.captures.resampling import as_channels, as_columns
 from semcomm.captures.search import MIN_PERIOD, PIECE, Search, confirmed_lag
+from semcomm.fitting.scaling import standardised
 
 ROWS = 2**15  # that are tested
 MAX_COLUMNS = 4  # of each side, for the tests that pair columns
@@ -37,13 +38,6 @@ class Memory(NamedTuple):
                 f"y comes {abs(self.delay):,} rows {'late' if self.delay > 0 else 'early'}"
             )
         return ", and ".join(found) or "the rows are independent"
-
-
-def standardised(columns: np.ndarray) -> np.ndarray:
-    """Zero mean and unit variance in each column of (n, d). A constant column becomes 0."""
-    unit = columns / (np.abs(columns).max(0).astype(float) + 1e-300)  # squares mustn't overflow
-    deviation = unit.std(0)
-    return (unit - unit.mean(0)) / np.where(deviation > 1e-12, deviation, np.inf)
 
 
 def _levels(columns: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from semcomm.files import replacing
-from semcomm.receivers.rate import Reception
+from semcomm.receivers.rate import ReceiverOutput
 from semcomm.receivers.series import as_complex
 from semcomm.result import PER_NAT, Result
 
@@ -55,7 +55,7 @@ class CaptureResult(Result):
     response: np.ndarray = field(kw_only=True, compare=False)
 
     @staticmethod
-    def arrays_of(found: Reception, rows: np.ndarray) -> dict[str, Any]:
+    def arrays_of(found: ReceiverOutput, rows: np.ndarray) -> dict[str, Any]:
         symbols = found.equalised.reshape(len(rows), -1)  # a grid gets its shape back
         symbols = symbols if symbols.shape[1] % 2 else as_complex(symbols)
         return {

@@ -49,7 +49,7 @@ class Match(NamedTuple):
     share: float = 0.0  # of the probe's power that the window explains
 
 
-class Reference:
+class SentSpectra:
     """A range of tx, ready to be correlated with probes of one length by overlap-save."""
 
     def __init__(self, correlator: Correlator, symbols: range, length: int) -> None:
@@ -192,7 +192,7 @@ class Search:
 
     def _proposals(self, effort: Effort, piece: int | None) -> Iterator[tuple[Match, float]]:
         """In the piece of tx that starts at this symbol, or else around the expected delay."""
-        references: dict[tuple[int, int, range], Reference] = {}
+        references: dict[tuple[int, int, range], SentSpectra] = {}
         is_early = piece is None and self.longest > 2 * NEAR
         for correlator, clock, length, offsets in self.guesses.of(effort, is_early):
             symbols = range(correlator.period)[piece or 0 :][:PIECE]
@@ -202,7 +202,7 @@ class Search:
             if len(symbols) < MIN_PERIOD:
                 continue
             if (key := (id(correlator.tx), length, symbols)) not in references:
-                references[key] = Reference(correlator, symbols, length)
+                references[key] = SentSpectra(correlator, symbols, length)
             reference, before = references[key], references[key].cells
             match = reference.best(correlator, clock, offsets)
             yield match, reference.cells - before + CELLS_FOR_A_PROBE
@@ -226,7 +226,7 @@ class Search:
         symbols = min(symbols, range(correlator.period), key=len)
         correlator = replace(correlator, is_linear=True)
         guesses = list(self.guesses.carriers_at(correlator, clock))
-        reference = Reference(correlator, symbols, guesses[0].length)
+        reference = SentSpectra(correlator, symbols, guesses[0].length)
         found = [reference.best(each.correlator, each.clock, each.offsets) for each in guesses]
         return sorted(found, key=lambda each: -each.surprise)
 

@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 from semcomm.captures.correlation import Clock
 from semcomm.captures.response import Lock
 from semcomm.captures.search import Match, is_confirmed
-from semcomm.captures.tracking import Fix, Tracker, scatter
+from semcomm.captures.tracking import Fix, TimingTracker, scatter
 
 FEW_BLOCKS, MANY_BLOCKS = 24, 128  # to look at; the few will do if the clock never moves
 NEIGHBOURS = 12  # fixes over which a polarisation is taken to stand still
@@ -45,7 +45,7 @@ class Timing(NamedTuple):
         return samples[0], symbols[0], min(most, np.ptp(symbols)) // block * block
 
 
-def _ratio(tracker: Tracker, groups: list[list[Fix]]) -> float:
+def _ratio(tracker: TimingTracker, groups: list[list[Fix]]) -> float:
     """By weighted least squares. It is a whole number unless the drift from that is clear."""
     rows = []
     for group in groups:
@@ -68,7 +68,9 @@ def _ratio(tracker: Tracker, groups: list[list[Fix]]) -> float:
     return ratio if is_clear or (offset > 1e-3 and drift > 1) else whole
 
 
-def _end(tracker: Tracker, group: list[Fix], clock: Clock, rival: Clock | None, sign: int) -> int:
+def _end(
+    tracker: TimingTracker, group: list[Fix], clock: Clock, rival: Clock | None, sign: int
+) -> int:
     """The symbol at which a stretch begins (sign -1) or ends (sign 1).
 
     The rival is the clock of the next stretch on that side. Where the signal stops near an end of
@@ -97,7 +99,9 @@ def _end(tracker: Tracker, group: list[Fix], clock: Clock, rival: Clock | None, 
     return round(symbol - sign * guard)
 
 
-def _stretch(tracker: Tracker, group: list[Fix], clock: Clock, first: int, stop: int) -> Stretch:
+def _stretch(
+    tracker: TimingTracker, group: list[Fix], clock: Clock, first: int, stop: int
+) -> Stretch:
     """With more knots than its ends, if the clock wanders by more than the fixes' noise."""
     symbols = np.array([fix.symbol for fix in group])
     errors = np.array([fix.sample - clock.sample_at(fix.symbol) for fix in group])
@@ -110,7 +114,7 @@ def _stretch(tracker: Tracker, group: list[Fix], clock: Clock, first: int, stop:
     return Stretch(knots, clock.sample + (knots - clock.symbol) * clock.ratio + wander, group)
 
 
-def _pairs_row_by_row(tracker: Tracker, clock: Clock) -> bool:
+def _pairs_row_by_row(tracker: TimingTracker, clock: Clock) -> bool:
     """Then a silence at either end is an outage of the channel, and counts."""
     period, samples = tracker.correlator.period, len(tracker.correlator.rx.columns)
     delay = (clock.symbol + period / 2) % period - period / 2
@@ -119,7 +123,7 @@ def _pairs_row_by_row(tracker: Tracker, clock: Clock) -> bool:
 
 def _tracked(lock: Lock, blocks: int) -> Timing | None:
     """From about so many blocks. None if those are too few for what they show."""
-    tracker = Tracker(lock)
+    tracker = TimingTracker(lock)
     tracker.walk(blocks)
     if len(tracker.found()) < 2:
         return None

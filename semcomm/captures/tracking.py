@@ -10,7 +10,7 @@ import numpy as np
 from semcomm.captures.correlation import Clock, power_of, surprise
 from semcomm.captures.resampling import advanced
 from semcomm.captures.response import CLEAR, UPSAMPLING, Lock, Shape, matched_power, peak_lag
-from semcomm.captures.search import PIECE, Reference
+from semcomm.captures.search import PIECE, SentSpectra
 
 MOST_BLOCKS = 6000  # that are located in a recording
 SEARCH_CELLS = 3e8  # for finding tx again, wherever it is lost
@@ -37,7 +37,7 @@ def scatter(values: np.ndarray) -> float:
     return 1.48 * float(np.median(np.abs(values))) if len(values) else 0.0
 
 
-class Tracker:
+class TimingTracker:
     """Keeps a fix, or None, for the middle of each block that it has looked at."""
 
     def __init__(self, lock: Lock) -> None:
@@ -49,7 +49,7 @@ class Tracker:
         self.slack = int(min(slack, (self.correlator.period - 1) // 2))
         self.spread = Shape.of(power_of(lock.templates).sum(0)).spread
         self.cells = SEARCH_CELLS
-        self.reference: Reference | None = None
+        self.reference: SentSpectra | None = None
         self.fixes: dict[float, Fix | None] = {}
 
     def _matched(self, clock: Clock, middle: float) -> tuple[np.ndarray, np.ndarray]:
@@ -77,7 +77,7 @@ class Tracker:
             first = int(clock.symbol_at(middle) - self.lock.length) // (PIECE // 2) * (PIECE // 2)
             symbols = range(first, first + PIECE)
         if self.reference is None or self.reference.symbols != symbols:
-            self.reference = Reference(self.correlator, symbols, self.lock.length)
+            self.reference = SentSpectra(self.correlator, symbols, self.lock.length)
         probe, before = clock._replace(sample=round(middle - self.span / 2)), self.reference.cells
         match = self.reference.best(self.correlator, probe, np.zeros(1))
         self.cells -= self.reference.cells - before

@@ -39,7 +39,7 @@ class FittedChannel(Channel):
         return torch.stack([self.model.draw(inputs, own) for inputs, own in parts])
 
 
-class Pilots(Channel):
+class MeasuredPairs(Channel):
     """What was sent and what was received. Only the channel that `fit` returns can be sampled."""
 
     uses_gpu = True  # to fit its model
@@ -99,7 +99,7 @@ class Pilots(Channel):
             yield FittedChannel(model, self.support)
 
 
-class Measured(Pilots):
+class Measured(MeasuredPairs):
     """A channel that is known by pilots in one file, or in a file for each side.
 
     A model of p(y | x) is fitted to them, and its capacity is found among the pilots' own inputs.

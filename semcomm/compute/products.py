@@ -35,7 +35,8 @@ def float32_products(device: torch.device) -> Iterator[None]:
         yield
         return
     # The fused attention would call oneDNN for each tiny block, and be ten times as slow.
-    with _precision(torch.backends.mkldnn.matmul, "bf16"), sdpa_kernel(SDPBackend.MATH):
+    onednn: Any = torch.backends.mkldnn
+    with _precision(onednn.matmul, "bf16"), sdpa_kernel(SDPBackend.MATH):
         yield
 
 

@@ -32,7 +32,7 @@ class SampleMean(NamedTuple):
     stderr: Tensor  # (trials,)
 
 
-class Experiment(NamedTuple):
+class InputAndChannel(NamedTuple):
     """A discrete input law for each trial, and a memoryless channel to send it through."""
 
     points: Tensor  # (trials, m, d)
@@ -189,7 +189,7 @@ class Estimator(nn.Module, Part, ABC):
         """Whether, once built, a poor fit can put its value any distance above the truth."""
         return False
 
-    def measure(self, experiment: Experiment, samples: int, rng: Rng) -> SampleMean | None:
+    def measure(self, experiment: InputAndChannel, samples: int, rng: Rng) -> SampleMean | None:
         """The final value, for an estimator that can do better by choosing its own samples."""
         return None
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from semcomm.compute.batched import take_rows
-from semcomm.estimators.base import Experiment, SampleMean
+from semcomm.estimators.base import InputAndChannel, SampleMean
 from semcomm.estimators.density import Density
 from semcomm.estimators.spacings import GAP_VARIANCE, joint_entropy
 from semcomm.fitting.scaling import dequantised
@@ -32,7 +32,7 @@ def _in_parts(work: Callable, *samples: Tensor) -> tuple[Tensor, ...]:
     return tuple(torch.cat(part, 1) for part in zip(*parts, strict=True))
 
 
-def _evenly(experiment: Experiment, count: int, rng: Rng) -> Tensor:
+def _evenly(experiment: InputAndChannel, count: int, rng: Rng) -> Tensor:
     """(trials, count, d): inputs at evenly spaced levels of the law."""
     points, probability, _ = experiment
     levels = (torch.arange(count, device=rng.device) + rng.uniform(rng.trials, 1)) / count
@@ -70,7 +70,7 @@ def _balanced(missed: Tensor, widths: Tensor, log_density: Tensor) -> Tensor:
     return missed - (surplus @ slope.result)[..., 0]
 
 
-def _mixed(q: Density, split: Split, experiment: Experiment, y: Tensor, rng: Rng) -> Tensor:
+def _mixed(q: Density, split: Split, experiment: InputAndChannel, y: Tensor, rng: Rng) -> Tensor:
     """ln Σ p(x) q(y | x) for as many of the first rows of y as cost two passes over all."""
     inputs, weights = experiment.points.float(), experiment.probability
     if inputs.shape[1] > 2 * MIXED_INPUTS:
@@ -87,7 +87,7 @@ def _mixed(q: Density, split: Split, experiment: Experiment, y: Tensor, rng: Rng
 
 @torch.no_grad()
 def corrected_rate(
-    q: Density, r: Density, split: Split, experiment: Experiment, samples: int, rng: Rng
+    q: Density, r: Density, split: Split, experiment: InputAndChannel, samples: int, rng: Rng
 ) -> SampleMean:
     """In nats, from up to 8 × `samples` fresh outputs."""
     points, probability, send = experiment

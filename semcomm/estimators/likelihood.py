@@ -6,7 +6,7 @@ from typing import Annotated
 import torch
 from torch import Tensor
 
-from semcomm.estimators.base import Assessment, Estimator, Experiment, SampleMean
+from semcomm.estimators.base import Assessment, Estimator, InputAndChannel, SampleMean
 from semcomm.estimators.bounds import Scores
 from semcomm.estimators.corrections import corrected_rate
 from semcomm.estimators.density import Density
@@ -121,7 +121,7 @@ class Likelihood(Estimator):
     def may_overshoot(self) -> bool:
         return self.conditional.columns > 1
 
-    def measure(self, experiment: Experiment, samples: int, rng: Rng) -> SampleMean:
+    def measure(self, experiment: InputAndChannel, samples: int, rng: Rng) -> SampleMean:
         return corrected_rate(
             self.conditional, self.marginal, self._split, experiment, samples, rng
         )

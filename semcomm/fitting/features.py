@@ -86,7 +86,7 @@ class NormalScores:
         return scores.T, is_level.T
 
 
-class Features:
+class ChannelFeatures:
     """Fitted to first rows of the channel, with inputs of about unit variance.
 
     A linear Gaussian model gives the first guess of x from y, which a network then corrects.

@@ -12,6 +12,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from semcomm.fitting.scaling import standardised
+
 ROWS_AT_ONCE = 2**14
 SIGNIFICANT = 5  # standard errors at which a column depends on x
 MIN_VARIANCE = 1e-13  # of the noise, as a share of the output's
@@ -28,13 +30,6 @@ class Rows(NamedTuple):
     @property
     def x(self) -> Tensor:
         return self.points[self.sent]
-
-
-def standardised(values: Tensor) -> Tensor:
-    """Columns with zero mean and unit variance. A constant one becomes zero."""
-    centred = values - values.mean(0)
-    deviation = centred.square().mean(0).sqrt()
-    return centred / deviation.where(deviation > 1e-9 * values.abs().amax(0), math.inf)
 
 
 def _dependence(values: Tensor, sent: Tensor) -> tuple[Tensor, float]:

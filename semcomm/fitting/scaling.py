@@ -4,8 +4,9 @@ Samples are tensors (..., n, d). A NumPy array enters through `torch.from_numpy`
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import max_pool1d
@@ -14,6 +15,19 @@ from semcomm.randomness import Rng
 
 ATOM = 8  # copies of a value at which it counts as a level of its own
 WINDOW = 65  # distinct values among which the smallest gap is taken as the resolution
+
+Columns = TypeVar("Columns", Tensor, np.ndarray)
+
+
+def standardised(columns: Columns) -> Columns:
+    """Zero mean and unit variance in each column of (n, d). A constant column becomes 0."""
+    if isinstance(columns, np.ndarray):
+        writable = np.require(columns, np.result_type(columns, np.float32), ["C", "W"])
+        return standardised(torch.from_numpy(writable)).numpy()
+    precision = torch.finfo(columns.dtype)
+    unit = columns / columns.abs().amax(0).clamp(min=precision.tiny)  # squares mustn't overflow
+    deviation = (unit := unit - unit.mean(0)).square().mean(0).sqrt()
+    return unit / deviation.where(deviation > precision.eps**0.75, torch.inf)
 
 
 def soft_limit(values: Tensor, knee: float) -> Tensor:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from semcomm.compute.batched import BatchedLinear, batched_mlp
-from semcomm.fitting.features import Features
+from semcomm.fitting.features import ChannelFeatures
 from semcomm.fitting.loop import Schedule, fit_rows, validation_count
 from semcomm.randomness import Rng
 
@@ -41,7 +41,7 @@ class SeparableCritic(nn.Module):
     distance is Σ g(y) (u(x) - v(y))² / 2, over the dimensions of an embedding.
     """
 
-    def __init__(self, features: Features, dimensions: int, rng: Rng) -> None:
+    def __init__(self, features: ChannelFeatures, dimensions: int, rng: Rng) -> None:
         super().__init__()
         self.features, self.dimensions = features, dimensions
         heads = dimensions + EMBEDDING

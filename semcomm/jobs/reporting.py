@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 
 from semcomm.errors import UserError, require
@@ -71,7 +71,8 @@ def report_on_request(
         )
         if not (out / MARK).is_file():
             require_unused(out)
-    with unpacked() if len(paths) < len(sources) else nullcontext([]) as published:
+    with ExitStack() as stack:
+        published = stack.enter_context(unpacked()) if len(paths) < len(sources) else []
         report = _report(folders, settings, published)
         require(report, f"run: nothing in {', '.join(sources)} has any results yet")
         assert report

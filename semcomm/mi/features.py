@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from semcomm.fitting.scaling import standardised
 from semcomm.mi.columns import PreparedSide
 
 MAX_RELEVANT = 8
@@ -13,11 +14,6 @@ WAVES = 8
 MAX_LEVELS = 2048
 TAIL = 1.5  # the normal score past which waves in the rank resolve nothing
 PROBE_WAVES, MAX_PAIRED_COLUMNS = 96, 20
-
-
-def standardised(columns: np.ndarray) -> np.ndarray:
-    centred = columns - columns.mean(0)
-    return centred / np.maximum(centred.std(0), 1e-6)
 
 
 def waves(normal: np.ndarray, count: int) -> np.ndarray:
@@ -49,7 +45,7 @@ def relevant_columns(side: PreparedSide, other: PreparedSide) -> np.ndarray:
 
 
 def probe_features(side: PreparedSide) -> np.ndarray:
-    """(rows, m) in float32: curves and tails of each column, products of two columns, and levels."""
+    """(rows, m) in float32: each column's curves and tails, products of two, and levels."""
     normal, d = side.normal.astype(np.float32), side.normal.shape[1]
     parts = [waves(normal, min(2 * WAVES, max(2, PROBE_WAVES // max(d, 1))))]
     parts += [np.maximum(sign * normal - TAIL, 0) for sign in (1, -1)]

@@ -6,6 +6,7 @@ import numpy as np
 import scipy  # loads scipy.stats, which is slow to import, only when it is used
 from scipy import linalg, ndimage, special
 
+from semcomm.fitting.scaling import standardised
 from semcomm.mi.columns import PreparedSide, normal_scores, smooth_scores, without_ties
 from semcomm.mi.entropy import (
     TotalCorrelation,
@@ -14,7 +15,7 @@ from semcomm.mi.entropy import (
     independent_axes,
     total_correlation,
 )
-from semcomm.mi.features import SIGNIFICANT, standardised, wave_evidence, waves
+from semcomm.mi.features import SIGNIFICANT, wave_evidence, waves
 from semcomm.mi.folds import Folds
 from semcomm.mi.regression import Design, decorrelated, robust_fit
 from semcomm.randomness import Rng

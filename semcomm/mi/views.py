@@ -9,8 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from semcomm.fitting.linear_gaussian import standardised
-from semcomm.fitting.scaling import soft_limit
+from semcomm.fitting.scaling import soft_limit, standardised
 from semcomm.mi import bases
 from semcomm.mi.columns import PreparedSide, prepared
 from semcomm.mi.features import probe_features, relevant_columns
@@ -152,8 +151,7 @@ class GivenView(PairView):
     def _on_own_scale(self, number: int) -> Tensor:
         if number in self.wide:
             values = torch.from_numpy(self.given[number].values).to(self.device)
-            unit = values / values.abs().amax(0).clamp(min=torch.finfo(values.dtype).tiny)
-            return soft_limit(standardised(unit).float(), OUTLIER)
+            return soft_limit(standardised(values).float(), OUTLIER)
         side = self.sides[number]
         numbers = side._replace(normal=soft_limit(torch.from_numpy(side.standard), OUTLIER).numpy())
         return bases.scores_and_levels(numbers, self.device)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from semcomm.capacity.constraints import Constraint
-from semcomm.capacity.inputs import InputLaw, InputModel, Source
+from semcomm.capacity.inputs import InputLaw, InputModel, PairSource
 from semcomm.capacity.points.simulation import ROUNDING
 from semcomm.capacity.problem import Problem
 from semcomm.capacity.search import CapacitySearch, SearchSettings
@@ -91,7 +91,7 @@ class BothAsOne(FixedInput):
         other, y = channel.with_other(x, rng)
         return x.to(y) @ channel.slope + other @ channel.other_slope, y
 
-    def frozen(self, rate: float) -> Source:
+    def frozen(self, rate: float) -> PairSource:
         return self
 
 

@@ -21,7 +21,7 @@ from semcomm.multiuser.joint import JointChannel, require_no_memory
 from semcomm.multiuser.keys import limits_of_each
 from semcomm.multiuser.region import Input, OuterBound, Region, RegionResult
 from semcomm.multiuser.sampled import SampledSearch
-from semcomm.multiuser.table import BETWEEN, SUM_AND_ENDS, Table
+from semcomm.multiuser.table import BETWEEN, SUM_AND_ENDS, TransitionTable
 from semcomm.randomness import Rng, stream_seed
 from semcomm.resolver import Settings
 from semcomm.result import Quantity
@@ -62,7 +62,7 @@ class RegionProblem:
             for size, constraint in zip(transitions.shape, self.constraints, strict=False)
         ]
         first, second = (each.costs(x) for each, x in zip(self.constraints, points, strict=True))
-        table = Table.of(transitions[: len(points[0]), : len(points[1])], (first, second))
+        table = TransitionTable.of(transitions[: len(points[0]), : len(points[1])], (first, second))
         starts = SUM_AND_ENDS | BETWEEN
         weights = {weight: TABLE_STARTS * max(1, count) for weight, count in starts.items()}
         random = np.random.default_rng(stream_seed(self.settings["seed"], "starts"))

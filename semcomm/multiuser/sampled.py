@@ -19,13 +19,13 @@ from semcomm.capacity.points.discrete import EXPLORED, GAINS_LEFT, MAX_MISFIT
 from semcomm.capacity.points.model_channel import MIN_LOG_SHARE, PAIRS_AT_ONCE, ModelChannel
 from semcomm.capacity.points.scoring import posterior_misfit
 from semcomm.capacity.points.simulation import Simulation
-from semcomm.fitting.features import Features
+from semcomm.fitting.features import ChannelFeatures
 from semcomm.fitting.linear_gaussian import Rows, state_columns
 from semcomm.fitting.separable_critic import SeparableCritic
 from semcomm.multiuser.gaussian import gaussian_region
 from semcomm.multiuser.joint import JointChannel
 from semcomm.multiuser.region import BEST_OF_SEVERAL, Input, OuterBound, Region
-from semcomm.multiuser.table import BETWEEN, SUM_AND_ENDS, Pair, Table
+from semcomm.multiuser.table import BETWEEN, SUM_AND_ENDS, Pair, TransitionTable
 
 # Each fit's share of the rows that are left, its share of the steps, and its learning rate.
 FITS = (0.15, 0.4, 8e-3), (0.35, 0.4, 6e-3), (0.6, 0.2, 3e-3)
@@ -55,13 +55,13 @@ def _first_points(constraint: Constraint, dimensions: int, most: int) -> np.ndar
     return x * reach / np.linalg.norm(x, axis=1, keepdims=True).clip(min=reach)
 
 
-def _angles(table: Table) -> np.ndarray:
+def _angles(table: TransitionTable) -> np.ndarray:
     """(m₁ - 1,): between sender 1's neighbouring points, where sender 2 makes them largest."""
     overlap = np.sqrt(table.transitions[1:] * table.transitions[:-1]).sum(2)
     return np.arccos(overlap.min(1).clip(max=1))
 
 
-def _refined(points: np.ndarray, table: Table, most: int) -> np.ndarray:
+def _refined(points: np.ndarray, table: TransitionTable, most: int) -> np.ndarray:
     """Sender 1's grid, with its points moved so that the output changes at an even pace."""
     path = np.r_[0, (_angles(table) + ANGLE / 4).cumsum()]
     count = min(max(MIN_POINTS, int(path[-1] / ANGLE)), most - 1)
@@ -134,9 +134,9 @@ class SampledSearch:
         design = (1 - explored) * design / design.sum() + explored / len(design)
         return self.simulation.draw(self.pairs, design.to(self.rng.device), rows)
 
-    def _table(self, model: ModelChannel, rows: Rows) -> Table:
+    def _table(self, model: ModelChannel, rows: Rows) -> TransitionTable:
         cells = _cells(model, rows.points, self.pairs)
-        return Table.of(cells.reshape(*map(len, self.points), -1), self.costs)
+        return TransitionTable.of(cells.reshape(*map(len, self.points), -1), self.costs)
 
     def run(self) -> Region:
         simulation = self.simulation
@@ -145,7 +145,9 @@ class SampledSearch:
         is_state = state_columns(drawn[0])
         if found := gaussian_region(self.joint, simulation, drawn[0], is_state):
             return found
-        critic = SeparableCritic(Features(drawn[0], is_state), simulation.dimensions, self.rng)
+        critic = SeparableCritic(
+            ChannelFeatures(drawn[0], is_state), simulation.dimensions, self.rng
+        )
         for number, (share, steps, learning_rate) in enumerate(FITS):
             if number:  # the newest rows come first, since the first ones validate
                 drawn.insert(0, self._draw(laws, share * simulation.rows_left))
@@ -173,7 +175,7 @@ class SampledSearch:
         outer = OuterBound(top, "outer bound of a fitted model") if top[2] < math.inf else None
         return Region(inputs, rates, stderrs, outer, (doubt,) if doubt else ())
 
-    def _table_bound(self, table: Table, misfit: float) -> tuple[np.ndarray, str]:
+    def _table_bound(self, table: TransitionTable, misfit: float) -> tuple[np.ndarray, str]:
         """The table's outer bound, or else infinity and why it may not hold for the channel."""
         none = np.full(3, math.inf)
         if self.joint.sender_dim > 1:

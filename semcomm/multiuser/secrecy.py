@@ -19,7 +19,7 @@ from semcomm.capacity.result import CapacityResult
 from semcomm.channels.wiretap import Wiretap
 from semcomm.errors import require
 from semcomm.estimate import Estimate
-from semcomm.fitting.features import Features
+from semcomm.fitting.features import ChannelFeatures
 from semcomm.fitting.linear_gaussian import Rows, state_columns
 from semcomm.fitting.separable_critic import SeparableCritic
 from semcomm.multiuser.gaussian import gaussian_secrecy
@@ -172,7 +172,9 @@ class SecrecySearch(MovingPoints):
         law, first = self._first_rows(simulation, SecretPoints)
         if found := gaussian_secrecy(simulation, first):
             return found
-        features = [Features(rows, state_columns(rows)) for rows in both_ends(simulation, first)]
+        features = [
+            ChannelFeatures(rows, state_columns(rows)) for rows in both_ends(simulation, first)
+        ]
         receiver, eavesdropper = (
             SeparableCritic(own, simulation.dimensions, simulation.rng) for own in features
         )

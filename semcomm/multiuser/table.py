@@ -28,7 +28,7 @@ def _entropy(laws: np.ndarray) -> np.ndarray:
     return special.entr(laws).sum(-1)
 
 
-class Table(NamedTuple):
+class TransitionTable(NamedTuple):
     transitions: np.ndarray  # (m₁, m₂, outputs)
     noise: np.ndarray  # (m₁, m₂): each row's entropy
     costs: Pair  # (limits, m) for each sender, as shares of the limits
@@ -37,10 +37,10 @@ class Table(NamedTuple):
     def of(cls, transitions: np.ndarray, costs: Pair) -> Self:
         return cls(transitions, _entropy(transitions), costs)
 
-    def swapped(self) -> "Table":
-        return Table(self.transitions.swapaxes(0, 1), self.noise.T, self.costs[::-1])
+    def swapped(self) -> "TransitionTable":
+        return TransitionTable(self.transitions.swapaxes(0, 1), self.noise.T, self.costs[::-1])
 
-    def within(self, first: np.ndarray, second: np.ndarray) -> "Table":
+    def within(self, first: np.ndarray, second: np.ndarray) -> "TransitionTable":
         """With only the inputs that each sender's mask keeps."""
         costs = self.costs[0][:, first], self.costs[1][:, second]
         return self.of(self.transitions[first][:, second], costs)

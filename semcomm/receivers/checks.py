@@ -10,8 +10,10 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import torch
 from scipy import linalg, special
 
+from semcomm.fitting.scaling import whitening
 from semcomm.receivers.capture import Capture
 from semcomm.receivers.equaliser import FirEqualiser, RateCurve
 from semcomm.receivers.gains import applied
@@ -85,10 +87,9 @@ def _score_test(slopes: np.ndarray, features: dict[str, np.ndarray]) -> dict[str
 
 
 def _white(columns: np.ndarray) -> np.ndarray:
-    variances, axes = np.linalg.eigh(columns.T @ columns / len(columns))
-    return (columns @ (axes / np.sqrt(variances + 1e-6 * variances.max() + 1e-30))).astype(
-        np.float32
-    )
+    covariance = torch.from_numpy(columns.T @ columns / len(columns))
+    white = whitening(covariance, 1e-6 * covariance.diagonal().max() + 1e-30)
+    return (columns @ white.numpy()).astype(np.float32)
 
 
 def _innovations(capture: Capture, columns: np.ndarray) -> np.ndarray:

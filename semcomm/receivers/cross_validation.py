@@ -103,12 +103,12 @@ def decode(receiver: Receiver, capture: Capture, rows: slice, slopes: bool = Fal
 
 
 @dataclass(eq=False)
-class Scores:
+class ReceiverScores:
     """One kind of receiver, fitted for each fold, and its held-out results in time order."""
 
     receivers: list[Receiver]
     decoded: Decoded
-    rival: "Scores | None" = None  # which stands in for the rows that were not decoded
+    rival: "ReceiverScores | None" = None  # which stands in for the rows that were not decoded
 
     @property
     def receiver(self) -> Receiver:
@@ -118,13 +118,13 @@ class Scores:
     def log_q(self) -> np.ndarray:
         return self.decoded.log_q.sum(1)
 
-    def gain_over(self, other: "Scores") -> tuple[float, float]:
+    def gain_over(self, other: "ReceiverScores") -> tuple[float, float]:
         """Nats and their standard error, on the rows that both decoded well inside the capture."""
         rows = min(len(self.log_q), len(other.log_q))
         edge = min(max(self.receiver.reach, other.receiver.reach), rows // 8)
         return mean_in_time((self.log_q[:rows] - other.log_q[:rows])[edge : rows - edge])
 
-    def beats(self, other: "Scores") -> bool:
+    def beats(self, other: "ReceiverScores") -> bool:
         return self.gain_over(other)[0] > MIN_GAIN
 
 
@@ -141,21 +141,21 @@ class CrossValidation:
         """The rows after the fold come first, so that every fold's first rows are others."""
         return self.capture[np.r_[fold.stop : min(rows, len(self.capture)), : fold.start]]
 
-    def score(self, receivers: list[Receiver], are_fitted: bool = False) -> Scores:
+    def score(self, receivers: list[Receiver], are_fitted: bool = False) -> ReceiverScores:
         parts = []
         for receiver, fold, training in zip(receivers, self.folds, self.training, strict=True):
             if not are_fitted:
                 receiver.fit(training)
             parts.append(decode(receiver, self.capture, fold, slopes=True))
-        return Scores(receivers, Decoded.joined(parts))
+        return ReceiverScores(receivers, Decoded.joined(parts))
 
     def challenge(
         self,
         make: Callable[[int], Receiver],
-        rival: Scores,
+        rival: ReceiverScores,
         enough_rows: int | None = None,
         training_rows: int = 0,
-    ) -> Scores | None:
+    ) -> ReceiverScores | None:
         """Score a costly receiver, or give up after the first fold if it gains nothing there.
 
         With `enough_rows`, only so many are held out, and it learns from all of the others among
@@ -169,18 +169,20 @@ class CrossValidation:
             receivers.append(make(number))
             receivers[-1].fit(self._without(fold, max(self.rows, training_rows)))
             parts.append(decode(receivers[-1], self.capture, fold, slopes=True))
-            if not number and not Scores(receivers, parts[0]).beats(rival):
+            if not number and not ReceiverScores(receivers, parts[0]).beats(rival):
                 return None
-        return Scores(receivers, Decoded.joined(parts), None if enough_rows is None else rival)
+        return ReceiverScores(
+            receivers, Decoded.joined(parts), None if enough_rows is None else rival
+        )
 
-    def whole(self, scores: Scores) -> Decoded:
+    def whole(self, scores: ReceiverScores) -> Decoded:
         """The rows beyond the folds, which no receiver has seen, go to the last fold's."""
         if scores.rival is not None or self.rows == len(self.capture):
             return scores.decoded
         rest = decode(scores.receivers[-1], self.capture, slice(self.rows, len(self.capture)))
         return Decoded.joined([replace(scores.decoded, slopes=None), rest])
 
-    def equalised(self, scores: Scores, stop: int) -> tuple[np.ndarray, np.ndarray]:
+    def equalised(self, scores: ReceiverScores, stop: int) -> tuple[np.ndarray, np.ndarray]:
         """The first rows' held-out estimates of x, without feedback; and those without bias."""
         stretches = [*self.folds, slice(self.rows, len(self.capture))]
         means, unbiased = np.empty((2, stop, self.capture.x.shape[1]), np.float32)
@@ -196,7 +198,7 @@ class CrossValidation:
                 unbiased[times] = mean[own] / (1 if variance is None else 1.01 - variance[own])
         return means, unbiased
 
-    def overfit(self, scores: Scores) -> float:
+    def overfit(self, scores: ReceiverScores) -> float:
         """Nats by which the first receiver does better on rows that it has learned from.
 
         That is about twice what it loses for want of more rows.
@@ -209,7 +211,7 @@ class CrossValidation:
         held_out = self.filled(scores, self.rows)[rows]
         return max(0.0, float((own - held_out).mean()))
 
-    def filled(self, scores: Scores, rows: int) -> np.ndarray:
+    def filled(self, scores: ReceiverScores, rows: int) -> np.ndarray:
         """ln q of the first rows. Past its own, a receiver has its rival's plus its mean gain."""
         if scores.rival is None:
             return scores.log_q if rows <= self.rows else self.whole(scores).log_q.sum(1)

@@ -6,7 +6,7 @@ import numpy as np
 
 from semcomm.receivers.base import Receiver
 from semcomm.receivers.capture import Capture
-from semcomm.receivers.emissions import Gaussians, Table, membership
+from semcomm.receivers.emissions import GaussianEmission, TableEmission, membership
 from semcomm.receivers.equaliser import Equaliser
 
 MAX_FITTED_ROWS = 130_000
@@ -51,7 +51,7 @@ class Demapper(GaussianReceiver):
                     self.crosstalk[:first, own] = fitted[0]
         outputs, precisions = self.outputs(capture)
         self.emissions = [
-            Gaussians(
+            GaussianEmission(
                 outputs[inside, stream],
                 membership(capture.symbols[inside, stream], len(points)),
                 points,
@@ -141,7 +141,7 @@ class OutcomeTable(Receiver):
     def fit(self, capture: Capture) -> None:
         assert capture.symbols is not None and capture.outcomes is not None
         self.tables = [
-            Table(capture.outcomes, membership(sent, len(capture.points)), self.outcomes)
+            TableEmission(capture.outcomes, membership(sent, len(capture.points)), self.outcomes)
             for sent in capture.symbols.T
         ]
 

@@ -25,7 +25,7 @@ class Emission(ABC):
         """(..., classes) in float32, each row up to a factor of its own."""
 
 
-class Table(Emission):
+class TableEmission(Emission):
     """For outputs that are numbers of outcomes."""
 
     def __init__(self, outcomes: np.ndarray, members: sparse.sparray, size: int) -> None:
@@ -38,7 +38,7 @@ class Table(Emission):
         return self.table[outputs]
 
 
-class Gaussians(Emission):
+class GaussianEmission(Emission):
     """A mean and a scale for each class, and one shape of covariance.
 
     Means and scales leave a linear map and a common scale only as far as they differ from those

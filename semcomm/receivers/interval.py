@@ -8,7 +8,7 @@ from scipy import special
 
 from semcomm.estimate import Estimate
 from semcomm.receivers.checks import has_unexplained_data, lost_signal
-from semcomm.receivers.cross_validation import Scores
+from semcomm.receivers.cross_validation import ReceiverScores
 from semcomm.receivers.demappers import GaussianReceiver
 from semcomm.receivers.entropy import CodeLengths
 from semcomm.receivers.equaliser import FirEqualiser
@@ -27,7 +27,7 @@ UNLEARNED = 0.05  # the share of its gain that a converged network may still be 
 SLOW = 0.4  # the correlation of neighbouring 200ths of a capture at which a gain drifts slowly
 
 
-def _above(selection: Selection, best: Scores) -> tuple[float, float, str]:
+def _above(selection: Selection, best: ReceiverScores) -> tuple[float, float, str]:
     """Nats that a better model and that more rows could add, and why, if the first is infinite."""
     evidence, receiver = selection.evidence(best), best.receiver
     if evidence.fault > MAX_FAULT:

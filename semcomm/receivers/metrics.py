@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from semcomm.receivers.capture import Capture
-from semcomm.receivers.cross_validation import Scores
+from semcomm.receivers.cross_validation import ReceiverScores
 from semcomm.receivers.demappers import Demapper, GaussianReceiver
 from semcomm.receivers.equaliser import FirEqualiser
 from semcomm.receivers.selection import Selection
@@ -55,7 +55,7 @@ def bitwise_metrics(selection: Selection, lengths: np.ndarray, value: float) -> 
     rates = {"rate_gaussian": value + plain.gain_over(selection.best)[0]}
     chosen, bits = selection.best_of(feedback=False), capture.alphabet.bits
 
-    def bit_rate(scores: Scores) -> float:
+    def bit_rate(scores: ReceiverScores) -> float:
         assert scores.decoded.bit_log_q is not None
         return float((scores.decoded.bit_log_q + lengths[:rows])[edge : rows - edge].mean())
 

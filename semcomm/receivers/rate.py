@@ -38,7 +38,7 @@ RATE_NEEDS = (
 )
 
 
-class Reception(NamedTuple):
+class ReceiverOutput(NamedTuple):
     """What the receivers made of a capture. Every array has a row for each symbol, held out."""
 
     trial: Trial
@@ -87,7 +87,7 @@ def receive(
     quick: bool = False,
     receivers: Sequence[Receiver] = (),
     device: torch.device | str = "cpu",
-) -> Reception:
+) -> ReceiverOutput:
     """For real columns x (n, dx) and y (n, dy), or an OFDM grid of complex pairs on both sides.
 
     The receiver also knows `z` (n, ·). `constellation` and `source` are x's true points and law,
@@ -134,7 +134,7 @@ def receive(
         rates["rate_linear"] = coherence_rate
     equalised, snr = equalised_symbols(selection, capture)
     given = order if isinstance(order, slice) else order.argsort()
-    return Reception(
+    return ReceiverOutput(
         Trial(seed, replace(estimate, achievable=rates), [*bitwise.quantities, snr]),
         densities[given],
         None if bitwise.densities is None else bitwise.densities[given],

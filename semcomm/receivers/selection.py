@@ -13,7 +13,7 @@ from semcomm.receivers import checks
 from semcomm.receivers.alphabets import is_linear_recurrence
 from semcomm.receivers.base import Receiver
 from semcomm.receivers.capture import Capture
-from semcomm.receivers.cross_validation import CrossValidation, Scores
+from semcomm.receivers.cross_validation import CrossValidation, ReceiverScores
 from semcomm.receivers.demappers import Demapper, GaussianDensity, GaussianReceiver, OutcomeTable
 from semcomm.receivers.equaliser import Equaliser, FirEqualiser, MemoryPolynomial
 from semcomm.receivers.gains import KnownGain, SubcarrierGains
@@ -52,7 +52,7 @@ class Evidence(NamedTuple):
         return max(self.faults.values(), default=0.0)
 
 
-def _best(tried: list[Scores], kind: type, feedback: bool) -> Scores:
+def _best(tried: list[ReceiverScores], kind: type, feedback: bool) -> ReceiverScores:
     found = [s for s in tried if isinstance(s.receiver, kind)]
     found = [s for s in found if feedback or not s.receiver.has_feedback]
     return functools.reduce(lambda best, each: each if each.beats(best) else best, found)
@@ -67,19 +67,21 @@ class Selection:
         self.validation = CrossValidation(capture, 4 if rng and len(capture) < 60_000 else 2)
         self.outcomes = 0 if capture.outcomes is None else int(capture.outcomes.max()) + 1
         self._min_edge = edge
-        self.tried: list[Scores] = []
-        self.own: list[Scores] = []  # the user's receivers, which are also among those tried
+        self.tried: list[ReceiverScores] = []
+        self.own: list[
+            ReceiverScores
+        ] = []  # the user's receivers, which are also among those tried
         self.has_tried_network, self._stages_done = False, 0
-        self._evidence: dict[Scores, Evidence] = {}
+        self._evidence: dict[ReceiverScores, Evidence] = {}
 
-    def best_of(self, kinds: type = Receiver, feedback: bool = True) -> Scores:
+    def best_of(self, kinds: type = Receiver, feedback: bool = True) -> ReceiverScores:
         return _best(self.tried, kinds, feedback)
 
     @property
-    def best(self) -> Scores:
+    def best(self) -> ReceiverScores:
         return self.best_of()
 
-    def best_linear(self, feedback: bool = True) -> Scores:
+    def best_linear(self, feedback: bool = True) -> ReceiverScores:
         found = [s for s in self.tried if not isinstance(s.receiver.equaliser, MemoryPolynomial)]
         return _best(found, GaussianReceiver, feedback)
 
@@ -88,7 +90,7 @@ class Selection:
         """Rows at each end of the capture that aren't scored."""
         return min(max(self.best.receiver.reach, self._min_edge), len(self.best.log_q) // 8)
 
-    def add(self, receivers: Sequence[Receiver], are_fitted: bool = False) -> Scores:
+    def add(self, receivers: Sequence[Receiver], are_fitted: bool = False) -> ReceiverScores:
         self.tried.append(self.validation.score(list(receivers), are_fitted))
         return self.tried[-1]
 
@@ -100,14 +102,14 @@ class Selection:
             for feedback in (False, True)[: 1 + any(each.gains_by_feedback for each in found)]:
                 self.add([kind(each, feedback) for each in found])
 
-    def equalisers(self, scores: Scores) -> list[Equaliser]:
+    def equalisers(self, scores: ReceiverScores) -> list[Equaliser]:
         return [each.equaliser for each in scores.receivers if each.equaliser is not None]
 
     @functools.cached_property
     def curve(self) -> checks.RateCurve:
         return checks.rate_curve(self.capture)
 
-    def evidence(self, scores: Scores) -> Evidence:
+    def evidence(self, scores: ReceiverScores) -> Evidence:
         if scores not in self._evidence:
             self._evidence[scores] = self._checked(scores)
         found = self._evidence[scores]
@@ -119,7 +121,7 @@ class Selection:
             )
         return found
 
-    def _checked(self, scores: Scores) -> Evidence:
+    def _checked(self, scores: ReceiverScores) -> Evidence:
         slopes, receiver = scores.decoded.slopes, scores.receiver
         if slopes is None:
             return Evidence({"no way to check it": math.inf}, 0.0)
@@ -237,12 +239,12 @@ class Selection:
             found = self._challenge([Regimes(f, self.outcomes, states) for f in fronts].__getitem__)
             self._with_and_without_feedback(found)
 
-    def _challenge(self, make: Callable[[int], Receiver]) -> Scores | None:
+    def _challenge(self, make: Callable[[int], Receiver]) -> ReceiverScores | None:
         if (found := self.validation.challenge(make, self.best)) is not None:
             self.tried.append(found)
         return found
 
-    def _with_and_without_feedback(self, scores: Scores | None) -> None:
+    def _with_and_without_feedback(self, scores: ReceiverScores | None) -> None:
         """The same fit also gives log ratios, if it leaves the earlier symbols unused."""
         if scores is not None:
             others = [copy.copy(each) for each in scores.receivers]

@@ -9,7 +9,7 @@ import numpy as np
 
 from semcomm.receivers.base import Receiver
 from semcomm.receivers.capture import Capture
-from semcomm.receivers.emissions import Emission, Gaussians, Table, membership
+from semcomm.receivers.emissions import Emission, GaussianEmission, TableEmission, membership
 from semcomm.receivers.equaliser import Equaliser
 from semcomm.receivers.forward import backward, chosen, phase_steps, predicted
 from semcomm.receivers.series import as_complex, delayed
@@ -79,9 +79,9 @@ class Regimes(HiddenStates):
             classes = symbols[:, None] + len(points) * np.arange(count)
             members = membership(classes, count * len(points), shares)
             if capture.outcomes is not None:
-                return Table(outputs, members, self.outcomes)
+                return TableEmission(outputs, members, self.outcomes)
             each_state = np.kron(np.eye(count), np.c_[points, np.ones(len(points))])
-            return Gaussians(outputs, members, each_state)
+            return GaussianEmission(outputs, members, each_state)
 
         # The first states are degrees of how badly the neighbouring symbols came through.
         plain = emission(np.ones((len(capture), 1))).likelihoods(outputs)

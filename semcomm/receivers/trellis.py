@@ -6,7 +6,7 @@ import numpy as np
 
 from semcomm.receivers.base import Receiver
 from semcomm.receivers.capture import Capture
-from semcomm.receivers.emissions import Emission, Gaussians, Table, membership
+from semcomm.receivers.emissions import Emission, GaussianEmission, TableEmission, membership
 from semcomm.receivers.forward import backward, predicted
 from semcomm.receivers.series import delayed
 from semcomm.receivers.sources import MarkovSource, patterns
@@ -70,13 +70,15 @@ class Trellis(Receiver):
         classes = patterns(symbols, size, self.lags)[inside]
         members = membership(classes, len(points))
         if capture.outcomes is not None:
-            self.emission: Emission = Table(capture.outcomes[inside], members, self.outcomes)
+            self.emission: Emission = TableEmission(
+                capture.outcomes[inside], members, self.outcomes
+            )
             return
         earlier = _earlier_outputs(capture)[inside]
         design = np.c_[earlier, points[classes], np.ones(len(classes))]
         slopes = np.linalg.lstsq(design.T @ design, design.T @ capture.y[inside], rcond=None)[0]
         self.whitening = slopes[: earlier.shape[1]]
-        self.emission = Gaussians(self._outputs(capture)[inside], members, points)
+        self.emission = GaussianEmission(self._outputs(capture)[inside], members, points)
 
     def _outputs(self, capture: Capture) -> np.ndarray:
         if capture.outcomes is not None:

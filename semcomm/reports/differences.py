@@ -14,7 +14,7 @@ MAX_SYSTEMS = 40  # under one condition. Past that, each is compared with the ba
 COLUMNS = ["condition", "channel", "snr_db", "metric", "unit", "system", "baseline"]
 
 
-class Scores(NamedTuple):
+class SystemScores(NamedTuple):
     """Of one system, at one SNR."""
 
     by_seed: dict[int, float]
@@ -44,7 +44,9 @@ def _interval(*parts: tuple[float, float]) -> float:
     return float(t_95(1 / spread if spread else np.inf) * np.sqrt(total))
 
 
-def _shared(one: Scores, other: Scores) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+def _shared(
+    one: SystemScores, other: SystemScores
+) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
     """Both systems' values on the sentences that both were scored on, and weights of mean 1."""
     if one.by_sentence is None or other.by_sentence is None or one.weights is None:
         return None
@@ -55,9 +57,10 @@ def _shared(one: Scores, other: Scores) -> tuple[np.ndarray, np.ndarray, np.ndar
     return (a[:, kept], b[:, kept], weights / weights.mean()) if kept.any() else None
 
 
-def difference(one: Scores, other: Scores) -> Difference:
+def difference(one: SystemScores, other: SystemScores) -> Difference:
     """
-    >>> one, other = Scores({0: 0.51, 1: 0.72, 2: 0.93}, 0.1), Scores({0: 0.5, 1: 0.7, 2: 0.9}, 0.1)
+    >>> one = SystemScores({0: 0.51, 1: 0.72, 2: 0.93}, 0.1)
+    >>> other = SystemScores({0: 0.5, 1: 0.7, 2: 0.9}, 0.1)
     >>> "{:.3f} ± {:.3f} by {}".format(*difference(one, other))
     '0.020 ± 0.025 by seed'
     """
@@ -100,20 +103,20 @@ class Comparer:
         rows = self._tables.get(source, {}).get(f"{snr_db:.6g}")
         return None if rows is None or column not in rows else rows[column].to_numpy(float)
 
-    def scores(self, rows: pd.DataFrame) -> Scores:
+    def scores(self, rows: pd.DataFrame) -> SystemScores:
         """Of one system's rows for one number."""
         seeds, numbers = rows["seed"].to_numpy(int), rows["value"].to_numpy()
         snr_db, metric = rows["snr_db"].iloc[0], rows["metric"].iloc[0]
         by_seed = {seed: numbers[seeds == seed].mean() for seed in seeds.tolist()}
         found = [self._values(source, snr_db, metric) for source in rows["source"]]
         if len(there := [row for row in found if row is not None]) < len(found):
-            return Scores(by_seed, rows["stderr"].max())
+            return SystemScores(by_seed, rows["stderr"].max())
         count = min(map(len, there))
         table = np.stack([row[:count] for row in there])
         words = self._values(rows["source"].iloc[0], snr_db, "words")
         weights = words[:count] if words is not None and metric in BY_WORDS else np.ones(count)
         by_sentence = np.stack([table[seeds == seed].mean(0) for seed in by_seed])
-        return Scores(by_seed, rows["stderr"].max(), by_sentence, weights)
+        return SystemScores(by_seed, rows["stderr"].max(), by_sentence, weights)
 
     def between(self, rows: pd.DataFrame, baseline: pd.DataFrame) -> Difference:
         return difference(self.scores(rows), self.scores(baseline))

@@ -14,7 +14,7 @@ import pandas as pd
 
 from semcomm.errors import UserError, require
 from semcomm.files import decode, existing
-from semcomm.samples.cells import BadCell, Cells
+from semcomm.samples.cells import BadCell, TextCells
 from semcomm.samples.names import find
 from semcomm.samples.unpack import WORKBOOKS, sheets_of, text_of
 
@@ -90,7 +90,7 @@ def _curves(file: Path) -> pd.DataFrame:
             raise UserError(f"{file}, line {line}, column {name}: the cell is empty")
         if name in NUMBERS:
             try:
-                curves[name] = Cells(curves[name]).numbers(delimiter == ";")
+                curves[name] = TextCells(curves[name]).numbers(delimiter == ";")
             except BadCell as bad:
                 line = curves.index[bad.row]
                 raise UserError(f"{file}, line {line}, column {name}: {bad}") from None

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from semcomm.errors import UserError, require
-from semcomm.samples.cells import BadCell, Cells
+from semcomm.samples.cells import BadCell, TextCells
 
 MIN_ROWS, MAX_ROWS = 100, 60_000_000
 MAX_COLUMNS = 4096  # on each side
@@ -114,7 +114,7 @@ def _typed(column: pd.Series) -> pd.Series:
     kind = pd.api.types.infer_dtype(column)
     if kind in ("integer", "floating", "mixed-integer-float", "decimal", "complex", "boolean"):
         return column.astype({"complex": complex, "boolean": bool}.get(kind, float))
-    cells = Cells(map(str, column))
+    cells = TextCells(map(str, column))
     # Whole numbers that were given as text are names, as in "00", "01", "10".
     is_whole = all(text.lstrip("+-").isdigit() for text in cells.texts)
     return pd.Series(cells.numbers() if cells.is_number.all() and not is_whole else cells.labels())

@@ -59,7 +59,7 @@ def _value(cell: str) -> complex | float:
     return complex(cell) if "j" in cell else float(cell)
 
 
-class Cells:
+class TextCells:
     """Each distinct text is looked at once, so a column of few values is quick."""
 
     def __init__(self, cells: Iterable[str]) -> None:

@@ -21,7 +21,7 @@ def _only_rises(values: Any) -> bool:
     return bool((values[1:] > values[:-1]).all())
 
 
-class Selection(NamedTuple):
+class WantedSides(NamedTuple):
     """The sides that one file must give."""
 
     wanted: dict[str, list[str]]  # each side's names or numbers, or none if the file must tell

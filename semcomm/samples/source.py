@@ -11,7 +11,7 @@ from semcomm.errors import require
 from semcomm.files import existing
 from semcomm.parts import Checked, Range
 from semcomm.samples.arrays import Samples, Side, joined
-from semcomm.samples.selection import Selection
+from semcomm.samples.selection import WantedSides
 from semcomm.samples.table import Table
 
 Names = str | int | Sequence[str | int] | None
@@ -105,7 +105,7 @@ class SampleFile(Checked):
         paths, notes, skipped_lines = dict.fromkeys(self.paths.values()), [], set()
         for path in paths:
             wanted = {side: own for side, own in self.wanted.items() if self.paths[side] == path}
-            selection = Selection(wanted, self.group, self.is_pilots)
+            selection = WantedSides(wanted, self.group, self.is_pilots)
             content = selection.open(path)
             suffix = f" of {content.source}" * (len(paths) > 1)
             for side, columns in selection.read(content).items():
@@ -153,7 +153,7 @@ def checked_capture(tx: Any, rx: Any, z: Any = None) -> Samples:
     sides = {}
     for side, name, given in (("x", "tx", tx), ("y", "rx", rx), ("z", "z", z)):
         if isinstance(given, str | PathLike):
-            selection = Selection({side: []})
+            selection = WantedSides({side: []})
             content = selection.open(_file(Path(given), name))
             columns = selection.read(content)[side]
             sides[side] = {f"{label} of {content.source}": v for label, v in columns.items()}

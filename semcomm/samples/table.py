@@ -14,7 +14,7 @@ import pandas as pd
 
 from semcomm.errors import UserError, require
 from semcomm.samples.arrays import require_size
-from semcomm.samples.cells import NUMBER, SHEET_ERROR, BadCell, Cells
+from semcomm.samples.cells import NUMBER, SHEET_ERROR, BadCell, TextCells
 from semcomm.samples.content import Content
 from semcomm.samples.layout import Matches, layout_of
 from semcomm.samples.lines import BLANKS, COMMENT, LETTER, is_numbering, split
@@ -225,7 +225,7 @@ class Table(Content):
             return column.to_numpy(bool)
         if kind != "string":
             column = self._as_written[place].loc[column.index]
-        cells = Cells(column.fillna("").tolist())
+        cells = TextCells(column.fillna("").tolist())
         try:
             if labels and not cells.is_number.all():
                 return cells.labels()

@@ -13,10 +13,10 @@ from semcomm.capacity.grid import Grid
 from semcomm.capacity.starts import starting_size
 from semcomm.channels import Awgn, FunctionChannel, Rician
 from semcomm.channels.fibre import Fibre
-from semcomm.channels.measured import Pilots
+from semcomm.channels.measured import MeasuredPairs
 from semcomm.compute.batched import BatchedAdam
 from semcomm.estimators import Likelihood
-from semcomm.estimators.base import Experiment
+from semcomm.estimators.base import InputAndChannel
 from semcomm.estimators.fitting import critic_step
 from semcomm.estimators.spacings import entropy, joint_entropy
 from semcomm.examples import simulators
@@ -64,7 +64,7 @@ def test_poor_densities_are_corrected_to_the_true_rate(function, steps):
     for _ in range(steps):
         critic_step(estimator, optimizer, x, channel.sample(x, rng), rng, False)
     even = torch.full((1, 64), 1 / 64).double()
-    found = estimator.measure(Experiment(points, even, channel.sample), 65536, rng)
+    found = estimator.measure(InputAndChannel(points, even, channel.sample), 65536, rng)
     assert found.value.item() == pytest.approx(math.log(32), abs=0.03)
 
 
@@ -111,7 +111,8 @@ def test_pilots_in_any_unit_get_an_interval_that_holds_and_widens():
     y = simulators.gaussian(x, random)
     many, few = (
         channel_capacity(
-            Pilots(checked_pilots(1e14 * x[:rows], 1e-9 * y[:rows]), steps=160), estimator="exact"
+            MeasuredPairs(checked_pilots(1e14 * x[:rows], 1e-9 * y[:rows]), steps=160),
+            estimator="exact",
         )
         for rows in (20_000, 200)
     )

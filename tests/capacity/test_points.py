@@ -22,7 +22,7 @@ from semcomm.capacity.points.simulation import Simulation
 from semcomm.channels.pilot_scores import held_out_scores
 from semcomm.examples import simulators
 from semcomm.fitting.channel_mixture import Mixture
-from semcomm.fitting.features import Features
+from semcomm.fitting.features import ChannelFeatures
 from semcomm.fitting.histograms import misfit
 from semcomm.fitting.linear_gaussian import LinearGaussianFit, Rows, state_columns
 from semcomm.randomness import Rng
@@ -137,8 +137,8 @@ def test_a_phase_that_grows_with_power_is_found_and_undone():
     rows = rows_of(turning)
     is_state = state_columns(rows)
     assert LinearGaussianFit(rows.x, rows.y, is_state).explained < 0.2
-    assert Features(rows, is_state).linear.explained > 3
-    assert not Features(rows_of(simulators.gaussian), is_state).input_turn
+    assert ChannelFeatures(rows, is_state).linear.explained > 3
+    assert not ChannelFeatures(rows_of(simulators.gaussian), is_state).input_turn
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from semcomm.estimate import Estimate
-from semcomm.reports.differences import Scores, difference
+from semcomm.reports.differences import SystemScores, difference
 from semcomm.reports.report import Report
 from semcomm.reports.settings import ReportSettings
 from semcomm.runs.search import find_runs
@@ -39,7 +39,7 @@ def test_seeds_that_agree_leave_the_sentences_own_error(semcomm, two_seeds, no_f
 
 def test_a_difference_is_no_surer_than_its_sentences():
     gains = 0.02 + np.stack([SENTENCES, SENTENCES + 1e-5])
-    one, other = (Scores({0: 0, 1: 0}, 0, side, np.ones(200)) for side in (gains, 0 * gains))
+    one, other = (SystemScores({0: 0, 1: 0}, 0, side, np.ones(200)) for side in (gains, 0 * gains))
     found = difference(one, other)
     assert (found.pairing, found.interval) == ("seed", pytest.approx(1.972 * STDERR, rel=1e-3))
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from semcomm.reports.differences import Scores, difference, differences
+from semcomm.reports.differences import SystemScores, difference, differences
 from semcomm.reports.report import Report
 from semcomm.reports.settings import ReportSettings
 from semcomm.reports.styles import styles_of
@@ -155,10 +155,10 @@ def test_differences_are_paired_as_closely_as_the_runs_allow(semcomm, stored):
 
 def test_seeds_are_paired_where_shared_and_otherwise_get_welchs_interval():
     one, other = [0.51, 0.72, 0.93], [0.5, 0.7, 0.8]
-    first = Scores(dict(enumerate(one)), 0.1)
-    shared = difference(first, Scores(dict(enumerate(other)), 0.1))
+    first = SystemScores(dict(enumerate(one)), 0.1)
+    shared = difference(first, SystemScores(dict(enumerate(other)), 0.1))
     assert shared.interval == pytest.approx(half_width(stats.ttest_rel(one, other)))
-    apart = difference(first, Scores(dict(enumerate(other, 7)), 0.1))
+    apart = difference(first, SystemScores(dict(enumerate(other, 7)), 0.1))
     assert apart.interval == pytest.approx(half_width(stats.ttest_ind(one, other, equal_var=False)))
     assert (shared.pairing, apart.pairing) == ("seed", "unpaired")
 
@@ -169,7 +169,7 @@ def test_the_interval_of_a_word_error_rate_covers_the_true_difference():
     for _ in range(400):
         words = random.choice([2.0, 30.0], 100)
         errors = np.where(words > 2, 0.2, 0) + random.normal(0, 0.1, 100)
-        one, other = (Scores({0: 0}, 0, row[None], words) for row in (errors, 0 * errors))
+        one, other = (SystemScores({0: 0}, 0, row[None], words) for row in (errors, 0 * errors))
         found = difference(one, other)
         hits.append(abs(found.value - 0.2 * 30 / 32) <= found.interval)
     assert 0.92 <= np.mean(hits) <= 0.98

@@ -72,7 +72,9 @@ def test_a_folder_of_that_name_comes_first(semcomm, stored, no_figures):
 def test_the_shipped_scores_are_the_manuals_and_hold_no_path(semcomm, no_figures):
     assert semcomm("task=report run=published out=report")[0] == 0
     ours, manual = (
-        pd.read_csv(path).query("metric == 'sentence_bleu1'").set_index(["model", "channel", "snr_db"])
+        pd.read_csv(path)
+        .query("metric == 'sentence_bleu1'")
+        .set_index(["model", "channel", "snr_db"])
         for path in ("report/results.csv", RESULTS / "bleu-snr.csv")
     )
     assert len(ours) == len(manual) == 140

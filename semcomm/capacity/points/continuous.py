@@ -12,7 +12,7 @@ from torch import Tensor
 from semcomm.capacity.inputs import sobol_levels
 from semcomm.capacity.points.simulation import Found, Simulation
 from semcomm.estimate import Estimate
-from semcomm.fitting.features import Features
+from semcomm.fitting.features import ChannelFeatures
 from semcomm.fitting.linear_gaussian import ROWS_AT_ONCE, LinearGaussianFit, Rows
 from semcomm.fitting.loop import Schedule, fit_rows
 from semcomm.fitting.mixture import CorrelatedHead, MixtureNetwork, with_outliers
@@ -146,7 +146,7 @@ def gaussian_input(simulation: Simulation, first: Rows, is_state: Tensor) -> Fou
     return Found(Estimate(value, stderr, above=above), x, _even(x), note, upper)
 
 
-def plain_input(simulation: Simulation, features: Features, steps: int) -> Found:
+def plain_input(simulation: Simulation, features: ChannelFeatures, steps: int) -> Found:
     """The rate of the maximum-entropy input, with a mixture network for q(x | y)."""
     source, rng = MaximumEntropyInput(simulation), simulation.rng
     head = CorrelatedHead(simulation.dimensions, 4, rng, spread=0.5)

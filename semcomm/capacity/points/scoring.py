@@ -15,7 +15,7 @@ from semcomm.capacity.points.model_channel import (
 )
 from semcomm.capacity.points.simulation import Simulation
 from semcomm.estimate import Estimate
-from semcomm.fitting.features import Features, turned
+from semcomm.fitting.features import ChannelFeatures, turned
 from semcomm.fitting.linear_gaussian import Rows
 from semcomm.randomness import Rng
 
@@ -112,7 +112,7 @@ def posterior_misfit(model: ModelChannel, rows: Rows, rng: Rng) -> Estimate:
     return Estimate(math.log1p(max(0.0, float(products.mean()))), stderr)
 
 
-def has_distinct_input(simulation: Simulation, features: Features, rows: Rows) -> bool:
+def has_distinct_input(simulation: Simulation, features: ChannelFeatures, rows: Rows) -> bool:
     """Whether the outputs of one point within the limits differ clearly from the others'."""
     is_allowed = (simulation.costs(rows.points) <= 1).all(0)[rows.sent]
     sent, scores = rows.sent[is_allowed], features.normal_scores(rows.y[is_allowed])[0]

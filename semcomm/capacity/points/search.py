@@ -13,11 +13,11 @@ from semcomm.capacity.points.blahut_arimoto import WeightedPoints
 from semcomm.capacity.points.continuous import gaussian_input, plain_input
 from semcomm.capacity.points.discrete import DiscreteSearch
 from semcomm.capacity.points.simulation import MAX_DRAWS, Found, Simulation
-from semcomm.capacity.problem import Method, Problem
+from semcomm.capacity.problem import CapacityMethod, Problem
 from semcomm.capacity.reference import Reference, reference_for
 from semcomm.capacity.result import CapacityResult, input_rows, laws_table
 from semcomm.errors import require
-from semcomm.fitting.features import Features
+from semcomm.fitting.features import ChannelFeatures
 from semcomm.fitting.linear_gaussian import Rows, state_columns
 from semcomm.fitting.separable_critic import SeparableCritic
 from semcomm.parts import Range
@@ -50,7 +50,7 @@ def _trial(
 
 
 @dataclass(frozen=True)
-class MovingPoints(Method):
+class MovingPoints(CapacityMethod):
     """The default search for a vector input or output. It needs only samples of the channel.
 
     A critic f(x, y) is fitted to rows of the channel, and Blahut-Arimoto finds the best points and
@@ -122,7 +122,7 @@ class MovingPoints(Method):
         is_state = state_columns(first)
         if found := gaussian_input(simulation, first, is_state):
             return found
-        features, highest = Features(first, is_state), math.log(self.count) - HEADROOM
+        features, highest = ChannelFeatures(first, is_state), math.log(self.count) - HEADROOM
         critic = SeparableCritic(features, simulation.dimensions, simulation.rng)
         search = DiscreteSearch(simulation, critic, law, self.count, self.steps, progress.update)
         # The linear model's rate for the first points, shrunk to the limits, is about this.

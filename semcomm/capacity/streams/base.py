@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import scipy  # loads scipy.signal, which is slow to import, only when it is used
 
-from semcomm.capacity.problem import Method, Problem
+from semcomm.capacity.problem import CapacityMethod, Problem
 from semcomm.capacity.reference import Reference, reference_for
 from semcomm.capacity.result import MAX_EXPORTED, CapacityResult, input_rows, laws_table
 from semcomm.capacity.streams.probe import Probe, probed
@@ -58,7 +58,7 @@ def _law(found: Scored) -> tuple[np.ndarray, np.ndarray]:
     return points[:, 0] if points.shape[1] == 1 else points, probability
 
 
-class StreamMethod(Method):
+class StreamMethod(CapacityMethod):
     """It chooses an input by the rates of whole streams, and needs no gradient of the channel."""
 
     seeks_capacity = False  # or only the rate of one constellation

@@ -9,9 +9,10 @@ from scipy import special
 from semcomm.capacity.problem import Problem
 from semcomm.capacity.streams.calls import Framing, send_calls
 from semcomm.capacity.streams.repeats import depends_on_other_rows, repeatable_rates, with_repeats
-from semcomm.captures.memory import Memory, find_memory, standardised
+from semcomm.captures.memory import Memory, find_memory
 from semcomm.channels import Channel
 from semcomm.constellations.shaping import INSIDE
+from semcomm.fitting.scaling import standardised
 from semcomm.randomness import Rng, stream_seed
 from semcomm.receivers.series import correlations
 

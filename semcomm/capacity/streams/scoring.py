@@ -11,7 +11,7 @@ from semcomm.capacity.streams.processes import Draw, GaussianProcess, Process, S
 from semcomm.capacity.streams.sender import LEAD_IN, Scored, Sender
 from semcomm.capacity.streams.states import States
 from semcomm.channels.with_memory import KnownMemory
-from semcomm.receivers.rate import Reception, receive
+from semcomm.receivers.rate import ReceiverOutput, receive
 from semcomm.receivers.series import mean_in_time
 from semcomm.result import Quantity, Trial
 
@@ -48,7 +48,7 @@ class Scorer:
 
     def received(
         self, process: Process, rows: int, sender: Sender, quick: bool
-    ) -> tuple[Draw, np.ndarray, Reception]:
+    ) -> tuple[Draw, np.ndarray, ReceiverOutput]:
         """A new stream, its outputs, and what the receivers make of them."""
         drawn, y = sender.stream(process, rows)
         known: dict[str, Any] = {"has_memory": sender.has_memory}
@@ -59,7 +59,7 @@ class Scorer:
         known |= {"quick": quick, "device": sender.problem.device}
         return drawn, y, receive(drawn.message, y, sender.seed, **known)
 
-    def _densities(self, found: Reception) -> np.ndarray:
+    def _densities(self, found: ReceiverOutput) -> np.ndarray:
         if self.sender.objective == "gmi" and found.bit_densities is not None:
             return found.bit_densities
         return found.densities

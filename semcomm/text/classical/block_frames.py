@@ -11,7 +11,7 @@ from semcomm.text.classical.channel_codes import ChannelCode
 from semcomm.text.classical.crc import remainder, with_crc
 from semcomm.text.classical.frame_code import (
     MAX_BITS_PER_SYMBOL,
-    Decoded,
+    DecodedFrames,
     FrameCode,
     by_blocks,
     by_rounds,
@@ -71,14 +71,16 @@ class BlockFrames(FrameCode):
         bits = torch.tensor(with_crc(payloads, self.crc_bits), device=self.device).float()
         return by_rounds(coder.encode(bits.view(-1, coder.k)), count, self.rounds)
 
-    def decode(self, lengths: list[int], ratios: list[np.ndarray], size: int) -> list[Decoded]:
-        def on_group(length: int, members: list[int]) -> list[Decoded]:
+    def decode(
+        self, lengths: list[int], ratios: list[np.ndarray], size: int
+    ) -> list[DecodedFrames]:
+        def on_group(length: int, members: list[int]) -> list[DecodedFrames]:
             count, coder = self._layout(length)
             blocks = by_blocks(np.stack([ratios[m] for m in members]), count, self.rounds)
             found = coder.decode(torch.tensor(blocks, device=self.device))
             self.untraced_operations += len(blocks) * getattr(coder.decoder, "operations", 0)
             bits = found.reshape(len(members), -1).bool().cpu().numpy()
             rows = zip(bits[:, : self.payload(length)], remainder(bits, self.crc_bits), strict=True)
-            return [Decoded([] if left_over else [row], row) for row, left_over in rows]
+            return [DecodedFrames([] if left_over else [row], row) for row, left_over in rows]
 
         return map_equal_groups(on_group, lengths, MAX_SYMBOLS_AT_ONCE // self.rounds)

@@ -15,7 +15,7 @@ MAX_RATE, BISECTIONS = 0.8, 16
 MAX_BITS_PER_SYMBOL = MAX_RATE * max(BITS_PER_SYMBOL.values())
 
 
-class Decoded(NamedTuple):
+class DecodedFrames(NamedTuple):
     """Payloads, as booleans."""
 
     passed: list[np.ndarray]  # those that pass the CRC, likeliest first
@@ -79,7 +79,9 @@ class FrameCode(ABC):
         """(frames, payload) booleans -> (frames, code bits), in the order of sending."""
 
     @abstractmethod
-    def decode(self, lengths: list[int], ratios: list[np.ndarray], size: int) -> list[Decoded]:
+    def decode(
+        self, lengths: list[int], ratios: list[np.ndarray], size: int
+    ) -> list[DecodedFrames]:
         """From each frame's ln P(1) / P(0), 0 for bits not yet sent, with a list of this size."""
 
 

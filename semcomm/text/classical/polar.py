@@ -10,7 +10,7 @@ from torch import Tensor
 
 from semcomm.randomness import stream_seed
 from semcomm.text.classical.crc import remainder, with_crc
-from semcomm.text.classical.frame_code import Decoded, FrameCode, by_blocks, by_rounds
+from semcomm.text.classical.frame_code import DecodedFrames, FrameCode, by_blocks, by_rounds
 from semcomm.text.classical.list_decoder import list_decode, operations, polar_transform
 from semcomm.text.frames import map_equal_groups
 
@@ -48,7 +48,7 @@ def polar_code(k: int, n: int) -> PolarCode:
     return PolarCode(free, np.concatenate(passes)[:n].astype(np.int16))
 
 
-class Layout(NamedTuple):
+class BlockLayout(NamedTuple):
     blocks: int
     k: int  # of each block, with its CRC
     crc_bits: int
@@ -80,11 +80,11 @@ class PolarFrames(FrameCode):
         # The receiver takes the fewest blocks that the length allows.
         return blocks * max(each, (blocks - 1) * self.longest // blocks + 1)
 
-    def _layout(self, length: int) -> Layout:
+    def _layout(self, length: int) -> BlockLayout:
         blocks = math.ceil(length / self.longest)
         k, symbols = int(self.k_of_length[length // blocks]), self.rounds * length // blocks
         code = polar_code(k, symbols * self.modem.bits_per_symbol)
-        return Layout(blocks, k, STRONG_CRC if blocks > 1 else self.crc_bits, code)
+        return BlockLayout(blocks, k, STRONG_CRC if blocks > 1 else self.crc_bits, code)
 
     def payload(self, length: int) -> int:
         layout = self._layout(length)
@@ -97,7 +97,9 @@ class PolarFrames(FrameCode):
         sent = torch.tensor(polar_transform(inputs)[code.sent].T, device=self.device).float()
         return by_rounds(sent, blocks, self.rounds)
 
-    def decode(self, lengths: list[int], ratios: list[np.ndarray], size: int) -> list[Decoded]:
+    def decode(
+        self, lengths: list[int], ratios: list[np.ndarray], size: int
+    ) -> list[DecodedFrames]:
         layouts = list(map(self._layout, lengths))
         blocks = [
             (layout, block)
@@ -105,7 +107,7 @@ class PolarFrames(FrameCode):
             for block in by_blocks(frame[None], layout.blocks, self.rounds)
         ]
 
-        def on_group(length: int, members: list[int]) -> list[Decoded]:
+        def on_group(length: int, members: list[int]) -> list[DecodedFrames]:
             chosen = [blocks[m] for m in members]
             combined = [-np.bincount(layout.code.sent, block, length) for layout, block in chosen]
             free = np.stack([layout.code.free for layout, _ in chosen])
@@ -118,14 +120,14 @@ class PolarFrames(FrameCode):
         return [_joined([next(found) for _ in range(layout.blocks)]) for layout in layouts]
 
 
-def _checked(layout: Layout, paths: np.ndarray) -> Decoded:
+def _checked(layout: BlockLayout, paths: np.ndarray) -> DecodedFrames:
     bits = paths[:, layout.code.free]
     payloads = bits[:, : -layout.crc_bits]
-    return Decoded(list(payloads[remainder(bits, layout.crc_bits) == 0]), payloads[0].copy())
+    return DecodedFrames(list(payloads[remainder(bits, layout.crc_bits) == 0]), payloads[0].copy())
 
 
-def _joined(blocks: list[Decoded]) -> Decoded:
+def _joined(blocks: list[DecodedFrames]) -> DecodedFrames:
     if len(blocks) == 1:
         return blocks[0]
     guess = np.concatenate([(*block.passed, block.guess)[0] for block in blocks])
-    return Decoded([guess] if all(block.passed for block in blocks) else [], guess)
+    return DecodedFrames([guess] if all(block.passed for block in blocks) else [], guess)

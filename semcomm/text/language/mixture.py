@@ -52,7 +52,7 @@ def token_mapping(tokens: ModelTokens, size: int, ends: list[int]) -> sparse.csr
     return sparse.csr_array((shares.astype(float), (rows, columns)), (len(tokens), size))
 
 
-class History(NamedTuple):
+class MixtureState(NamedTuple):
     context: tuple[int, ...] = NgramModel.start
     gain: float = 0.0
 
@@ -61,7 +61,7 @@ class Prediction:
     """P(next token) after one history. Without `ngrams`, the model has all the weight."""
 
     def __init__(
-        self, counts: np.ndarray, state: History, ngrams: NgramModel | None, gate: list[float]
+        self, counts: np.ndarray, state: MixtureState, ngrams: NgramModel | None, gate: list[float]
     ) -> None:
         self.counts, self.state, self.ngrams = counts, state, ngrams
         self.total, self.weight = float(counts.sum()), 1.0
@@ -82,14 +82,14 @@ class Prediction:
             probability += (1 - self.weight) * self.ngrams.head(self.state.context, count)
         return np.minimum(probability, MAX_PROBABILITY, out=probability)
 
-    def advance(self, token: int) -> tuple[History, float]:
+    def advance(self, token: int) -> tuple[MixtureState, float]:
         """The state after `token`, and ln P_model - ln P_ngrams of it."""
         if not self.ngrams:
             return self.state, 0.0
         context, probability = self.ngrams.advance(self.state.context, token)
         gain = math.log(self.counts[token] / self.total / probability)
         recent = GAIN_DECAY * self.state.gain + min(max(gain, -MAX_GAIN_STEP), MAX_GAIN_STEP)
-        return History(context, recent), gain
+        return MixtureState(context, recent), gain
 
 
 def counts_of(logits: np.ndarray, mapping: sparse.csr_array) -> np.ndarray:

@@ -9,7 +9,7 @@ from tqdm import tqdm
 from semcomm.text.language import hub
 from semcomm.text.language.mixture import (
     DEFAULT_GATE,
-    History,
+    MixtureState,
     Prediction,
     counts_of,
     token_mapping,
@@ -47,13 +47,13 @@ class Predictor:
         self.mapping = token_mapping(tokens, len(self.network.first), known[-1:])
         self.ngrams, self.gate = ngrams, list(DEFAULT_GATE)
 
-    def _prediction(self, logits: np.ndarray, state: History) -> Prediction:
+    def _prediction(self, logits: np.ndarray, state: MixtureState) -> Prediction:
         return Prediction(counts_of(logits, self.mapping), state, self.ngrams, self.gate)
 
     def start(self) -> tuple[Prediction, Step]:
         """The prediction of a first token, as row 0, and the function that takes a step."""
         self.network.start()
-        predictions = [self._prediction(self.network.first, History())]
+        predictions = [self._prediction(self.network.first, MixtureState())]
 
         def step(pairs: Iterable[tuple[int, int]]) -> list[Prediction]:
             nonlocal predictions
