@@ -12,6 +12,7 @@ from itertools import groupby
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from semcomm.text.language.lattice import TINY, Lattice, ModelPrediction, Shortlist
@@ -146,7 +147,9 @@ class Beam:
             return torch.from_numpy(np.array(list(arrays))).to(self.lattice.base.device)
 
         for batch in self._batches(likelihoods):
-            self._search(batch)
+            # NumPy's idle threads would spin on the cores that the model's threads need.
+            with threadpool_limits(1, "blas"):
+                self._search(batch)
             for group in (list(group) for _, group in groupby(batch, len)):
                 tokens, kept = stacked(s.tokens for s in group), stacked(s.kept for s in group)
                 by_position = zip(*(search.predicted for search in group), strict=True)
