@@ -1,5 +1,5 @@
 # The groups that a command chooses from. An option's file names a class, whose constructor holds
-# the defaults. semcomm/cli/resolve.py says which setting wins where several name one key.
+# the defaults. semcomm/resolver/defaults.py says which setting wins where several name one key.
 defaults:
   - task: null
   - channel: null
