@@ -23,6 +23,7 @@ from semcomm.randomness import Rng
 from semcomm.result import Quantity, Trial
 
 MAX_MISFIT = 0.02  # nats between held-out pilots and a model that counts as evidence
+SMALL_EXCESS = 0.05  # nats by which a model may overstate rates, and the margin still allow for it
 PARTS, STUDENT = 4, 3.18  # the second is the 97.5 % point of t with 3 degrees of freedom
 MAX_SHORTFALL = 0.05  # nats below what is achievable, at which a value counts as unconverged
 
@@ -156,7 +157,9 @@ def _from_pilots(pilots: MeasuredPairs, constraint: Constraint, grid: Grid, rng:
     # A model that is sharper than the pilots gains, and the solver seeks out where it gains most.
     excess, excess_error = map(float, checks["held_out_excess"])
     found.discount = 2 * excess * (excess > 3 * excess_error)
-    low = max(0.0, best.lower - margin - found.discount)
+    # Few pilots are overfitted in every part alike, and too few are held out to show it.
+    possible = max(found.discount, excess + 3 * excess_error - SMALL_EXCESS)
+    low = max(0.0, best.lower - margin - possible)
     # A model that blurs the pilots loses about their divergence from it. A critic sees part of it.
     high = best.lower + margin + 2 * max(0.0, float(sum(checks["held_out_divergence"])))
     is_thinned = len(points) < inputs

@@ -118,3 +118,11 @@ def test_pilots_in_any_unit_get_an_interval_that_holds_and_widens():
     )
     assert few["interval_low"] < many["interval_low"] < 0.3368 < many.high < few.high
     assert few.flag == "data_limited"
+
+
+def test_a_model_that_overfits_few_pilots_has_a_low_end_below_the_capacity():
+    random = np.random.default_rng(7)
+    x = random.uniform(-1, 1, 20_000)
+    pilots = checked_pilots(x[:200], simulators.gaussian(x, random)[:200])
+    found = channel_capacity(MeasuredPairs(pilots, steps=160), estimator="exact")
+    assert found.low < 0.3368 < found.value
