@@ -24,6 +24,7 @@ from semcomm.tasks.report import describe
 PUBLISHED = "published"
 ARCHIVE = Path(__file__).parents[1] / "published.zip"
 SCORES = ("results.csv", "sentences.csv")
+SIMILARITY = "eval.similarity"
 RATE_TOLERANCE = 0.03  # a link may miss its stated rate by 2 %, and the scored sentences vary
 
 
@@ -118,8 +119,17 @@ def _baselines(run: Run, published: list[Run]) -> list[Run]:
     return alike
 
 
+def _without_similarity(run: Run) -> Run:
+    kept = {key: text for key, text in run.settings.items() if not key.startswith(SIMILARITY)}
+    return replace(run, settings=kept)
+
+
 def baselines_of(runs: list[Run], published: list[Run]) -> list[Run]:
     """The published runs on these runs' channels. Refuses a run on other terms."""
     finished = [run for run in runs if run.folder.is_finished]
     found = {other.folder.path: other for run in finished for other in _baselines(run, published)}
-    return list(found.values()) if runs else published
+    if not runs:
+        return published
+    # The model that measures similarity is a condition, but only for runs that measure it.
+    has_similarity = any(SIMILARITY in run.settings for run in runs)
+    return [run if has_similarity else _without_similarity(run) for run in found.values()]

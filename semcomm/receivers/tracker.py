@@ -22,6 +22,7 @@ PHASE_SPANS = (1.5, 2.5, 4.0, 7.0, 12.0, 20.0, 36.0, 64.0, 150.0, 500.0)
 SEARCH_ROWS = 12_000
 MIN_GAIN = 0.005  # the share of the error that a refinement must remove
 JUMP = 12.0  # times the usual squared error
+LOADING = 1e-5  # of the diagonal: where the input stays constant, float32 would lose the ridge
 MAX_BLOCK = 2048  # symbols for which a fade is held
 
 
@@ -90,11 +91,12 @@ class Tracker:
         sent = signals.sent
         left = signals.received * self.spin(signals).conj() - (self.steady @ sent.T).T
         cross, energy = (part[:, :, None] * sent.conj()[:, None] for part in (left, sent))
-        ridge = np.eye(sent.shape[1], dtype=np.float32) * (2 * self.noise + 1e-4)
+        identity = np.eye(sent.shape[1], dtype=np.float32)
+        ridge, loading = identity * (2 * self.noise + 1e-4), 1 + LOADING * identity
         windows = (
             (past_sums(each, span, starts) for each in (cross, energy)) for span in self.spans
         )
-        return [product(sums, inverse(weights + ridge)) for sums, weights in windows]
+        return [product(sums, inverse(weights * loading + ridge)) for sums, weights in windows]
 
     def turned(self, signals: Signals, gains: np.ndarray, starts: np.ndarray) -> np.ndarray:
         """`gains` with the phase θ that the last symbols show."""

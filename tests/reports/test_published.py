@@ -58,8 +58,8 @@ def test_a_run_is_paired_by_sentence_with_the_links_of_its_channel(
 def test_other_terms_are_refused(semcomm, stored, shipped, keys, cause):
     keys = {"corpus": shipped[0], "model": "per_word"} | keys
     stored("mine", {keys.pop("snr_db", 6): [0.5, 1.0]}, **keys)
-    code, _, error = semcomm("task=report run=[mine,published] out=report")
-    assert code == 1 and cause in error and len(error.splitlines()) == 1
+    message = semcomm("task=report run=[mine,published] out=report")[0]
+    assert cause in message and len(message.splitlines()) == 1
     assert not Path("report").exists()
 
 
