@@ -157,12 +157,12 @@ mi-benchmark: $(READY)
 	$(script) scripts/mi_benchmark.py "$(OUT)/$@" $(if $(MI_SETS),--sets "$(MI_SETS)") $(keys)
 	$(publish)
 
-## trust          16   random problems with known answers: how many results can be trusted
+## trust          13   random problems with known answers: how many results can be trusted
 trust: $(READY)
 	$(script) scripts/trust.py "$(OUT)/$@" --seeds 3000-3049 $(smoke) $(own_args)
 	$(publish)
 
-## links          85   every text link, trained on Rayleigh fading and on AWGN
+## links          55   every text link, trained on Rayleigh fading and on AWGN
 links domain-links: $(READY)
 	$(sweep) $(europarl)
 
