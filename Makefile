@@ -20,7 +20,7 @@ BIN := .venv/bin
 READY := .venv/installed
 CAPACITY := table1 table2 peak inputs inputs-peak estimators estimators-init channels memory launch-power
 CAPACITY += amplifier regions secrecy
-TEXT := mi-weight mi-ablation radio-training bandwidth harq feedback
+TEXT := figure2 mi-weight mi-ablation radio-training bandwidth harq feedback
 EXPERIMENTS := $(CAPACITY) captures constellations mi-benchmark trust finite-state
 EXPERIMENTS += links bleu-snr radio $(TEXT) mi-trace bandwidth-fading domain-links domain
 
@@ -49,6 +49,7 @@ SMOKE.bench = --first 2
 SMOKE.bleu-snr = eval.sentences=20 eval.similarity_sentences=20
 SMOKE.radio = eval.sentences=20
 SMOKE.radio-training = eval.sentences=20
+SMOKE.figure2 = train.steps=20 eval.sentences=20
 SMOKE.mi-weight = train.steps=20 eval.sentences=20
 SMOKE.mi-ablation = train.steps=30 train.validations=3 eval.sentences=20
 SMOKE.bandwidth = train.steps=20 eval.sentences=4
@@ -167,6 +168,7 @@ links domain-links: $(READY)
 	$(sweep) $(europarl)
 
 ## bleu-snr       15   those links against SNR, and their costs
+## figure2        110  the text paper's four links against SNR, three seeds each
 ## mi-ablation    20   no estimator, MINE and the classifier, three seeds each
 ## mi-trace       0    the same runs' losses and estimates during training
 ## bandwidth      25   links against symbols per word; bandwidth-fading adds fading

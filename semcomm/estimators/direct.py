@@ -214,7 +214,7 @@ class Classifier(Estimator):
         if task != "text":
             return {}
         critic = {"estimator.critic": "conv", "estimator.negatives": 1, "estimator.odds": 1.0}
-        return critic | {"train.mi_weight": 1.0}  # chosen by experiment=mi-weight
+        return critic | {"train.mi_weight": 1.0}  # experiment=mi-weight compares others
 
     def loss(self, scores: Scores) -> Tensor:
         return bounds.smoothed_cross_entropy(scores, self.smoothing, self.odds)

@@ -142,6 +142,11 @@ def draw_layers(report: Report, stem: Path) -> None:
     plot_lines(stem, [costs, zero], xlabel, width, note, shares_y=True, narrowest=1.7)
 
 
+def _validates_early(report: Report) -> bool:
+    """Steps 1, 2, 4, … need a logarithmic axis."""
+    return any(run.settings.get("train.validate_early") == "True" for run in report.runs)
+
+
 def draw_losses(report: Report, stem: Path) -> None:
     """Validation loss against the step, where several runs trained or a loss has terms."""
     has_terms = report.trace["metric"].str.startswith("loss_").any()
@@ -153,7 +158,8 @@ def draw_losses(report: Report, stem: Path) -> None:
             system_lines(rows, "step", report.styles),
             captions.band_note(report, rows, "Bands"),
         )
-        plot_lines(stem, [lines], "training step", report.settings.width, note)
+        width, is_early = report.settings.width, _validates_early(report)
+        plot_lines(stem, [lines], "training step", width, note, is_log_x=is_early)
 
 
 def draw_information(report: Report, stem: Path) -> None:
@@ -170,4 +176,5 @@ def draw_information(report: Report, stem: Path) -> None:
         reference_lines(upper, None, "channel capacity", 2, is_grey=True),
     ]
     note = captions.band_note(report, estimates, "Bands", "samples")
-    plot_lines(stem, tables, "training step", report.settings.width, note, shares_y=True)
+    width, is_early = report.settings.width, _validates_early(report)
+    plot_lines(stem, tables, "training step", width, note, shares_y=True, is_log_x=is_early)
