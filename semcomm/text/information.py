@@ -11,7 +11,7 @@ from semcomm.errors import require
 from semcomm.estimators import Estimator
 from semcomm.estimators.base import SampleMean
 from semcomm.estimators.features import View, coherent
-from semcomm.estimators.fitting import critic_step, evaluate
+from semcomm.estimators.fitting import Sampler, critic_step, evaluate
 from semcomm.randomness import Rng
 from semcomm.text.frames import Frames, Reception
 from semcomm.text.phy import PhysicalLayer
@@ -95,23 +95,25 @@ class InformationTerm:
         return self.estimator.assess(*self._pairs(sent, reception), self.rng).loss.sum().float()
 
 
-@torch.no_grad()
-def measure(
-    estimator: Estimator | None,
+def _symbols_kept(phy: PhysicalLayer, frame_length: int) -> int:
+    return 1 if phy.has_likelihood else min(frame_length, SYMBOLS_OF_A_FRAME)
+
+
+def pair_sampler(
     sent: Tensor,
     phy: PhysicalLayer,
     snr_range: tuple[float, float],
     rng: Rng,
     energy: Tensor | float = 1,
     frame_length: int = 128,
-) -> dict[str, SampleMean]:
-    """`achieved`, and any estimator's `estimate`, on symbols drawn from `sent` with fresh fades.
+) -> Sampler:
+    """Pairs as `critic_view` gives them, of symbols drawn from `sent` with fresh fades.
 
-    `achieved` needs the likelihood of what the receiver sees, and is left out without it. Symbols
-    then cross in frames of `frame_length`, which sets the pilots, and a few of each are kept.
+    Where the receiver estimates the fades, symbols cross in frames of `frame_length`, which sets
+    the pilots, and a few of each are kept.
     """
     length = 1 if phy.has_likelihood else frame_length
-    taken = min(length, SYMBOLS_OF_A_FRAME)
+    taken = _symbols_kept(phy, frame_length)
 
     def sample(count: int) -> tuple[Tensor, Tensor]:
         number = math.ceil(count / taken)
@@ -123,11 +125,29 @@ def measure(
         kept = torch.arange(count, device=rng.device) * length // taken
         return critic_view(drawn[kept], reception.select(kept))
 
+    return sample
+
+
+@torch.no_grad()
+def measure(
+    estimator: Estimator | None,
+    sent: Tensor,
+    phy: PhysicalLayer,
+    snr_range: tuple[float, float],
+    rng: Rng,
+    energy: Tensor | float = 1,
+    frame_length: int = 128,
+) -> dict[str, SampleMean]:
+    """`achieved`, and any estimator's `estimate`, on the pairs of `pair_sampler`.
+
+    `achieved` needs the likelihood of what the receiver sees, and is left out without it.
+    """
+    sample = pair_sampler(sent, phy, snr_range, rng, energy, frame_length)
     measured = {}
     if phy.has_likelihood:
         measured["achieved"] = true_information(*sample(MEASURED_SYMBOLS))
     if estimator is not None:
         value, stderr = evaluate(estimator, sample, MEASURED_SYMBOLS, rng)
         # At worst, the symbols that share a frame's fade count as one.
-        measured["estimate"] = SampleMean(value, stderr * taken**0.5)
+        measured["estimate"] = SampleMean(value, stderr * _symbols_kept(phy, frame_length) ** 0.5)
     return measured
