@@ -219,13 +219,13 @@ def test_a_model_that_is_sharper_than_its_pilots_is_found_out():
     assert own.value < 3 * own.stderr < other.value - 0.15
 
 
-@pytest.mark.parametrize("dimensions", [1, 2])
-def test_a_channel_that_responds_in_a_narrow_range_is_not_called_dead(dimensions):
+@pytest.mark.parametrize(("dimensions", "seed"), [(1, 0), (2, 0), (2, 9)])
+def test_a_channel_that_responds_in_a_narrow_range_keeps_a_high_top(dimensions, seed):
     def resonator(x, rng):
         offset = x[:, :1] - 3.1
         return np.where(abs(offset) < 0.05, 200 * offset, 0) + rng.normal(size=offset.shape)
 
-    found = channel_capacity(resonator, peak=5, input_dim=dimensions, max_rows=150_000)
+    found = channel_capacity(resonator, peak=5, input_dim=dimensions, max_rows=150_000, seed=seed)
     assert found.high > 1.758  # that of AWGN with a peak of 10
 
 

@@ -139,10 +139,12 @@ class DiscreteSearch:
             return replace(lower, flag="model_limited"), doubt
         gap, noise = abs(upper.value - lower.value), math.hypot(lower.stderr, upper.stderr)
         missed = max(GAINS_LEFT * self.gain, MISFIT_WEIGHT * misfit.low)
-        lower = replace(lower, above=gap + missed + lower.coverage * (noise - lower.stderr))
-        if not lower.is_wide:
-            return lower, ""
+        bounded = replace(lower, above=gap + missed + lower.coverage * (noise - lower.stderr))
+        if not bounded.is_wide:
+            return bounded, ""
         # Sampling noise also widens the gap, since the dual is a maximum.
         if max(gap, missed) < 8 * noise:
-            return replace(lower, flag="data_limited"), ""
-        return replace(lower, flag="unconverged" if gap > missed else "model_limited"), ""
+            return replace(bounded, flag="data_limited"), ""
+        # The dual is searched only where the points are, so it holds only once they have settled.
+        doubt = "The search was still improving, so more than `upper_estimate` may be carried."
+        return replace(lower, flag="unconverged" if gap > missed else "model_limited"), doubt
