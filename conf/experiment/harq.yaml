@@ -14,6 +14,9 @@ cases:
     channel=rayleigh
   once-4: model=lm_polar symbols_per_word=4 channel=rayleigh,awgn
   once-8: model=lm_polar symbols_per_word=8 channel=rayleigh
+  # A round is about 28 symbols, so these meet as many fades as rounds of the same total length do.
+  fades-4: model=lm_polar symbols_per_word=4 channel=rayleigh channel.coherence=28
+  fades-8: model=lm_polar symbols_per_word=8 channel=rayleigh channel.coherence=28
   ldpc: model=lm_ldpc harq.rounds=8 symbols_per_word=12 channel=rayleigh
   turbo: model=huffman_ldpc model.code=turbo harq.rounds=8 symbols_per_word=12 channel=rayleigh
 report:
