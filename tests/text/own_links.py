@@ -99,7 +99,7 @@ class Bpsk(Link):
         return [self.amplitude * self.network(row) + 0j for row in signs]
 
     def decode(self, reception):
-        bits = (reception.zero_forced()[0].real < 0).numpy()
+        bits = (reception.zero_forced()[0].real < 0).cpu().numpy()
         rows = np.packbits(bits ^ self.key[: bits.shape[1]], 1)
         return [Delivery(row.tobytes().decode(errors="replace")) for row in rows]
 
