@@ -22,7 +22,8 @@ CAPACITY := table1 table2 peak inputs inputs-peak estimators estimators-init cha
 CAPACITY += amplifier regions secrecy
 TEXT := figure2 mi-weight mi-ablation radio-training bandwidth harq feedback
 EXPERIMENTS := $(CAPACITY) captures constellations mi-benchmark trust finite-state
-EXPERIMENTS += links bleu-snr radio $(TEXT) mi-trace bandwidth-fading domain-links domain
+EXPERIMENTS += links bleu-snr radio $(TEXT) mi-trace mi-convergence
+EXPERIMENTS += bandwidth-fading domain-links domain
 
 # These keys fit every sweep. Any others go only to the targets that were named, and not to those
 # that they depend on.
@@ -52,6 +53,7 @@ SMOKE.radio-training = eval.sentences=20
 SMOKE.figure2 = train.steps=20 eval.sentences=20
 SMOKE.mi-weight = train.steps=20 eval.sentences=20
 SMOKE.mi-ablation = train.steps=30 train.validations=3 eval.sentences=20
+SMOKE.mi-convergence = --steps 60
 SMOKE.bandwidth = train.steps=20 eval.sentences=4
 SMOKE.bandwidth-fading = eval.sentences=4
 SMOKE.harq = eval.sentences=4
@@ -180,6 +182,12 @@ $(TEXT): $(READY)
 bandwidth-fading: bandwidth
 mi-ablation: mi-weight
 mi-trace: mi-ablation
+
+## mi-convergence 8    MINE and the classifier on one frozen encoder, from their first step
+mi-convergence: figure2
+	$(script) scripts/mi_convergence.py "$(OUT)/figure2/case=mine,seed=0" "$(OUT)/$@" \
+		$(smoke) $(own_args)
+	$(publish)
 
 bleu-snr: links .venv/similarity
 	$(sweep) report.curves=docs/results/deepsc-reruns.csv

@@ -20,6 +20,7 @@ PROVENANCE = "provenance.csv"
 OF_SCRIPTS = {
     "bench": {"speed.csv": "speed.csv"},
     "captures": {"captures.csv": "captures.csv", "captures.png": "captures.png"},
+    "mi-convergence": {f"convergence.{end}": f"mi-convergence.{end}" for end in ("csv", "png")},
     "trust": {"scoreboard.csv": "trust.csv"},
 }
 SHIPPED = "bleu-snr"  # the target whose runs are `run=published`
