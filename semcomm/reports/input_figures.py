@@ -18,6 +18,7 @@ from semcomm.runs.folder import RunFolder
 BINS = 48
 MAX_STEMS = 64
 MAX_LABELS = 32
+MAX_HIDDEN = 0.01  # of the probability
 PEAK_WINDOW = 9  # grid points
 CLUSTER_GAP, CLUSTER_SPAN = 0.45, 0.8  # in noise deviations
 
@@ -88,7 +89,10 @@ def _draw_input(axes: Axes, run: RunFolder) -> None:
 
 
 def _visible(law: pd.DataFrame) -> pd.DataFrame:
-    return law[law["probability"] > 1e-3 * law["probability"].max()]
+    """Without its very unlikely points, unless they add up, as a continuous part's do."""
+    rising = law["probability"].sort_values()
+    least = min(rising.max() / 1000, rising[rising.cumsum() > MAX_HIDDEN].min())
+    return law[law["probability"] >= least]
 
 
 def _draw_vector(axes: Axes, laws: dict[str, pd.DataFrame]) -> None:
