@@ -162,7 +162,7 @@ mi-benchmark: $(READY)
 
 ## trust          13   random problems with known answers: how many results can be trusted
 trust: $(READY)
-	$(script) scripts/trust.py "$(OUT)/$@" --seeds 3000-3049 $(smoke) $(own_args)
+	$(script) scripts/trust.py "$(OUT)/$@" --seeds 4000-4049 $(smoke) $(own_args)
 	$(publish)
 
 ## links          55   every text link, trained on Rayleigh fading and on AWGN
@@ -170,7 +170,7 @@ links domain-links: $(READY)
 	$(sweep) $(europarl)
 
 ## bleu-snr       15   those links against SNR, and their costs
-## figure2        110  the text paper's four links against SNR, three seeds each
+## figure2        260  the text paper's four links against SNR, three seeds each
 ## mi-ablation    20   no estimator, MINE and the classifier, three seeds each
 ## mi-trace       0    the same runs' losses and estimates during training
 ## bandwidth      25   links against symbols per word; bandwidth-fading adds fading
@@ -184,8 +184,8 @@ mi-ablation: mi-weight
 mi-trace: mi-ablation
 
 ## mi-convergence 8    MINE and the classifier on one frozen encoder, from their first step
-mi-convergence: figure2
-	$(script) scripts/mi_convergence.py "$(OUT)/figure2/case=mine,seed=0" "$(OUT)/$@" \
+mi-convergence: mi-ablation
+	$(script) scripts/mi_convergence.py "$(OUT)/mi-ablation/estimator=none,seed=0" "$(OUT)/$@" \
 		$(smoke) $(own_args)
 	$(publish)
 

@@ -1,7 +1,7 @@
 """Solve random problems whose answer is known, and count how often the result can be trusted.
 
 Rows are added to OUT/trust.csv as they finish. A problem that this very code has solved is skipped.
-OUT/scoreboard.csv then has the rows that were asked for. Seeds below 3000 are for development.
+OUT/scoreboard.csv then has the rows that were asked for. Seeds below 4000 are for development.
 """
 
 import argparse
