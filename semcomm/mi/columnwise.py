@@ -160,7 +160,7 @@ class Columnwise(Network):
         error = correlation.error + COPULA_ERROR * correlation.gaussian
         found = total._replace(
             held_out=total.held_out - correlation.value - self.unmixed.optimism,
-            stderr=math.hypot(*(score.stderr for score in each)),
+            stderr=math.hypot(correlation.stderr, *(score.stderr for score in each)),
             shortfall=total.shortfall + edges,
             excess=total.excess + error,
             trust=TRUST,

@@ -50,6 +50,7 @@ class TotalCorrelation(NamedTuple):
     gaussian: float  # of a Gaussian copula
     further: float  # what nearest neighbours clearly add to that
     error: float  # how much more there may be, since neighbours see less in more dimensions
+    stderr: float = 0.0  # of `further`
 
     @property
     def value(self) -> float:
@@ -73,7 +74,9 @@ def total_correlation(columns: np.ndarray, folds: Folds) -> TotalCorrelation:
         radii.append(radius - squares * (squares @ (radius - radius.mean()) / (squares @ squares)))
     further, stderr = (radii[1] - radii[0]).mean(), (radii[1] - radii[0]).std() / len(radius) ** 0.5
     further = float(further) if further > SIGNIFICANT * stderr else 0.0
-    return TotalCorrelation(max(0.0, float(gaussian)), further, further * (k / 4) ** 2 / 2)
+    # Neighbours share their distances, which about doubles the variance.
+    stderr = math.sqrt(2) * float(stderr) if further else 0.0
+    return TotalCorrelation(max(0.0, float(gaussian)), further, further * (k / 4) ** 2 / 2, stderr)
 
 
 def _uncorrelated_axes(columns: np.ndarray) -> np.ndarray:

@@ -14,6 +14,8 @@ from semcomm.mi.marginal import Marginal
 
 BLOCK, LARGE_BLOCK = 512, 2048  # rows that are compared with each other
 SMALL_BIAS = 0.02  # nats; a block's size that moves the value by less needs no remedy
+MAX_BIAS = 1.0  # nats, of one row; past it, first order no longer holds
+MAX_ISOLATED = 0.001  # the share of rows that may be past that
 MAX_PAIRS = 2**19  # held at once
 MAX_WORK = 2**28  # pairs times components, past which blocks get smaller
 MAX_STATES = 4096  # of a discrete x, for a sum over all of them
@@ -71,7 +73,13 @@ class Comparison(NamedTuple):
 
         To first order both errors have this size.
         """
-        return (self.all_rows - self.others).clamp(max=2) / 2
+        return ((self.all_rows - self.others) / 2).clamp(max=MAX_BIAS)
+
+    @property
+    def is_accurate(self) -> bool:
+        """Under heavy tails a few rows have no other near them, and each may lose many nats."""
+        isolated = (self.bias == MAX_BIAS).double().mean()
+        return bool(self.bias.mean() < SMALL_BIAS and isolated <= MAX_ISOLATED)
 
     @property
     def densities(self) -> Tensor:
@@ -116,12 +124,12 @@ class Model(ABC):
         size, large_size = (min(n, max(n // 4, affordable)) for n in (BLOCK, LARGE_BLOCK))
         small, seen = (_within_blocks(self, rows, size, folds) for rows in sets)
         found = summarised(small.densities, seen.densities, folds)
-        if small.bias.mean() < SMALL_BIAS:
+        if small.is_accurate:
             return found
         large = _within_blocks(self, folds.held_out, large_size, folds)
         bias = float(large.bias.mean())
         found = summarised(large.densities, large.densities + found.gap, folds)
-        if bias > SMALL_BIAS and (marginal := self.marginal):
+        if not large.is_accurate and (marginal := self.marginal):
             own, unfitted, fitted = (
                 floored(each.own - marginal(each.rows, each.others))
                 for each in (large, small, seen)
