@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from scipy import linalg, special
+from scipy import fft, linalg, special
 
 from semcomm.fitting.scaling import whitening
 from semcomm.receivers.capture import Capture
@@ -28,6 +28,7 @@ ROWS_PER_FEATURE = 8
 CHANCE_DEVIATIONS = 3.5
 VARIANCE_FLOOR = 0.1
 STRETCHES = 40
+BAND, FALSE_LINES = 256, 1e-4  # frequencies of one level; lines that chance gives in a capture
 
 
 def _random_features(columns: np.ndarray) -> np.ndarray:
@@ -112,12 +113,34 @@ def _distant_interference(capture: Capture, misses: np.ndarray) -> float:
     return max(found)
 
 
+def _periodic_fault(capture: Capture, slopes: np.ndarray, equalised: np.ndarray) -> float:
+    """From lines in the spectrum of the scores for a gain, an offset and a noise level.
+
+    A gain that repeats within tens of symbols changes too fast for the test of drift. Under a
+    repeated pattern even the true posterior's scores have lines, so nothing is tested there.
+    """
+    if len(capture) > capture.period or len(capture) < 2 * BAND:
+        return 0.0
+    misses = slopes[..., :-1].reshape(len(capture), -1)[:, :4]
+    products = (misses[:, :, None] * equalised[:, None, :4]).reshape(len(capture), -1)
+    scores = np.c_[products, misses, slopes[..., -1].sum(1)]
+    count = scores.shape[1]
+    energy = np.square(np.abs(fft.rfft(_white(scores - scores.mean(0)), axis=0)[1:])).sum(1)
+    # Each band's median stands for chance, since the scores may be coloured.
+    bands = np.array_split(energy, len(energy) // BAND)
+    energy = np.concatenate([band / (np.median(band) + 1e-30) for band in bands])
+    energy *= special.gammaincinv(count, 0.5)
+    is_line = energy > special.gammainccinv(count, FALSE_LINES / len(energy))
+    return float((energy[is_line] - count).sum() / len(capture))
+
+
 def residual_gains(
     capture: Capture, slopes: np.ndarray, equalised: np.ndarray, has_memory: bool
 ) -> dict[str, float]:
     """Nats for each row that each kind of fault leaves unused, beyond what chance would show."""
     misses = slopes[..., :-1].reshape(len(capture), -1)
     distant = _distant_interference(capture, misses) if has_memory else 0.0
+    periodic = _periodic_fault(capture, slopes, equalised) if has_memory else 0.0
     few = slice(SCORED_ROWS)
     capture, slopes, equalised = capture[few], slopes[few], equalised[few]
     shared = _features(capture, equalised, has_memory)
@@ -137,7 +160,7 @@ def residual_gains(
         name: max(0.0, statistic - count - CHANCE_DEVIATIONS * math.sqrt(2 * count)) / (2 * rows)
         for name, (statistic, count) in totals.items()
     }
-    return gains | {"distant interference": distant}
+    return gains | {"distant interference": distant, "a periodic change": periodic}
 
 
 def _stretches(series: np.ndarray) -> np.ndarray:

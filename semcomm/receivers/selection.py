@@ -182,7 +182,7 @@ class Selection:
         rows = [FirEqualiser(each, 0) for each in training]
         if capture.alphabet is not None:
             self.add([Demapper(each, is_plain=True) for each in rows])
-            if capture.streams == 1 and self.is_settled():
+            if capture.streams == 1 and not capture.subcarriers and self.is_settled():
                 return
             if self.outcomes:
                 self.add([OutcomeTable(self.outcomes) for _ in rows])
