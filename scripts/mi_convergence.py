@@ -5,6 +5,7 @@ shuffled pair for each joint one, unless its name says otherwise. All meet the s
 """
 
 import argparse
+import math
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
@@ -68,7 +69,8 @@ def batch_estimates(
     """The value on each batch before learning from it: a row for each step, a column per seed."""
     rng = Rng(list(SEEDS), stream="critic")
     estimator.build(*sample(4096), rng, View(coherent))
-    optimizer = BatchedAdam(estimator.parameters(), rate, clip=1.0)
+    # MINE diverges under clipping, which drops the rare, large gradients that limit its critic.
+    optimizer = BatchedAdam(estimator.parameters(), rate, clip=math.inf)
     values = [
         critic_step(estimator, optimizer, *sample(batch_size), rng, warm_up=False).value
         for _ in range(steps)
