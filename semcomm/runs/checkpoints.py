@@ -5,6 +5,7 @@ import pickle
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors
@@ -18,6 +19,13 @@ from semcomm.errors import UserError
 from semcomm.files import replacing
 from semcomm.runs.folder import RunFolder
 from semcomm.runs.migrations import upgrade_tables, upgrade_weights
+
+# A NumPy scalar passes for a Python number anywhere in a state, but torch refuses to load one.
+NUMPY_SCALARS: list[Any] = [
+    np.float64().__reduce__()[0],
+    np.dtype,
+    *{type(np.dtype(code)) for code in "?" + np.typecodes["AllInteger"] + np.typecodes["AllFloat"]},
+]
 
 
 def _write(path: Path, content: bytes | memoryview) -> None:
@@ -65,7 +73,8 @@ class Checkpoint:
         self.path, self.work, self.seconds, self.also = path, work, seconds, also
         if path.exists():
             try:
-                state = torch.load(io.BytesIO(_read(path)), map_location="cpu", weights_only=True)
+                with torch.serialization.safe_globals(NUMPY_SCALARS):
+                    state = torch.load(io.BytesIO(_read(path)), "cpu", weights_only=True)
             except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError):
                 raise UserError(f"{path} is damaged: delete it to train from the start") from None
             work.load_state_dict(upgrade_weights(state))
