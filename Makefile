@@ -118,10 +118,10 @@ pages: $(READY)
 	$(BIN)/python scripts/results_pages.py
 
 ## amplifier      0    the README's example
-## table1         18   AWGN capacity by five estimators
-## table2         38   the optical channel, under both constraints
+## table1         8    AWGN capacity by five estimators
+## table2         28   the optical channel, under both constraints
 ## estimators     20   bias, spread, time and sensitivity of every estimator
-## peak           11   both input families under peak constraints
+## peak           10   both input families under peak constraints
 ## inputs         3    learned inputs over the optimal ones
 ## channels       46   black boxes, pilots, fading, MIMO, memory and feedback
 ## memory         16   intersymbol interference, coloured noise, bursts and phase noise
@@ -183,7 +183,7 @@ bandwidth-fading: bandwidth
 mi-ablation: mi-weight
 mi-trace: mi-ablation
 
-## mi-convergence 8    MINE and the classifier on one frozen encoder, from their first step
+## mi-convergence 6    MINE and the classifier on one frozen encoder, from their first step
 mi-convergence: mi-ablation
 	$(script) scripts/mi_convergence.py "$(OUT)/mi-ablation/estimator=none,seed=0" "$(OUT)/$@" \
 		$(smoke) $(own_args)
@@ -210,7 +210,7 @@ domain: links domain-links
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[similarity]'
 	touch $@
 
-## reproduce      390  every result from table1 on; less with LAUNCH=hydra/launcher=joblib
+## reproduce      630  every result from table1 on; less with LAUNCH=hydra/launcher=joblib
 reproduce: $(EXPERIMENTS)
 ifneq ($(and $(filter reproduce,$(MAKECMDGOALS)),$(PARTICULAR)),)
 $(error $(PARTICULAR) doesn't fit every target: name the targets that it is for)
