@@ -42,7 +42,6 @@ SEEDS = range(3)
 SNR_DB = 8.0
 WINDOW = 50  # steps that are averaged to say where an estimate stands
 TOLERANCE = 0.1  # of the true value
-SHOWN = (-1, 4)  # nats, since an estimate that diverges would hide the others
 
 
 def frozen_symbols(folder: Path) -> Tensor:
@@ -91,8 +90,7 @@ def summarise(values: pd.DataFrame, truth: float) -> Iterator[tuple[str, int, fl
 def draw(traces: pd.DataFrame, truth: float, stem: Path) -> None:
     """Steps are pooled into bins of equal width on the logarithmic axis."""
     bins = (3 * traces["step"].transform("log2")).round().rename("bin")
-    shown = traces.assign(value=traces["value"].clip(*SHOWN))
-    rows = shown.groupby(["title", "system", bins], sort=False, as_index=False).agg(
+    rows = traces.groupby(["title", "system", bins], sort=False, as_index=False).agg(
         step=("step", "mean"),
         value=("value", "median"),
         low=("value", lambda values: values.quantile(0.1)),
@@ -104,7 +102,7 @@ def draw(traces: pd.DataFrame, truth: float, stem: Path) -> None:
         system_lines(rows, "step", styles),
         reference_lines(rows.assign(value=truth), None, "true I(X;Y|H)"),
     ]
-    note = f"Medians of single batches' values, in bands that hold 80 %, clipped to {list(SHOWN)}."
+    note = "Medians of single batches' values, in bands that hold 80 %."
     plot_lines(stem, tables, "training step", 7.16, note, shares_y=True, is_log_x=True)
 
 
