@@ -40,7 +40,8 @@ class SearchSettings(Checked):
     batch_size: Annotated[int, Range(2, 65_536)] = 512
     critic_steps: Annotated[int, Range(1, 100)] = 2  # for each step of the input
     learning_rate: Annotated[float, POSITIVE] = 1e-2  # the critic's; the input model brings its own
-    clip: Annotated[float, POSITIVE] = 1.0
+    # The limit on gradients' norms. By default, 1 for the input and the estimator's own.
+    clip: Annotated[float | None, POSITIVE] = None
     warm_up_steps: Annotated[int, Range(0, 10**7)] = 150
     settle_steps: Annotated[int, Range(0, 10**7)] = 400  # the critic alone, on the frozen input
     # The share of `steps` over which the input's rate falls to zero.
@@ -101,9 +102,11 @@ class CapacitySearch(Resumable):
         x, y = (part.flatten(1, -2) for part in self._draw(first_rows))
         estimator.build(x, y, rng, _view(channel, y))
         self.critic_optimizer = BatchedAdam(
-            estimator.parameters(), settings.learning_rate, settings.clip
+            estimator.parameters(), settings.learning_rate, settings.clip or estimator.clip
         )
-        self.input_optimizer = BatchedAdam(model.parameters(), model.learning_rate, settings.clip)
+        self.input_optimizer = BatchedAdam(
+            model.parameters(), model.learning_rate, settings.clip or 1.0
+        )
         self.replay = Replay([rng], can_replay(channel, model, estimator))
         if not self.input_optimizer.parameters and not estimator.needs_long_training():
             self.settings = settings = replace(settings, steps=1)

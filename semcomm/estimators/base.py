@@ -59,7 +59,8 @@ class Estimator(nn.Module, Part, ABC):
     """The base class of a neural estimator: a critic f(x, y), its loss and its reported value.
 
     A subclass gives `value`, and `loss` if that isn't -value. Samples x and y have the shape
-    (trials, n, d). `build` makes the networks once those shapes are known.
+    (trials, n, d). `build` makes the networks once those shapes are known. The class attribute
+    `clip` limits the gradient's norm. By default there is no limit, which a loss with e^f needs.
 
     Args:
         critic: A perceptron, `mlp`, or the text paper's convolutional network, `conv`.
@@ -84,6 +85,8 @@ class Estimator(nn.Module, Part, ABC):
     reads_sequences = False  # whether it takes samples (trials, time, streams, d) too
     needs_channel = False  # whether it must choose its own samples
     min_batch_size = 2
+    # The rare, large gradients of e^f are all that holds a critic back: clipped, it diverges.
+    clip = math.inf
     headroom = 1.0  # nats below the ceiling at which a value counts as saturated
 
     def __init__(

@@ -41,6 +41,7 @@ class ChiSquare(Estimator):
         True
     """
 
+    clip = 1.0
     replayable = True
     takes_fades = takes_vectors = False
     headroom = 2.0

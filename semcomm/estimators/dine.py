@@ -33,6 +33,7 @@ class Dine(Estimator):
         1.2
     """
 
+    clip = 1.0
     replayable = True
     takes_fades = False
 

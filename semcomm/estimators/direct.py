@@ -83,6 +83,7 @@ class Smile(Estimator):
         1.2
     """
 
+    clip = 1.0
     replayable = True
 
     def __init__(self, tau: Annotated[float, POSITIVE] = 10.0, **critic: BaseKeys) -> None:
@@ -161,6 +162,7 @@ class JensenShannon(Estimator):
         1.2
     """
 
+    clip = 1.0
     replayable = True
 
     def __init__(self, reverse: bool = False, **critic: BaseKeys) -> None:
@@ -197,6 +199,7 @@ class Classifier(Estimator):
         1.2
     """
 
+    clip = 1.0
     replayable = True
 
     def __init__(
@@ -246,6 +249,7 @@ class InfoNce(Estimator):
         1.2
     """
 
+    clip = 1.0
     replayable = True
     gives_log_ratio = False
     headroom = 2.0

@@ -38,6 +38,7 @@ class Likelihood(Estimator):
         1.2
     """
 
+    clip = 1.0
     replayable = True
     takes_fades, needs_channel = False, True
     step: Tensor  # (trials, 1, dy): between the levels of a discrete column, or else 0

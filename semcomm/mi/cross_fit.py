@@ -106,8 +106,9 @@ class CrossFit(Fit):
         moments = self._span(3 * self.tenth, min(self.training_rows, MAX_MOMENT_ROWS))
         estimator.build(*moments, self.rng, View(second_order=True))
         terms = [] if estimator.quadratic is None else [estimator.quadratic.weights]
-        self.first_optimizer = BatchedAdam(terms, QUADRATIC_RATE, settings.clip)
-        self.optimizer = BatchedAdam(estimator.parameters(), settings.learning_rate, settings.clip)
+        clip = settings.clip or estimator.clip
+        self.first_optimizer = BatchedAdam(terms, QUADRATIC_RATE, clip)
+        self.optimizer = BatchedAdam(estimator.parameters(), settings.learning_rate, clip)
         self.averaged, self.best = (copy.deepcopy(estimator).eval() for _ in range(2))
         self.averaged.negatives = max(estimator.negatives, VALIDATION_NEGATIVES)
         self.replay = Replay([self.rng], can_replay(estimator))

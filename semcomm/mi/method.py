@@ -20,7 +20,8 @@ class FitSettings(Checked):
     steps: Annotated[int, Range(1, 10**8)] = 2000  # at most, for each network
     batch_size: Annotated[int, Range(2, 65_536)] = 256
     learning_rate: Annotated[float, POSITIVE] = 8e-3
-    clip: Annotated[float, POSITIVE] = 1.0
+    # The limit on the gradient's norm. By default a critic's own, and 1 for other networks.
+    clip: Annotated[float | None, POSITIVE] = None
     warm_up_steps: Annotated[int, Range(0, 10**7)] = 100  # of a critic from the paper
     patience: Annotated[int, Range(1, 10**8)] = 250  # steps without a gain on validation rows
 

@@ -44,7 +44,7 @@ def train(network: Network, folds: Folds, settings: FitSettings, rng: Rng, rival
         settings.steps,
         settings.learning_rate,
         check_every=min(CHECK_EVERY, max(10, 2 * rows // size)),
-        clip=settings.clip,
+        clip=settings.clip or 1.0,
         rival=rival,
         patience=settings.patience,
     )

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from semcomm.compute.batched import BatchedAdam
 from semcomm.errors import require
+from semcomm.estimate import CONTRADICTION_NATS, CONTRADICTION_STDERRS, Flag
 from semcomm.estimators import Estimator
 from semcomm.estimators.base import SampleMean
 from semcomm.estimators.features import View, coherent
@@ -51,6 +52,13 @@ def true_information(x: Tensor, y: Tensor) -> SampleMean:
     return SampleMean(density.mean(1), density.std(1) / density.numel() ** 0.5)
 
 
+def estimate_flag(value: float, stderr: float, capacity: float) -> Flag:
+    """Information lies between 0 and the capacity. A diverged critic's `stderr` is huge too."""
+    if not math.isfinite(value) or value < -CONTRADICTION_NATS:
+        return "unconverged"
+    return "above_bound" if value - CONTRADICTION_STDERRS * stderr > capacity else ""
+
+
 def for_text(estimator: Any) -> Any:
     """The estimator or None, unchanged. One that can't condition on fades is refused."""
     require(
@@ -73,7 +81,9 @@ class InformationTerm:
 
     def build(self, sent: Tensor, reception: Reception) -> None:
         self.estimator.build(*critic_view(sent, reception), self.rng, View(coherent))
-        self.optimizer = BatchedAdam(self.estimator.parameters(), self.learning_rate, clip=1.0)
+        self.optimizer = BatchedAdam(
+            self.estimator.parameters(), self.learning_rate, self.estimator.clip
+        )
 
     def _pairs(self, sent: Tensor, reception: Reception) -> tuple[Tensor, Tensor]:
         chosen = self.rng.uniform(len(sent)).argsort()[: self.symbols]

@@ -17,7 +17,6 @@ from semcomm.compute.products import fast_products
 from semcomm.compute.replay import Replay, can_replay
 from semcomm.compute.resumable import Resumable
 from semcomm.errors import TrainingFailed, require
-from semcomm.estimate import Flag
 from semcomm.estimators import Estimator
 from semcomm.estimators.fitting import ADAPT_EVERY
 from semcomm.randomness import Rng, seeded_globals
@@ -26,7 +25,7 @@ from semcomm.text import terms, training_checks
 from semcomm.text.batches import Batches
 from semcomm.text.corpus import Corpus
 from semcomm.text.frames import Frames, Reception
-from semcomm.text.information import WARM_UP_STEPS, InformationTerm, measure
+from semcomm.text.information import WARM_UP_STEPS, InformationTerm, estimate_flag, measure
 from semcomm.text.isolation import isolated
 from semcomm.text.learned import LearnedLink, ParameterGroups
 from semcomm.text.phy import PhysicalLayer
@@ -293,8 +292,7 @@ class Trainer(Resumable):
         unitless = unitless and (unitless | {"validation_loss"}) - {f"loss_{CROSS_ENTROPY}"}
         for step, metric, value, stderr in self.readings:
             unit = "" if metric in unitless else "nats"
-            above = metric == "estimate" and value - 3 * (stderr or 0) > capacity
-            flag: Flag = "above_bound" if above else ""
+            flag = estimate_flag(value, stderr or 0, capacity) if metric == "estimate" else ""
             found.append(Quantity(metric, value, stderr, unit, flag=flag, step=step))
         return found + [Quantity("upper", capacity, kind="exact")] * (known and low == high)
 

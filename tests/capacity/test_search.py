@@ -10,7 +10,7 @@ from semcomm.capacity.search import CapacitySearch, SearchSettings
 from semcomm.capacity.starts import SIZES
 from semcomm.channels import Awgn
 from semcomm.errors import UserError
-from semcomm.estimators import Mine
+from semcomm.estimators import Mine, Nwj
 from semcomm.randomness import Rng
 
 BRIEF = SearchSettings(steps=40, warm_up_steps=10, settle_steps=5, batch_size=64)
@@ -27,6 +27,14 @@ def test_nit_learns_a_gaussian_from_a_uniform_seed():
     rate = Awgn().rate(*result.law.of_trial(0))[0]
     assert math.log(101) / 2 - 0.03 < rate <= math.log(101) / 2
     assert result.estimate.value.item() == pytest.approx(rate, abs=0.012)
+
+
+@pytest.mark.parametrize("make", [Mine, Nwj])
+def test_exponential_bounds_hold_on_small_batches(make):
+    settings = SearchSettings(batch_size=32)
+    parts = Awgn(), Constraint(power=100), Nit(), make(), Rng([0]), settings
+    found = CapacitySearch(*parts, 2**16).run().estimate.value.item()
+    assert found == pytest.approx(math.log(101) / 2, abs=0.06)
 
 
 def test_atoms_find_the_ternary_input():

@@ -47,6 +47,17 @@ def test_every_estimator(name):
     assert found.low < 0.4133 < found.high
 
 
+@pytest.mark.parametrize("name", ["mine", "nwj"])
+def test_exponential_bounds_hold_on_small_batches(name):
+    """The truth is over 4 nats, so the estimate should reach its ceiling of ln 16."""
+    random = np.random.default_rng(1)
+    x, noise = random.normal(size=(2, 4000, 2))
+    y = random.choice([-1, 1], x.shape) * x + 0.05 * noise
+    settings = FitSettings(batch_size=16)
+    found = mutual_information(x, y, estimator=name, settings=settings)
+    assert found.value == pytest.approx(math.log(16), abs=0.1)
+
+
 @both
 def test_units_do_not_matter(estimator):
     x, y = correlated(0.8, 2000, 2, 1)

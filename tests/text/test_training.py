@@ -7,7 +7,7 @@ import torch
 
 from semcomm.channels import Awgn, Rician
 from semcomm.errors import TrainingFailed
-from semcomm.estimators import Classifier, Mine
+from semcomm.estimators import Classifier, Mine, Nwj, Tuba
 from semcomm.randomness import Rng
 from semcomm.text.batches import Batches
 from semcomm.text.evaluation import evaluate_link
@@ -16,7 +16,7 @@ from semcomm.text.information import InformationTerm, measure
 from semcomm.text.models import BiLstmJscc, DeepSC, LmJscc
 from semcomm.text.phy import Ideal
 from semcomm.text.settings import TrainingSettings
-from semcomm.text.training import Trainer
+from semcomm.text.training import Measurement, Trainer
 
 BRIEF = TrainingSettings(steps=12, batch_size=16, mi_symbols=128, validations=2, sampled_words=16)
 
@@ -111,9 +111,9 @@ def test_true_information_of_gaussian_symbols_is_the_capacity(channel):
     assert value.item() == pytest.approx(channel.complex_capacity(10**0.8), abs=0.03)
 
 
-def critic_reading(draw, steps):
-    rng, estimator = Rng(0), papers_classifier()
-    term = InformationTerm(estimator, 512, 1e-2, rng)
+def critic_reading(draw, steps, make=papers_classifier, symbols=512):
+    rng, estimator = Rng(0), make()
+    term = InformationTerm(estimator, symbols, 1e-2, rng)
     for step in range(steps):
         sent = draw(rng)
         reception = Ideal(Rician()).carry(Frames(sent, torch.full((64,), 16)), 8, rng, 1).reception
@@ -132,6 +132,28 @@ def critic_reading(draw, steps):
 def test_the_classifier_tracks_the_true_information():
     reading = critic_reading(lambda rng: rng.normal(1024, dtype=torch.complex64), 600)
     assert reading["estimate"] == pytest.approx(reading["achieved"], abs=0.08)
+
+
+@pytest.mark.parametrize("make", [Mine, Nwj, Tuba])
+def test_exponential_bounds_hold_on_few_symbols(make):
+    reading = critic_reading(lambda rng: rng.normal(1024, dtype=torch.complex64), 900, make, 8)
+    assert reading["estimate"] == pytest.approx(reading["achieved"], abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("value", "stderr", "flag"),
+    [
+        (1.5, 0.01, ""),
+        (-0.001, 0.001, ""),
+        (-4548, 3000, "unconverged"),
+        (math.nan, math.nan, "unconverged"),
+        (1.8, 0.01, "above_bound"),
+    ],
+)
+def test_an_impossible_estimate_is_flagged(trainer, value, stderr, flag):
+    training = trainer(snr_db=8)  # the capacity is 1.66 nats
+    training.readings = [Measurement(1, "estimate", value, stderr)]
+    assert training.trace()[0].flag == flag
 
 
 def test_a_shared_fade_gives_the_classifier_nothing():
