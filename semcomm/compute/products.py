@@ -6,6 +6,8 @@ from functools import cache
 from typing import Any
 
 import torch
+from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 
@@ -45,3 +47,17 @@ def fast_products(device: torch.device) -> Iterator[None]:
     """Also TF32 on a GPU, which suits training but not likelihoods at high SNR."""
     with float32_products(device), _precision(torch.backends.cuda.matmul, "tf32"):
         yield
+
+
+class Dense(nn.Linear):
+    """A linear layer that trains on bfloat16 factors, where `fast_products` finds a CPU for them.
+
+    It is the counterpart of TF32 on a GPU. The weights stay float32, and so does evaluation.
+    """
+
+    def forward(self, x: Tensor) -> Tensor:
+        onednn: Any = torch.backends.mkldnn
+        if self.training and x.is_cpu and onednn.matmul.fp32_precision == "bf16":
+            rounded = (part.bfloat16() for part in (x, self.weight, self.bias))
+            return functional.linear(*rounded).to(x.dtype)
+        return super().forward(x)

@@ -32,5 +32,7 @@ class ConvCritic(nn.Module):
             padded = nn.functional.pad(sequence, (0, 0, KERNEL // 2, KERNEL // 2))
             windows = torch.cat([padded[:, :, k : k + length] for k in range(KERNEL)], 3)
             filtered = convolution(windows.flatten(1, 2))
-            sequence = filtered.view(trials, n, length // POOL, POOL, -1).amax(3).relu()
+            first, second = filtered.view(trials, n, length // POOL, POOL, -1).unbind(3)
+            # The larger of the two. The gradient of torch's own maximum is many times slower.
+            sequence = (first + (second - first).relu_()).relu_()
         return self.output(sequence.flatten(2))

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from semcomm.compute.products import Dense
 from semcomm.parts import Range, SymbolsPerWord
 from semcomm.text.learned import ParameterGroups
 from semcomm.text.models.aligned_start import align
@@ -17,6 +18,7 @@ from semcomm.text.models.transformer import (
     DecoderStack,
     EncoderBlock,
     Residual,
+    dropout,
     position_codes,
 )
 from semcomm.text.models.word_link import WordLink
@@ -31,7 +33,7 @@ class ChannelDecoder(Residual):
     inner: nn.Linear
 
     def __init__(self, inputs: int, shape: BlockShape) -> None:
-        lift, inner = nn.Linear(inputs, shape.width), nn.Linear(shape.width, shape.hidden)
+        lift, inner = nn.Linear(inputs, shape.width), Dense(shape.width, shape.hidden)
         super().__init__(replace(shape, dropout=0), shape.hidden, lift=lift, inner=inner)
 
     def forward(self, symbols: Tensor) -> Tensor:
@@ -93,7 +95,7 @@ class DeepSCPaper(WordLink):
     ) -> None:
         super().__init__(width, symbols_per_word)
         self.shape = BlockShape(width, heads, hidden, dropout, post_norm=True)
-        self.layers, self.dropout, self.start = layers, nn.Dropout(dropout), start
+        self.layers, self.start = layers, start
 
     def defaults(self, task: str) -> dict[str, Any]:
         """Five passes over 66,000 sentences, at 20 times the reference's learning rate."""
@@ -130,7 +132,7 @@ class DeepSCPaper(WordLink):
 
     def _with_positions(self, vectors: Tensor, start: int) -> Tensor:
         codes = position_codes(start, vectors.shape[1], self.width, vectors.device)
-        return self.dropout(vectors + codes)
+        return dropout(vectors + codes, self.shape.dropout * self.training)
 
     def embed(self, words: Tensor) -> Tensor:
         return functional.embedding(self.lexicon.marked(words), self.embedding) * self.width**0.5

@@ -3,12 +3,14 @@
 Each residual branch starts at zero, which keeps large learning rates stable.
 """
 
+import math
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from semcomm.compute.products import Dense
 from semcomm.errors import require
 from semcomm.text.models.decoding import DecoderState
 
@@ -40,6 +42,16 @@ def position_codes(start: int, count: int, width: int, device: torch.device) -> 
     return torch.stack([angles.sin(), angles.cos()], 2).flatten(1)
 
 
+def dropout(x: Tensor, probability: float) -> Tensor:
+    """Each unit draws 16 bits of a random number: four times as fast as torch's, on a CPU."""
+    if not probability:
+        return x
+    numbers = torch.empty(math.ceil(x.numel() / 4), dtype=torch.int64, device=x.device)
+    draws = numbers.random_(-(2**63), None).view(torch.int16)[: x.numel()].view(x.shape)
+    is_kept = draws.float().sub_(round((probability - 0.5) * 2**16) - 1).clamp_(0, 1)
+    return x * is_kept.div_(1 - probability).to(x.dtype)
+
+
 class Residual(nn.Module):
     """x + dropout(output(branch(norm(x)))), or norm(x + dropout(output(branch(x))))."""
 
@@ -48,7 +60,7 @@ class Residual(nn.Module):
         self.shape, self.norm = shape, nn.LayerNorm(shape.width, 1e-6 if shape.post_norm else 1e-5)
         for name, layer in layers.items():
             self.add_module(name, layer)
-        self.output = nn.Linear(branch_width, shape.width)
+        self.output = Dense(branch_width, shape.width)
         nn.init.zeros_(self.output.weight)
         nn.init.zeros_(self.output.bias)
 
@@ -56,7 +68,7 @@ class Residual(nn.Module):
         return x if self.shape.post_norm else self.norm(x)
 
     def add(self, x: Tensor, branch: Tensor) -> Tensor:
-        x = x + functional.dropout(self.output(branch), self.shape.dropout, self.training)
+        x = x + dropout(self.output(branch), self.shape.dropout * self.training)
         return self.norm(x) if self.shape.post_norm else x
 
 
@@ -64,7 +76,7 @@ class FeedForward(Residual):
     inner: nn.Linear
 
     def __init__(self, shape: BlockShape) -> None:
-        super().__init__(shape, shape.hidden, inner=nn.Linear(shape.width, shape.hidden))
+        super().__init__(shape, shape.hidden, inner=Dense(shape.width, shape.hidden))
 
     def forward(self, x: Tensor) -> Tensor:
         return self.add(x, self.inner(self.branch_input(x)).relu())
@@ -78,7 +90,7 @@ class Attention(Residual):
     value: nn.Linear
 
     def __init__(self, shape: BlockShape) -> None:
-        layers = {name: nn.Linear(shape.width, shape.width) for name in ("query", "key", "value")}
+        layers = {name: Dense(shape.width, shape.width) for name in ("query", "key", "value")}
         super().__init__(shape, shape.width, **layers)
 
     def _by_head(self, layer: nn.Linear, x: Tensor, positions: Tensor | None = None) -> Tensor:
@@ -102,6 +114,11 @@ class Attention(Residual):
         if queries.shape[2] == 1:  # the fused kernel's set-up would be most of a decoding step
             weights = ((queries * keys).sum(3, keepdim=True) * keys.shape[3] ** -0.5).softmax(2)
             mixed = (weights * values).sum(2, keepdim=True)
+        elif self.training:  # at a sentence's length, the fused kernel is the slower one too
+            logits = queries * keys.shape[3] ** -0.5 @ keys.mT
+            if causal:
+                logits = logits + logits.new_full(logits.shape[2:], -math.inf).triu(1)
+            mixed = logits.softmax(3) @ values
         else:
             mixed = functional.scaled_dot_product_attention(queries, keys, values, is_causal=causal)
         return mixed.transpose(1, 2).flatten(2)
