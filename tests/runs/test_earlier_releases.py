@@ -1,4 +1,4 @@
-"""Run folders as releases 0.1 to 0.4 wrote them. They must work in every later release."""
+"""Run folders as releases 0.1 to 0.5 wrote them. They must work in every later release."""
 
 import json
 import shutil
@@ -32,6 +32,7 @@ VERSIONS = {
     "release-0.2": "semcomm 0.2.0",
     "release-0.3": "semcomm 0.3.0 (source 081c9906330f)",
     "release-0.4": "semcomm 0.4.0 (source 98f91e5b75e0)",
+    "release-0.5": "semcomm 0.5.0 (source 042c8b2a7eb7)",
 }
 FOLDERS = [(release, name) for release, commands in COMMANDS.items() for name in commands]
 UNFINISHED = [(release, name) for release, name in FOLDERS if name.endswith("unfinished")]
@@ -82,8 +83,8 @@ def test_a_finished_run_is_skipped_and_reported(semcomm, release, name):
 
 @pytest.mark.parametrize(("release", "name"), LINKS)
 def test_a_link_scores_as_it_did_and_sends(semcomm, release, name):
-    # Release 0.4 stored where its text was, and the fixtures have moved since.
-    moved = ["data.path=minutes.txt"] * (release == "release-0.4")
+    # From release 0.4 on, a run stores where its text was, and the fixtures have moved since.
+    moved = ["data.path=minutes.txt"] * (release in ("release-0.4", "release-0.5"))
     command = f"task=evaluate run={name} eval.snr_db=3 eval.sentences=20 out=again"
     assert semcomm(command, *moved)[0] == 0
     scores = ("sentence_bleu1", "wer")
