@@ -7,6 +7,7 @@ defaults:
 
 train:
   snr_db: [0, 15]
+  mi_symbols: 256  # the paper's batch
   validate_early: true
 eval:
   snr_db: [0, 3, 6, 9, 12, 15, 18]
