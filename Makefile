@@ -20,7 +20,7 @@ BIN := .venv/bin
 READY := .venv/installed
 CAPACITY := table1 table2 peak inputs inputs-peak estimators estimators-init channels memory launch-power
 CAPACITY += amplifier regions secrecy
-TEXT := figure2 mi-weight mi-ablation radio-training bandwidth harq feedback
+TEXT := figure2 mi-weight mi-ablation mi-random-start radio-training bandwidth harq feedback
 EXPERIMENTS := $(CAPACITY) captures constellations mi-benchmark trust finite-state
 EXPERIMENTS += links bleu-snr radio $(TEXT) mi-trace mi-convergence
 EXPERIMENTS += bandwidth-fading domain-links domain
@@ -53,6 +53,7 @@ SMOKE.radio-training = eval.sentences=20
 SMOKE.figure2 = train.steps=20 eval.sentences=20
 SMOKE.mi-weight = train.steps=20 eval.sentences=20
 SMOKE.mi-ablation = train.steps=30 train.validations=3 eval.sentences=20
+SMOKE.mi-random-start = $(SMOKE.mi-ablation)
 SMOKE.mi-convergence = --steps 60
 SMOKE.bandwidth = train.steps=20 eval.sentences=4
 SMOKE.bandwidth-fading = eval.sentences=4
@@ -170,8 +171,9 @@ links domain-links: $(READY)
 	$(sweep) $(europarl)
 
 ## bleu-snr       15   those links against SNR, and their costs
-## figure2        260  the text paper's four links against SNR, three seeds each
+## figure2        200  the text paper's four links against SNR, three seeds each
 ## mi-ablation    20   no estimator, MINE and the classifier, three seeds each
+## mi-random-start 90  the same from random weights
 ## mi-trace       0    the same runs' losses and estimates during training
 ## bandwidth      25   links against symbols per word; bandwidth-fading adds fading
 ## harq           4    throughput against SNR, with and without retransmission
@@ -210,7 +212,7 @@ domain: links domain-links
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[similarity]'
 	touch $@
 
-## reproduce      630  every result from table1 on; less with LAUNCH=hydra/launcher=joblib
+## reproduce      660  every result from table1 on; less with LAUNCH=hydra/launcher=joblib
 reproduce: $(EXPERIMENTS)
 ifneq ($(and $(filter reproduce,$(MAKECMDGOALS)),$(PARTICULAR)),)
 $(error $(PARTICULAR) doesn't fit every target: name the targets that it is for)
