@@ -173,8 +173,8 @@ links domain-links: $(READY)
 ## bleu-snr       15   those links against SNR, and their costs
 ## figure2        200  the text paper's four links against SNR, three seeds each
 ## mi-ablation    20   no estimator, MINE and the classifier, three seeds each
-## mi-random-start 90  the same from random weights
 ## mi-trace       0    the same runs' losses and estimates during training
+## mi-random-start 90  the MI terms from random weights, three seeds each
 ## bandwidth      25   links against symbols per word; bandwidth-fading adds fading
 ## harq           4    throughput against SNR, with and without retransmission
 ## feedback       3    throughput against SNR, for a transmitter that is told the SNR
